@@ -1,0 +1,1 @@
+"""Private: the plain data that every other layer shares. Standard library only."""
