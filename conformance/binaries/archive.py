@@ -1,0 +1,90 @@
+"""Static libraries in the `ar` format, with GNU, BSD or Windows member names."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from conformance.binaries import limits, spans
+from conformance.binaries.errors import FormatError
+
+MAGIC = b"!<arch>\n"
+THIN_MAGIC = b"!<thin>\n"
+
+_HEADER_BYTES = 60
+_HEADER_END = b"`\n"
+_SHORT_NAME_BYTES = 15
+_MAX_NAME_BYTES = 4096
+_LONG_NAMES = b"//"
+_INDEXES = (b"/", b"/SYM64/", b"__.SYMDEF", b"__.SYMDEF SORTED")
+
+
+class Member(NamedTuple):
+    name: str
+    data: bytes
+
+
+class Archive(NamedTuple):
+    members: tuple[Member, ...]
+
+
+def read(data: bytes) -> Archive:
+    if data.startswith(THIN_MAGIC):
+        raise FormatError("a thin archive only names its members; make it without ar's T flag")
+    if not data.startswith(MAGIC):
+        raise FormatError("not an archive: its magic number is missing")
+    members = []
+    long_names = b""
+    offset, count = len(MAGIC), 0
+    while offset < len(data):
+        header = spans.take(data, offset, _HEADER_BYTES, "an archive member's header")
+        if not header.endswith(_HEADER_END):
+            raise FormatError(f"damaged archive: no member starts at byte {offset:,}")
+        name, size = header[:16].rstrip(), _number(header[48:58])
+        contents = spans.take(data, offset + _HEADER_BYTES, size, "an archive member")
+        offset += _HEADER_BYTES + size + size % 2
+        count += 1
+        limits.require_at_most(limits.MAX_ARCHIVE_MEMBERS, count, "members in an archive")
+        if name.startswith(b"#1/"):  # BSD puts a long name before the contents
+            length = _number(name[3:])
+            name, contents = contents[:length].rstrip(b"\0"), contents[length:]
+        if name == _LONG_NAMES:
+            long_names = contents
+        elif name not in _INDEXES:
+            members.append(Member(_full_name(name, long_names), contents))
+    return Archive(tuple(members))
+
+
+def write(members: Sequence[tuple[str, bytes]]) -> bytes:
+    """A GNU archive without dates, owners or a symbol index, which device linkers do not read."""
+    long_names = bytearray()
+    records = []
+    for name, contents in members:
+        stored = name.encode()
+        if not stored or b"\n" in stored or b"\0" in stored:
+            raise FormatError(f"{name!r} cannot name an archive member")
+        if len(stored) > _SHORT_NAME_BYTES or b"/" in stored:
+            records.append(_record(b"/%d" % len(long_names), contents))
+            long_names += stored + b"/\n"
+        else:
+            records.append(_record(stored + b"/", contents))
+    if long_names:
+        records.insert(0, _record(_LONG_NAMES, bytes(long_names)))
+    return b"".join([MAGIC, *records])
+
+
+def _record(name: bytes, contents: bytes) -> bytes:
+    header = b"%-16s%-12d%-6d%-6d%-8o%-10d" % (name, 0, 0, 0, 0o644, len(contents))
+    return header + _HEADER_END + contents + b"\n" * (len(contents) % 2)
+
+
+def _number(field: bytes) -> int:
+    if not field.strip().isdigit():
+        raise FormatError(f"damaged archive: {field.strip()!r} is not a number")
+    return int(field)
+
+
+def _full_name(name: bytes, long_names: bytes) -> str:
+    if name.startswith(b"/") and name[1:].isdigit():
+        start = int(name[1:])
+        spans.require(long_names, start, 1, "an archive member's name")
+        name = long_names[start : start + _MAX_NAME_BYTES].partition(b"\n")[0].partition(b"\0")[0]
+    return name.removesuffix(b"/").decode(errors="replace")

@@ -1,0 +1,106 @@
+"""Fatbins: cubins, PTX and LTO-IR for one or more architectures in one container."""
+
+from collections.abc import Iterator
+from struct import Struct
+from typing import NamedTuple
+
+from conformance.binaries import compression, limits, spans
+from conformance.binaries.errors import FormatError
+from conformance.model.kinds import Kind
+
+MAGIC = b"\x50\xed\x55\xba"
+
+_HEADER = Struct("<4sHHQ")
+_ENTRY = Struct("<HHIQIIHHIIIQQQ")
+_OPTIONS = Struct("<II")
+_KINDS = {1: Kind.PTX, 2: Kind.CUBIN, 8: Kind.LTOIR}
+_LZ4 = 0x2000
+_ZSTD = 0x8000
+_ENCODED = 0x10000
+_ARCH_SPECIFIC = 0x100000
+_FAMILY_SPECIFIC = 0x200000
+
+
+class Entry:
+    """One image. Its header is read at once and its payload only when asked for."""
+
+    def __init__(self, data: bytes, offset: int, container_end: int) -> None:
+        fields = spans.unpack(_ENTRY, data, offset, "a fatbin entry's header")
+        kind, _, header_size, padded_size, packed_size, options_at, minor, major = fields[:8]
+        arch, name_at, name_size, flags, _, unpacked_size = fields[8:]
+        start = offset + header_size
+        self.end: int = start + padded_size
+        if header_size < _ENTRY.size or packed_size > padded_size or self.end > container_end:
+            raise FormatError("damaged fatbin: an entry does not fit its container")
+        header = data[offset:start]
+        suffix = "a" if flags & _ARCH_SPECIFIC else "f" if flags & _FAMILY_SPECIFIC else ""
+
+        self.kind = _KINDS.get(kind)
+        """None for the images that no linker takes, such as Tile IR."""
+        self.arch = f"sm_{arch}{suffix}"
+        self.version = f"{major}.{minor}"
+        """Of PTX its ISA, of LTO-IR its container."""
+        self.identifier = _string(header, name_at, name_size)
+        self.options = ""
+        if options_at and self.kind in (Kind.PTX, Kind.LTOIR):
+            self.options = _string(header, *spans.unpack(_OPTIONS, header, options_at, "options"))
+        self.compression: compression.Method | None = (
+            "zstd" if flags & _ZSTD else "lz4" if flags & _LZ4 else None
+        )
+        self.compressed = self.compression is not None
+        self.opaque = bool(flags & _ENCODED)
+        """In an encoding that only the vendor's tools read, as newer nvcc stores LTO-IR."""
+        self.size: int = unpacked_size if self.compressed else padded_size
+        self._stored = memoryview(data)[
+            start : start + packed_size if self.compressed else self.end
+        ]
+
+    @property
+    def payload(self) -> bytes:
+        """The image, decompressed anew on each use so that a large fatbin is never held twice."""
+        if self.opaque:
+            raise FormatError("this fatbin entry is in an encoding that only NVIDIA's tools read")
+        image = bytes(self._stored)
+        if self.compression:
+            image = compression.decompress(self.compression, image, self.size)
+        return image.rstrip(b"\0") if self.kind is Kind.PTX else image
+
+
+class Fatbin(NamedTuple):
+    entries: tuple[Entry, ...]
+
+    @property
+    def holds_ltoir(self) -> bool:
+        return any(entry.kind is Kind.LTOIR for entry in self.entries)
+
+
+def read(data: bytes) -> Fatbin:
+    """The entries of a fatbin, or of several laid end to end as in a host object's section."""
+    if not data.startswith(MAGIC):
+        raise FormatError("not a fatbin: its magic number is missing")
+    entries: list[Entry] = []
+    for offset, end in _containers(data):
+        while offset < end:
+            entries.append(Entry(data, offset, end))
+            limits.require_at_most(limits.MAX_FATBIN_ENTRIES, len(entries), "entries in a fatbin")
+            offset = entries[-1].end
+    return Fatbin(tuple(entries))
+
+
+def _containers(data: bytes) -> Iterator[tuple[int, int]]:
+    offset = count = 0
+    while offset >= 0:
+        _, _, header_size, size = spans.unpack(_HEADER, data, offset, "the fatbin header")
+        if header_size < _HEADER.size:
+            raise FormatError("damaged fatbin: its header is too short")
+        start = offset + header_size
+        spans.require(data, start, size, "the fatbin")
+        count += 1
+        limits.require_at_most(limits.MAX_FATBIN_ENTRIES, count, "fatbins in one file")
+        yield start, start + size
+        offset = data.find(MAGIC, start + size)
+
+
+def _string(header: bytes, offset: int, size: int) -> str:
+    stored = spans.take(header, offset, size, "a name in a fatbin entry")
+    return stored.rstrip(b"\0").decode(errors="replace").strip()

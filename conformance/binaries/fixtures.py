@@ -1,0 +1,28 @@
+"""Where the small binaries built from this project's own sources are."""
+
+from pathlib import Path
+
+from conformance.model.errors import unknown
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+_FOLDERS = ("fatbin", "ltoir", "objects", "sources")
+
+
+def root() -> Path:
+    """The copy inside an installed wheel, or else the folder of a checkout."""
+    packaged = _PACKAGE / "_fixtures"
+    return packaged if packaged.is_dir() else _PACKAGE.parent / "fixtures"
+
+
+def names() -> list[str]:
+    files = (file for folder in _FOLDERS for file in root().glob(f"{folder}/*"))
+    return sorted(f"{file.parent.name}/{file.name}" for file in files)
+
+
+def path(name: str) -> Path:
+    """The file of a fixture such as "objects/bump-12.0.o"."""
+    folder, _, file_name = name.partition("/")
+    file = root() / name
+    if folder not in _FOLDERS or "/" in file_name or not file.is_file():
+        raise unknown("fixture", name, names())
+    return file
