@@ -1,0 +1,117 @@
+"""`conformance toolkits`: list, fetch and remove CUDA releases."""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from conformance.toolkits.inventory import Fetched, Row
+
+app = typer.Typer(help="List the CUDA releases; fetch or remove them.")
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON Lines.")]
+
+
+@app.callback(invoke_without_command=True)
+def list_toolkits(context: typer.Context, as_json: AsJson = False) -> None:
+    if context.invoked_subcommand:
+        context.meta["toolkits.json"] = as_json
+        return
+    from conformance.toolkits import inventory
+
+    rows = inventory.survey()
+    if as_json:
+        for row in rows:
+            _print_record("toolkit", asdict(row))
+    else:
+        _print_table(rows)
+
+
+@app.command()
+def fetch(
+    context: typer.Context,
+    names: Annotated[list[str], typer.Argument(help="Such as 12.6, 12.4..13.2 or all.")],
+    parts: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--part",
+            help="Only this part: nvjitlink, nvrtc, nvvm, nvfatbin, headers, libcudadevrt.a, "
+            "nvcc or cuobjdump. Repeatable. The default is all but the last two.",
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fetch toolkits now, so that later commands need no network."""
+    from conformance.model.errors import Unsupported
+    from conformance.toolkits import inventory, resolve
+
+    inventory.check_parts(parts or [])
+    results = []
+    for toolkit in resolve(names):
+        fetched = [inventory.fetch(toolkit, part) for part in parts or inventory.USUAL_PARTS]
+        results += fetched
+        if _wants_json(context, as_json):
+            for result in fetched:
+                _print_record("part", asdict(result))
+        else:
+            typer.echo(f"{toolkit.name}: {', '.join(map(_describe, fetched))}")
+    if all(result.unsupported for result in results):
+        raise Unsupported(results[0].unsupported)
+
+
+@app.command()
+def remove(
+    context: typer.Context,
+    names: Annotated[list[str], typer.Argument(help="Releases, or `wrappers`, or `all`.")],
+    as_json: AsJson = False,
+) -> None:
+    """Delete fetched toolkits from the cache."""
+    from conformance.toolkits import inventory
+
+    freed = inventory.remove(names)
+    if _wants_json(context, as_json):
+        for name, size in freed.items():
+            _print_record("removed", {"name": name, "bytes": size})
+        return
+    for name, size in freed.items():
+        typer.echo(f"Removed {name} ({_megabytes(size)})")
+    if not freed:
+        typer.echo(f"Nothing to remove: the cache does not hold {', '.join(names)}")
+
+
+def _print_table(rows: "list[Row]") -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    from conformance.toolkits import cache_dir
+
+    table = Table("Toolkit", "On disk", "Size", "", box=None, pad_edge=False)
+    table.columns[2].justify = "right"
+    for row in rows:
+        notes = [f"{row.version} in {row.path}"] if row.path else []
+        notes += ["default"] if row.default else []
+        size = _megabytes(row.cached_bytes) if row.cached_bytes else ""
+        table.add_row(row.name, " ".join(row.libraries) or "-", size, ", ".join(notes))
+    Console(markup=False).print(table)
+    typer.echo(f"\nCache: {cache_dir()}")
+
+
+def _describe(result: "Fetched") -> str:
+    if result.unsupported:
+        return f"no {result.part}"
+    return f"{result.part} {result.version}" if result.version else result.part
+
+
+def _wants_json(context: typer.Context, as_json: bool) -> bool:
+    """`--json` may come before or after the subcommand."""
+    return as_json or bool(context.meta.get("toolkits.json"))
+
+
+def _print_record(kind: str, fields: dict[str, Any]) -> None:
+    typer.echo(json.dumps({"type": kind, **fields}))
+
+
+def _megabytes(size: int) -> str:
+    return f"{size / 1e6:,.0f} MB"

@@ -1,0 +1,18 @@
+"""Private: turn a toolkit's name into libraries on disk, and fetch what is missing."""
+
+from conformance.toolkits.cache import cache_dir
+from conformance.toolkits.catalogue import releases, wrapper_releases
+from conformance.toolkits.names import default, resolve
+from conformance.toolkits.toolkit import Toolkit
+from conformance.toolkits.wrappers import Environment, wrapper_environment
+
+__all__ = [
+    "Environment",
+    "Toolkit",
+    "cache_dir",
+    "default",
+    "releases",
+    "resolve",
+    "wrapper_environment",
+    "wrapper_releases",
+]

@@ -1,0 +1,93 @@
+"""What the package index offers, asked once and then kept on disk."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from conformance.model.errors import HarnessError
+from conformance.toolkits import cache, components, console, store, versions, wheels
+
+# Ages of a stored listing, in seconds, at which the index is asked again.
+STALE = 3600.0
+JUST_NOW = 10.0
+
+
+class IndexUnreachable(HarnessError):
+    """The package index gave no answer."""
+
+
+def releases(*, max_age: float = STALE) -> list[str]:
+    """Every exact nvJitLink version, ascending."""
+    return _linkers(listing(components.packages_of("nvjitlink"), max_age=max_age))
+
+
+def stored_releases() -> list[str]:
+    return _linkers(stored_listing(components.packages_of("nvjitlink")))
+
+
+def wrapper_releases(package: str) -> list[str]:
+    """Every version of a Python package that has a wheel for this interpreter, ascending."""
+    return listing([components.normalised(package)])
+
+
+def stored_listing(packages: Sequence[str]) -> list[str]:
+    return list(cache.read_record(_record_path(packages)).get("versions", []))
+
+
+def listing(packages: Sequence[str], *, max_age: float = STALE) -> list[str]:
+    """The final, unwithdrawn versions of these packages together, ascending."""
+    record = cache.read_record(_record_path(packages))
+    stored: list[str] = record.get("versions", [])
+    if stored and 0 <= time.time() - record.get("time", 0) < max_age:
+        return stored
+
+    try:
+        with _needing_network_libraries():
+            from conformance.toolkits import index
+        offered, complete = index.offered_versions(packages)
+    except IndexUnreachable as error:
+        if not stored:
+            raise
+        day = time.strftime("%Y-%m-%d", time.localtime(record.get("time", 0)))
+        console.warn(f"{error.args[0].partition('; ')[0]}; using the versions listed on {day}")
+        return stored
+    found = versions.ascending(offered if complete else [*offered, *stored])
+    if found:
+        cache.write_record(_record_path(packages), {"time": time.time(), "versions": found})
+    return found
+
+
+def fetch(package: str, version: str, folder: Path, *, quiet: bool = False) -> store.Entry:
+    """The wheel, unpacked as the cache entry `folder`."""
+
+    def download_into(draft: Path) -> None:
+        with _needing_network_libraries():
+            from conformance.toolkits import index
+        try:
+            wheels.unpack(index.download(package, version, draft.parent, quiet=quiet), draft)
+        except wheels.BrokenWheel as error:
+            raise HarnessError(f"the package index sent a bad file: {error}") from error
+
+    return store.ensure(folder, download_into)
+
+
+@contextmanager
+def _needing_network_libraries() -> Iterator[None]:
+    """An offline host may run from its cache without them."""
+    try:
+        yield
+    except ImportError as error:
+        raise IndexUnreachable(
+            f"cannot ask the package index without the {error.name} package; "
+            "install it, or name a toolkit folder"
+        ) from error
+
+
+def _linkers(offered: list[str]) -> list[str]:
+    # Versions below 12 are placeholders that reserve the name.
+    return [version for version in offered if versions.minor_of(version) >= (12, 0)]
+
+
+def _record_path(packages: Sequence[str]) -> Path:
+    return cache.cache_dir() / "listings" / f"{'+'.join(packages)}.json"

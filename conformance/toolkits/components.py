@@ -1,0 +1,90 @@
+"""The parts of a CUDA toolkit that the suite uses, and the wheels that carry them."""
+
+import re
+from dataclasses import dataclass
+
+from conformance.model.errors import unknown
+
+_PACKAGES = {
+    "nvjitlink": "nvidia-nvjitlink",
+    "nvrtc": "nvidia-cuda-nvrtc",
+    "nvcc": "nvidia-cuda-nvcc",
+    "nvvm": "nvidia-nvvm",
+    "nvfatbin": "nvidia-nvfatbin",
+    "runtime": "nvidia-cuda-runtime",
+    "crt": "nvidia-cuda-crt",
+    "cccl": "nvidia-cuda-cccl",
+    "cuobjdump": "nvidia-cuda-cuobjdump",
+}
+COMPONENTS = tuple(_PACKAGES)
+
+
+@dataclass(frozen=True)
+class Item:
+    component: str
+    pattern: str
+    """Matches the file's name."""
+
+
+LIBRARIES = {
+    "nvjitlink": Item("nvjitlink", "libnvJitLink.so*"),
+    "nvrtc": Item("nvrtc", "libnvrtc.so*"),
+    "nvvm": Item("nvvm", "libnvvm.so*"),
+    "nvfatbin": Item("nvfatbin", "libnvfatbin.so*"),
+}
+FILES = {
+    name: Item(component, name)
+    for name, component in {
+        "libcudadevrt.a": "runtime",
+        "libdevice.10.bc": "nvvm",
+        "nvJitLink.h": "nvjitlink",
+        "nvvm.h": "nvvm",
+        "nvcc": "nvcc",
+        "cuobjdump": "cuobjdump",
+    }.items()
+}
+# What gives a local toolkit its version, by preference.
+LEADERS = {
+    "nvjitlink": LIBRARIES["nvjitlink"],
+    "nvrtc": LIBRARIES["nvrtc"],
+    "nvcc": FILES["nvcc"],
+    "nvvm": LIBRARIES["nvvm"],
+    "nvfatbin": LIBRARIES["nvfatbin"],
+    "cuobjdump": FILES["cuobjdump"],
+}
+# A header that marks each component's include folder.
+HEADERS = {"runtime": "cuda_fp16.h", "crt": "crt/host_defines.h", "cccl": "cuda/std/type_traits"}
+# nvcc finds these by their place beside it.
+COMPILER_PARTS = ("nvcc", "nvvm", "crt", "runtime", "cccl")
+
+
+def item(table: dict[str, Item], what: str, name: str) -> Item:
+    if name not in table:
+        raise unknown(what, name, table)
+    return table[name]
+
+
+def package_of(component: str, major: int) -> str:
+    if major != 12:
+        return _PACKAGES[component]
+    # CUDA 12's "nvcc" wheel holds libNVVM and the crt headers, and no nvcc.
+    return _PACKAGES["nvcc" if component in ("nvvm", "crt") else component] + "-cu12"
+
+
+def packages_of(component: str) -> tuple[str, str]:
+    """The package in CUDA 12, and the one from CUDA 13 on."""
+    return package_of(component, 12), package_of(component, 13)
+
+
+def why_no_wheel(component: str, release: tuple[int, int]) -> str | None:
+    if component == "nvfatbin" and release < (12, 4):
+        return "nvFatbin first came with CUDA 12.4"
+    if component == "nvcc" and release < (13, 0):
+        return "nvcc is a wheel only from CUDA 13; name a CUDA folder or a conda prefix"
+    if component == "cuobjdump" and release < (13, 2):
+        return "cuobjdump is a wheel only from CUDA 13.2; name a CUDA folder or a conda prefix"
+    return None
+
+
+def normalised(package: str) -> str:
+    return re.sub(r"[-_.]+", "-", package).lower()

@@ -1,0 +1,122 @@
+"""A toolkit that is already unpacked: a CUDA folder, a conda prefix or installed wheels."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.model.errors import UsageError
+from conformance.model.library import Library
+from conformance.toolkits import cache, components, labels, versions
+from conformance.toolkits.components import Item
+from conformance.toolkits.toolkit import Toolkit
+
+_SYSTEM_FOLDERS = (Path("/usr/local/cuda"), Path("/opt/cuda"), Path("/usr"))
+_MACHINE = os.uname().machine
+_PLACES = (
+    "lib64",
+    "lib",
+    f"lib/{_MACHINE}-linux-gnu",
+    "bin",
+    "include",
+    "nvvm/lib64",
+    "nvvm/libdevice",
+    "nvvm/include",
+    "lib/nvidia-cuda-toolkit/libdevice",
+    ".",
+)
+
+
+@dataclass(frozen=True)
+class FolderToolkit(Toolkit):
+    root: Path
+    prefixes: tuple[Path, ...]
+    """The folders under the root that have their own `lib`, `bin` and `include`."""
+
+    def include_dirs(self) -> list[Path]:
+        folders = [prefix / sub for prefix in self.prefixes for sub in ("include", "include/cccl")]
+        found = (
+            next((folder.resolve() for folder in folders if (folder / header).is_file()), None)
+            for header in components.HEADERS.values()
+        )
+        return list(dict.fromkeys(filter(None, found)))
+
+    def _library(self, item: Item) -> Library:
+        found = self._file(item)
+        path = found.resolve()
+        if item.component == "nvrtc" and not any(path.parent.glob("libnvrtc-builtins.so*")):
+            raise self._lacks("libnvrtc-builtins", f"NVRTC needs it in {path.parent}")
+        version = labels.version_of(item.component, found, self.root) or "unknown"
+        try:
+            return Library(str(path), version, cache.remembered_sha256(path))
+        except OSError as error:
+            raise UsageError(f"cannot read {path}: {error.strerror}") from error
+
+    def _file(self, item: Item) -> Path:
+        if path := _find(self.prefixes, item):
+            return path
+        raise self._lacks(item.pattern)
+
+
+def from_folder(root: Path, name: str) -> FolderToolkit | None:
+    layouts = _layouts(root)
+    for component, item in components.LEADERS.items():
+        for prefixes in layouts:
+            if path := _find(prefixes, item):
+                if version := labels.version_of(component, path, root):
+                    return FolderToolkit(version, name, root, prefixes)
+                raise UsageError(f"cannot tell which CUDA release {path} belongs to")
+    return None
+
+
+def installed() -> FolderToolkit | None:
+    """The first toolkit on this host that has nvJitLink, or else the first at all."""
+    without_linker = None
+    for root in dict.fromkeys(_usual_roots()):
+        try:
+            toolkit = from_folder(root, "installed")
+        except (UsageError, OSError):  # a broken folder that the user did not name
+            continue
+        if toolkit and has(toolkit, "nvjitlink"):
+            return toolkit
+        without_linker = without_linker or toolkit
+    return without_linker
+
+
+def has(toolkit: FolderToolkit, library: str) -> bool:
+    return _find(toolkit.prefixes, components.LIBRARIES[library]) is not None
+
+
+def _usual_roots() -> Iterator[Path]:
+    """In the order in which NVIDIA's Python wrappers look: wheels, conda, then the system."""
+    yield from (Path(entry).resolve() for entry in sys.path if Path(entry, "nvidia").is_dir())
+    for variable in ("CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH"):
+        if folder := os.environ.get(variable):
+            yield Path(folder).resolve()
+    if nvcc := shutil.which("nvcc"):
+        yield Path(nvcc).resolve().parent.parent
+    yield from (folder.resolve() for folder in _SYSTEM_FOLDERS)
+
+
+def _layouts(root: Path) -> list[tuple[Path, ...]]:
+    """Sets of prefixes that belong together. Wheels of two majors can share one root."""
+    target = "sbsa" if _MACHINE == "aarch64" else _MACHINE
+    native = (root, root / f"targets/{target}-linux", root / f"targets/{_MACHINE}-linux")
+    packages = sorted((root if root.name == "nvidia" else root / "nvidia").glob("*/"))
+    by_major = [folder for folder in packages if folder.name.removeprefix("cu").isdigit()]
+    by_major.sort(key=lambda folder: versions.numbers(folder.name), reverse=True)
+    cuda12 = tuple(folder for folder in packages if folder not in by_major)
+    present = tuple(dict.fromkeys(prefix for prefix in native if prefix.is_dir()))
+    return [present, *((folder,) for folder in by_major), cuda12]
+
+
+def _find(prefixes: tuple[Path, ...], item: Item) -> Path | None:
+    for prefix in prefixes:
+        for place in _PLACES:
+            # The shortest name is the link that the installation itself chose.
+            for path in sorted((prefix / place).glob(item.pattern)):
+                if path.is_file():
+                    return path
+    return None

@@ -1,0 +1,181 @@
+"""List and download wheels. The only module that talks to a package index."""
+
+import hashlib
+import ssl
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import httpx2
+from packaging.version import InvalidVersion, Version
+from unearth import collector
+from unearth.auth import MultiDomainBasicAuth
+from unearth.evaluator import Evaluator
+from unearth.fetchers import PyPIClient
+from unearth.link import Link
+
+from conformance.model.errors import HarnessError, UsageError
+from conformance.toolkits import console, index_settings
+from conformance.toolkits.catalogue import IndexUnreachable
+
+_ACCEPT = "application/vnd.pypi.simple.v1+json, text/html; q=0.1"
+_LISTING_TIMEOUT = httpx2.Timeout(10, connect=5)
+_DOWNLOAD_ATTEMPTS = 3
+_CURE = "check the network and pip's or uv's index settings, or name a toolkit folder"
+
+
+class _BadDownload(Exception):
+    pass
+
+
+def offered_versions(packages: Sequence[str]) -> tuple[list[str], bool]:
+    """The final, unwithdrawn versions, and whether every configured source answered."""
+    with _connect() as search:
+        found = [
+            str(version)
+            for package in packages
+            for version, link in search.wheels(package)
+            if not (version.is_prerelease or link.is_yanked)
+        ]
+        search.report_failures(fatal=not found)
+        return found, not search.failures
+
+
+def download(package: str, version: str, folder: Path, *, quiet: bool = False) -> Path:
+    with _connect() as search:
+        wanted = Version(version)
+        link = next((link for offer, link in search.wheels(package) if offer == wanted), None)
+        search.report_failures(fatal=link is None)
+        if link is None:
+            raise HarnessError(f"the package index has no {package} {version} for this platform")
+        target = folder / Path(link.filename).name
+        for _attempt in range(_DOWNLOAD_ATTEMPTS):
+            try:
+                search.save(link, target, None if quiet else f"{package} {version}")
+            except (httpx2.HTTPError, _BadDownload) as error:
+                cause = _cause(error)
+            else:
+                return target
+        raise HarnessError(
+            f"could not download {package} {version} in {_DOWNLOAD_ATTEMPTS} attempts: {cause}"
+        )
+
+
+class _Search:
+    def __init__(self, settings: index_settings.Settings, client: httpx2.Client) -> None:
+        self._settings = settings
+        self._client = client
+        self.failures: dict[str, str] = {}
+
+    def wheels(self, package: str) -> Iterator[tuple[Version, Link]]:
+        """The wheels that fit this interpreter, local ones first."""
+        for place in self._settings.find_links:
+            yield from _fitting(package, self._links(place, place))
+        for index in self._settings.indexes:
+            found = _fitting(package, self._links(index, f"{index.rstrip('/')}/{package}/"))
+            yield from found
+            if found and self._settings.first_index_wins:
+                return
+
+    def report_failures(self, *, fatal: bool) -> None:
+        for source, cause in self.failures.items():
+            problem = console.without_secrets(f"cannot reach the package index {source} ({cause})")
+            if fatal:
+                raise IndexUnreachable(f"{problem}; {_CURE}")
+            console.warn(problem)
+
+    def save(self, link: Link, target: Path, label: str | None) -> None:
+        hashes = link.hashes or ({link.hash_name: link.hash or ""} if link.hash_name else {})
+        algorithm = next((name for name in hashes if name in hashlib.algorithms_guaranteed), None)
+        digest = hashlib.new(algorithm or "sha256")
+        timeout = httpx2.Timeout(self._settings.timeout, connect=5)
+        with self._client.stream("GET", link.url_without_fragment, timeout=timeout) as response:
+            if response.is_error:
+                raise _BadDownload(f"HTTP {response.status_code} {response.reason_phrase}")
+            size = int(response.headers.get("Content-Length", 0)) or None
+            progress = console.download_progress(label, size) if label else nullcontext(None)
+            with progress as advance, target.open("wb") as file:
+                for piece in response.iter_bytes(1 << 18):
+                    file.write(piece)
+                    digest.update(piece)
+                    if advance:
+                        advance(len(piece))
+        if algorithm and digest.hexdigest() != hashes[algorithm].lower():
+            raise _BadDownload(f"its {algorithm} hash is not the one that the index lists")
+
+    def _links(self, source: str, url: str) -> list[Link]:
+        if source in self.failures:
+            return []
+        try:
+            if Link(url).is_file:
+                return self._local_links(Link(url).file_path)
+            return self._page_links(url)
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, OSError) as error:
+            self.failures[source] = _cause(error)
+            return []
+
+    def _local_links(self, path: Path) -> list[Link]:
+        page = path / "index.html" if path.is_dir() else path
+        listed = self._page_links(page.as_uri()) if page.suffix == ".html" else []
+        return listed or [Link.from_path(wheel) for wheel in path.glob("*.whl")]
+
+    def _page_links(self, url: str) -> list[Link]:
+        # unearth's own collector takes a refusal or a server error for an empty page.
+        response = self._client.get(url, headers={"Accept": _ACCEPT})
+        if response.status_code == httpx2.codes.NOT_FOUND:
+            return []
+        if response.is_error:
+            raise httpx2.HTTPError(f"HTTP {response.status_code} {response.reason_phrase}")
+        kind = response.headers.get("Content-Type", "")
+        page = collector.IndexPage(
+            Link(str(response.url)), response.content, response.encoding, kind
+        )
+        parse = collector.parse_json_response if "json" in kind else collector.parse_html_page
+        return list(parse(page))
+
+
+@contextmanager
+def _connect() -> Iterator[_Search]:
+    settings = index_settings.load()
+    with PyPIClient(
+        trusted_hosts=settings.trusted_hosts,
+        verify=_trust(settings),
+        timeout=_LISTING_TIMEOUT,
+        follow_redirects=True,
+        proxy=settings.proxy,
+    ) as client:
+        sources = [*settings.indexes, *settings.find_links]
+        client.auth = MultiDomainBasicAuth(prompting=False, index_urls=sources)
+        yield _Search(settings, client)
+
+
+def _trust(settings: index_settings.Settings) -> ssl.SSLContext:
+    try:
+        if settings.cert is None:
+            context = httpx2.create_ssl_context()
+        elif Path(settings.cert).is_dir():
+            context = ssl.create_default_context(capath=settings.cert)
+        else:
+            context = ssl.create_default_context(cafile=settings.cert)
+        if settings.client_cert:
+            context.load_cert_chain(settings.client_cert)
+    except OSError as error:
+        files = " or ".join(filter(None, (settings.cert, settings.client_cert)))
+        raise UsageError(f"cannot use the index's certificate {files}: {error}") from error
+    return context
+
+
+def _fitting(package: str, links: Iterable[Link]) -> list[tuple[Version, Link]]:
+    evaluator = Evaluator(package, allow_yanked=True)
+    found = []
+    for link in links:
+        if link.is_wheel and (wheel := evaluator.evaluate_link(link)):
+            try:
+                found.append((Version(wheel.version or ""), link))
+            except InvalidVersion:
+                continue
+    return found
+
+
+def _cause(error: Exception) -> str:
+    return console.without_secrets(str(error) or type(error).__name__)

@@ -1,0 +1,63 @@
+"""Tell the version of a toolkit's file without loading or running it."""
+
+import mmap
+import re
+from pathlib import Path
+
+from conformance.toolkits import cache, components
+
+_IN_FILE_NAME = re.compile(r"\.so\.([1-9]\d\.\d+\.\d+)$")
+_IN_BYTES = re.compile(rb", V(\d\d\.\d+\.\d+)")
+# NVIDIA's names for the components. conda's packages have the same, with hyphens.
+_VENDOR_NAMES = {
+    "nvjitlink": ("libnvjitlink",),
+    "nvrtc": ("cuda_nvrtc",),
+    "nvcc": ("cuda_nvcc", "cuda_nvcc_tools"),
+    "nvvm": ("libnvvm", "cuda_nvvm_impl", "cuda_nvcc"),
+    "nvfatbin": ("libnvfatbin",),
+    "cuobjdump": ("cuda_cuobjdump",),
+}
+
+
+def version_of(component: str, path: Path, root: Path) -> str | None:
+    if in_name := _IN_FILE_NAME.search(path.resolve().name):
+        return in_name[1]
+    # A link out of the folder leads to a file that the folder's records do not describe.
+    described = path.resolve().is_relative_to(root)
+    recorded = described and (_from_wheel(component, path, root) or _from_vendor(component, root))
+    return recorded or _from_bytes(path)
+
+
+def _from_wheel(component: str, path: Path, root: Path) -> str | None:
+    cuda12, later = components.packages_of(component)
+    in_cuda12_layout = path.is_relative_to(root / "nvidia") and not re.search(
+        r"/nvidia/cu\d+/", str(path)
+    )
+    found = {
+        info.name.removesuffix(".dist-info").partition("-")[2]
+        for package in ([cuda12] if in_cuda12_layout else [later])
+        for folder in (root, root / "dist-info")
+        for info in folder.glob(f"{package.replace('-', '_')}-*.dist-info")
+    }
+    # Installing over an older wheel leaves both records, and then neither can be trusted.
+    return found.pop() if len(found) == 1 else None
+
+
+def _from_vendor(component: str, root: Path) -> str | None:
+    described = cache.read_record(root / "version.json")
+    for name in _VENDOR_NAMES[component]:
+        if isinstance(described.get(name), dict) and "version" in described[name]:
+            return str(described[name]["version"])
+        for record in root.glob(f"conda-meta/{name.replace('_', '-')}-[0-9]*.json"):
+            return record.name.split("-")[-2]
+    return None
+
+
+def _from_bytes(path: Path) -> str | None:
+    """The compilers and the linker carry the banner "release 12.9, V12.9.86"."""
+    try:
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+            banner = _IN_BYTES.search(data)
+            return banner[1].decode() if banner else None
+    except (OSError, ValueError):  # ValueError: the file is empty
+        return None

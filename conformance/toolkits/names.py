@@ -1,0 +1,149 @@
+"""Turn the names that users type into toolkits."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from conformance.model.errors import HarnessError, UsageError, unknown
+from conformance.toolkits import catalogue, folders, manifests, published, versions, wheelhouse
+from conformance.toolkits.toolkit import Toolkit
+
+DEFAULT_VERSION = "13.5.79"
+_OPEN_ENDED = ("all", "all-patches", "latest")
+_VERSION = r"\d+\.\d+(?:\.\d+)?"
+_VERSION_OR_RANGE = re.compile(rf"{_VERSION}(?:\.\.{_VERSION})?")
+
+
+def resolve(names: Sequence[str]) -> list[Toolkit]:
+    """The toolkits in the order named, each once. Nothing large is fetched."""
+    return list(dict.fromkeys(toolkit for name in names for toolkit in _resolve(name)))
+
+
+def default() -> Toolkit:
+    """The installed toolkit if it can compile and link, else a pinned release."""
+    toolkit = folders.installed()
+    if toolkit and folders.has(toolkit, "nvjitlink") and folders.has(toolkit, "nvrtc"):
+        return toolkit
+    return published.release(DEFAULT_VERSION)
+
+
+def _resolve(name: str) -> Sequence[Toolkit]:
+    if name == "installed":
+        return [_installed()]
+    if name in _OPEN_ENDED:
+        return [published.release(version) for version in _open_ended(name)]
+    if _VERSION_OR_RANGE.fullmatch(name):
+        return [published.release(version) for version in _numbered(name)]
+    path = Path(name).expanduser()
+    if name and path.exists():
+        return _at(path)
+    if "/" in name or name.endswith(".whl"):
+        raise UsageError(f"toolkit {name}: no such file or folder")
+    raise _unknown_word(name)
+
+
+def _installed() -> Toolkit:
+    if toolkit := folders.installed():
+        return toolkit
+    raise UsageError(
+        "no CUDA toolkit is installed here (looked at this Python's wheels, CONDA_PREFIX, "
+        "CUDA_HOME, CUDA_PATH, nvcc on PATH and the system's folders); name a release such as "
+        f"{_minor_name(DEFAULT_VERSION)} to fetch it"
+    )
+
+
+def _at(path: Path) -> Sequence[Toolkit]:
+    if path.is_dir():
+        root = path.resolve()
+        if toolkit := folders.from_folder(root, str(root)):
+            return [toolkit]
+        if toolkits := wheelhouse.from_folder(root):
+            return toolkits
+        raise UsageError(f"{path} holds no nvJitLink or CUDA compiler, and no wheel of one")
+    if path.suffix == ".whl":
+        return [wheelhouse.from_wheel(path.parent.resolve() / path.name)]
+    raise UsageError(f"{path} is not a folder or a wheel; name the toolkit's folder")
+
+
+def _open_ended(name: str) -> list[str]:
+    offered = _offered(catalogue.STALE)
+    if name == "all":
+        return versions.newest_of_each_minor(offered)
+    return offered[-1:] if name == "latest" else offered
+
+
+def _numbered(name: str) -> list[str]:
+    if published.is_cached(name):
+        return [name]
+    try:
+        chosen = _select(name, max_age=None)
+    except UsageError:
+        # It may have been published since the listing was stored.
+        return _select(name, max_age=catalogue.JUST_NOW)
+    is_exact = all(end.count(".") == 2 for end in name.split(".."))
+    if is_exact or all(map(published.is_cached, chosen)):
+        return chosen
+    return _select(name, max_age=catalogue.STALE)
+
+
+def _select(name: str, max_age: float | None) -> list[str]:
+    """With no `max_age`, chooses from the stored listings."""
+    offered = catalogue.stored_releases() if max_age is None else _offered(max_age)
+    ends = name.split("..")
+    first, last = (_one(end, offered, max_age) for end in (ends[0], ends[-1]))
+    if versions.numbers(first) > versions.numbers(last):
+        raise UsageError(f"toolkit range {name} runs backwards; write {ends[1]}..{ends[0]}")
+    between = [
+        version
+        for version in offered
+        if versions.numbers(first) <= versions.numbers(version) <= versions.numbers(last)
+    ]
+    # A range is as fine as its ends: minors give minors, and a patch gives every patch.
+    has_patch = any(end.count(".") == 2 for end in ends)
+    return between if has_patch else versions.newest_of_each_minor(between)
+
+
+def _one(name: str, offered: list[str], max_age: float | None) -> str:
+    if name in offered:
+        return name
+    if name.count(".") == 1:
+        choices = {_minor_name(version): version for version in offered}
+        if name in choices:
+            return choices[name]
+        raise _unknown_version(name, list(choices))
+    cuda_releases = manifests.cuda_releases(max_age=max_age)
+    if name not in cuda_releases:
+        raise _unknown_version(name, [*offered, *cuda_releases])
+    linker = manifests.linker_of(cuda_releases[name])
+    if linker not in offered:
+        raise UsageError(f"CUDA {name} has nvJitLink {linker}, which the package index lacks")
+    return linker
+
+
+def _offered(max_age: float) -> list[str]:
+    if offered := catalogue.releases(max_age=max_age):
+        return offered
+    raise HarnessError(
+        "the package index has no nvJitLink wheel for this platform; "
+        "check pip's or uv's index settings, or name a toolkit folder"
+    )
+
+
+def _unknown_version(name: str, choices: list[str]) -> UsageError:
+    hint = f"; did you mean {versions.closest(choices, name)!r}?" if choices else ""
+    return UsageError(f"unknown toolkit {name!r}{hint} (`conformance toolkits` lists them)")
+
+
+def _unknown_word(name: str) -> UsageError:
+    known = catalogue.stored_releases() or [DEFAULT_VERSION]
+    minors = [_minor_name(version) for version in versions.newest_of_each_minor(known)]
+    written = re.findall(r"\d+(?:\.\d+)*", name)
+    if len(written) == 2:  # such as 12.4-13.2
+        return UsageError(f"unknown toolkit {name!r}; did you mean {'..'.join(written)!r}?")
+    if written:  # such as 13, v12.6 or cuda13
+        return _unknown_version(name, minors)
+    return unknown("toolkit", name, ["installed", *_OPEN_ENDED, *minors])
+
+
+def _minor_name(version: str) -> str:
+    return "{}.{}".format(*versions.minor_of(version))

@@ -1,0 +1,49 @@
+"""What every kind of toolkit offers."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.model.errors import Unsupported
+from conformance.model.library import Library
+from conformance.toolkits import components, versions
+from conformance.toolkits.components import Item
+
+
+@dataclass(frozen=True)
+class Toolkit(ABC):
+    """A CUDA toolkit. Its parts are found, or fetched, when they are asked for.
+
+    A part that it does not have raises `Unsupported`.
+    """
+
+    version: str
+    """Of its nvJitLink; without one, of the compiler that it has."""
+    name: str
+    """What to type to get this toolkit again."""
+
+    @property
+    def release(self) -> tuple[int, int]:
+        return versions.minor_of(self.version)
+
+    def library(self, component: str) -> Library:
+        """One of "nvjitlink", "nvrtc", "nvvm" and "nvfatbin"."""
+        return self._library(components.item(components.LIBRARIES, "library", component))
+
+    def file(self, name: str) -> Path:
+        """A program, header or device library, by its file name."""
+        return self._file(components.item(components.FILES, "toolkit file", name))
+
+    @abstractmethod
+    def include_dirs(self) -> list[Path]:
+        """The folders of the runtime, crt and CCCL headers, as far as the toolkit has them."""
+
+    @abstractmethod
+    def _library(self, item: Item) -> Library: ...
+
+    @abstractmethod
+    def _file(self, item: Item) -> Path: ...
+
+    def _lacks(self, what: str, why: str | None = None) -> Unsupported:
+        message = f"toolkit {self.name} has no {what.removesuffix('*')}"
+        return Unsupported(f"{message}: {why}" if why else message)

@@ -1,0 +1,38 @@
+"""Compare CUDA's version numbers. Plain tuples, because `packaging` is slow to import."""
+
+import re
+from collections.abc import Iterable
+
+
+def numbers(version: str) -> tuple[int, ...]:
+    return tuple(int(number) for number in re.findall(r"\d+", version))
+
+
+def minor_of(version: str) -> tuple[int, int]:
+    major, minor = (*numbers(version), 0, 0)[:2]
+    return major, minor
+
+
+def ascending(versions: Iterable[str]) -> list[str]:
+    return sorted(set(versions), key=numbers)
+
+
+def newest_of_each_minor(versions: Iterable[str]) -> list[str]:
+    return list({minor_of(version): version for version in ascending(versions)}.values())
+
+
+def closest(versions: Iterable[str], wanted: str) -> str:
+    """The version that differs least from `wanted`, from the left; the newer of two as close."""
+    target = numbers(wanted)
+    return min(
+        reversed(ascending(versions)),
+        key=lambda version: [abs(a - b) for a, b in zip(numbers(version), target, strict=False)],
+    )
+
+
+def companion(versions: Iterable[str], linker: str, *, or_older: bool) -> str | None:
+    """The version to use beside `linker`: never of a newer minor, nor of another major."""
+    newest = minor_of(linker)
+    oldest = (newest[0], 0) if or_older else newest
+    usable = [version for version in versions if oldest <= minor_of(version) <= newest]
+    return closest(usable, linker) if usable else None

@@ -1,0 +1,81 @@
+"""A toolkit from wheel files that the user already has."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.model.errors import UsageError
+from conformance.toolkits import cache, components, store, versions, wheels
+
+
+@dataclass(frozen=True)
+class WheelhouseToolkit(wheels.WheelToolkit):
+    folder: Path
+
+    def component_version(self, component: str) -> str:
+        return self._wheel(component)[0]
+
+    def _wheel(self, component: str) -> tuple[str, Path]:
+        self._require_wheel(component)
+        package = components.package_of(component, self.release[0])
+        offered = _wheels_in(self.folder).get(package, {})
+        version = versions.companion(offered, self.version, or_older=component != "nvjitlink")
+        if version is None:
+            why = f"{self.folder} has no {package} wheel that goes with {self.version}"
+            raise self._lacks(component, why)
+        return version, offered[version]
+
+    def _unpacked(self, component: str) -> store.Entry:
+        _version, wheel = self._wheel(component)
+        try:
+            # By content: a private build may reuse a published version number.
+            name = f"{wheel.stem}-{cache.remembered_sha256(wheel)[:16]}"
+            folder = wheels.local_wheels_dir() / name
+            return store.ensure(folder, lambda draft: wheels.unpack(wheel, draft))
+        except (wheels.BrokenWheel, OSError) as error:
+            raise UsageError(f"cannot read the wheels in {self.folder}: {error}") from error
+
+
+def from_folder(folder: Path) -> list[WheelhouseToolkit]:
+    """One toolkit for each nvJitLink wheel in the folder, ascending."""
+    offered = _wheels_in(folder)
+    for component in components.LEADERS:
+        found = {
+            version: wheel
+            for package in components.packages_of(component)
+            for version, wheel in offered.get(package, {}).items()
+        }
+        if len(found) == 1:
+            return [WheelhouseToolkit(next(iter(found)), str(folder), folder)]
+        if found:
+            return [from_wheel(found[version]) for version in versions.ascending(found)]
+    return []
+
+
+def from_wheel(wheel: Path) -> WheelhouseToolkit:
+    """The toolkit of this wheel and of the wheels beside it that go with it."""
+    package, version = _identity(wheel)
+    if not any(package in components.packages_of(component) for component in components.LEADERS):
+        raise UsageError(f"{wheel} is not a wheel of nvJitLink or of a CUDA compiler")
+    if not _fits_this_machine(wheel):
+        raise UsageError(f"{wheel} is built for another platform")
+    return WheelhouseToolkit(version, str(wheel), wheel.parent)
+
+
+def _wheels_in(folder: Path) -> dict[str, dict[str, Path]]:
+    found: dict[str, dict[str, Path]] = {}
+    for wheel in sorted(folder.glob("nvidia_*-*.whl")):
+        if _fits_this_machine(wheel):
+            package, version = _identity(wheel)
+            found.setdefault(package, {})[version] = wheel
+    return found
+
+
+def _identity(wheel: Path) -> tuple[str, str]:
+    package, version = [*wheel.stem.split("-"), ""][:2]
+    return components.normalised(package), version
+
+
+def _fits_this_machine(wheel: Path) -> bool:
+    platform = wheel.stem.rpartition("-")[2]
+    return platform == "any" or ("linux" in platform and os.uname().machine in platform)
