@@ -1,0 +1,211 @@
+"""Everything that the readers can tell about a file, in one shape for every kind."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from conformance.binaries import (
+    archive,
+    cubin,
+    detect,
+    fatbin,
+    hostobject,
+    limits,
+    ltoir,
+    ptx,
+    releases,
+    text,
+)
+from conformance.binaries.errors import FormatError
+from conformance.model.kinds import Kind
+
+_NVVM_IR_VERSION = re.compile(r"^!nvvmir\.version = !\{(!\d+)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Description:
+    """A file, an archive member or a fatbin entry. None stands for "cannot be told"."""
+
+    name: str
+    kind: Kind | None
+    size: int
+    architectures: tuple[str, ...] = ()
+    toolkit: str | None = None
+    """The release that made it; of a container, the newest that its entries name."""
+    ptx_version: str | None = None
+    ir_version: str | None = None
+    holds_ltoir: bool = False
+    relocatable: bool | None = None
+    oldest_linker: str | None = None
+    """The oldest nvJitLink that should take all of it."""
+    compression: str | None = None
+    kernels: tuple[str, ...] = ()
+    defined: tuple[str, ...] = ()
+    undefined: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    entries: tuple["Description", ...] = ()
+
+
+def describe(data: bytes, name: str = "") -> Description:
+    kind = detect.kind_of(data, name)
+    try:
+        return _Describer().file(data, name, kind)
+    except FormatError as error:
+        raise FormatError(f"{name or 'the input'}: {error}") from None
+
+
+class _Describer:
+    """Walks one file, counting what it decompresses on the way."""
+
+    def __init__(self) -> None:
+        self._unpacked = 0
+
+    def file(self, data: bytes, name: str, kind: Kind | None) -> Description:
+        bare = Description(name, kind, len(data))
+        match kind:
+            case Kind.CUBIN:
+                return _cubin(bare, data)
+            case Kind.PTX:
+                return _ptx(bare, data)
+            case Kind.LTOIR:
+                return _ltoir(bare, data)
+            case Kind.NVVM_IR:
+                return replace(bare, ir_version=_nvvm_ir_version(data))
+            case Kind.FATBIN:
+                return _container(bare, self._entries(fatbin.read(data).entries))
+            case Kind.OBJECT:
+                return self._host_object(bare, data)
+            case Kind.ARCHIVE:
+                return _container(bare, [self._member(m) for m in archive.read(data).members])
+        return bare
+
+    def _member(self, member: archive.Member) -> Description:
+        try:
+            return self.file(member.data, member.name, detect.member_kind(member))
+        except FormatError as error:
+            raise FormatError(f"member {member.name}: {error}") from None
+
+    def _host_object(self, bare: Description, data: bytes) -> Description:
+        host = hostobject.read(data)
+        found = _container(bare, self._entries(host.entries))
+        if host.relocatable or not host.entries:
+            return found
+        note = "compiled without -rdc, so linkers ignore its device code"
+        return replace(found, relocatable=False, oldest_linker=None, notes=(note,))
+
+    def _entries(self, entries: Sequence[fatbin.Entry]) -> list[Description]:
+        self._unpacked += sum(entry.size for entry in entries)
+        limit = limits.MAX_TOTAL_DECOMPRESSED_BYTES
+        limits.require_at_most(limit, self._unpacked, "bytes in all fatbin entries")
+        return [self._entry(entry) for entry in entries]
+
+    def _entry(self, entry: fatbin.Entry) -> Description:
+        if entry.kind and not entry.opaque:
+            found = self.file(entry.payload, entry.identifier, entry.kind)
+        else:
+            found = _from_entry_header(entry)
+        return replace(found, architectures=(entry.arch,), compression=entry.compression)
+
+
+def _cubin(bare: Description, data: bytes) -> Description:
+    module = cubin.read(data)
+    relocatable = module.type == "rel"
+    return replace(
+        _with_symbols(bare, module),
+        architectures=(module.arch,),
+        toolkit=module.toolkit,
+        relocatable=relocatable,
+        oldest_linker=releases.oldest_linker_for_binary(module.toolkit) if relocatable else None,
+        notes=() if relocatable else ("holds a final cubin: made to be loaded, not linked",),
+    )
+
+
+def _ptx(bare: Description, data: bytes) -> Description:
+    module = ptx.read(data)
+    return replace(
+        _with_symbols(bare, module),
+        architectures=(module.target,),
+        toolkit=module.toolkit,
+        ptx_version=module.version,
+        relocatable=True,
+        oldest_linker=releases.oldest_linker_for_ptx(module.version),
+    )
+
+
+def _with_symbols(bare: Description, module: cubin.Cubin | ptx.Ptx) -> Description:
+    return replace(
+        bare,
+        kernels=tuple(module.kernels),
+        defined=tuple(module.defined),
+        undefined=tuple(module.undefined),
+    )
+
+
+def _as_ltoir(bare: Description, toolkit: str | None) -> Description:
+    return replace(
+        bare,
+        toolkit=toolkit,
+        holds_ltoir=True,
+        relocatable=True,
+        oldest_linker=releases.oldest_linker_for_binary(toolkit),
+        notes=("symbols in LTO-IR cannot be listed",),
+    )
+
+
+def _ltoir(bare: Description, data: bytes) -> Description:
+    if data.startswith(text.BITCODE_MAGICS):
+        return _as_ltoir(bare, None)
+    module = ltoir.read(data)
+    return replace(
+        _as_ltoir(bare, module.toolkit),
+        architectures=(module.arch,) if module.arch else (),
+        ir_version=module.ir_version,
+    )
+
+
+def _from_entry_header(entry: fatbin.Entry) -> Description:
+    bare = Description(entry.identifier, entry.kind, entry.size)
+    if entry.kind is not Kind.LTOIR:
+        return bare
+    writers = releases.writing_ltoir(entry.version)
+    found = _as_ltoir(bare, writers[0] if len(writers) == 1 else None)
+    if len(writers) > 1:
+        note = f"its LTO-IR is from one of CUDA {', '.join(writers)}; the file does not say which"
+        return replace(found, notes=(*found.notes, note))
+    return found
+
+
+def _nvvm_ir_version(data: bytes) -> str | None:
+    source = "" if data.startswith(text.BITCODE_MAGICS) else text.decode(data)
+    node = _NVVM_IR_VERSION.search(source)
+    stated = node and re.search(rf"^{node[1]} = !\{{i32 (\d+), i32 (\d+)", source, re.MULTILINE)
+    return f"{stated[1]}.{stated[2]}" if stated else None
+
+
+def _container(bare: Description, entries: Sequence[Description]) -> Description:
+    with_code = [entry for entry in entries if entry.relocatable is not None]
+    if not with_code:
+        return replace(bare, entries=tuple(entries), notes=("holds no device code to link",))
+    linkable = [entry for entry in with_code if entry.relocatable]
+    floors = [entry.oldest_linker for entry in linkable]
+    defined = {name for entry in entries for name in entry.defined}
+    architectures = {arch for entry in entries for arch in entry.architectures}
+    return replace(
+        bare,
+        architectures=tuple(sorted(architectures, key=_arch_order)),
+        toolkit=releases.newest(e.toolkit for e in entries if e.toolkit),
+        ptx_version=releases.newest(e.ptx_version for e in entries if e.ptx_version),
+        ir_version=releases.newest(e.ir_version for e in entries if e.ir_version),
+        holds_ltoir=any(entry.holds_ltoir for entry in entries),
+        relocatable=bool(linkable),
+        oldest_linker=releases.newest(filter(None, floors)) if all(floors) else None,
+        kernels=tuple(sorted({name for entry in entries for name in entry.kernels})),
+        defined=tuple(sorted(defined)),
+        undefined=tuple(sorted({name for e in entries for name in e.undefined} - defined)),
+        notes=tuple(dict.fromkeys(note for entry in with_code for note in entry.notes)),
+        entries=tuple(entries),
+    )
+
+
+def _arch_order(arch: str) -> tuple[int, str]:
+    return int(re.sub(r"\D", "", arch)), arch

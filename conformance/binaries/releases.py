@@ -1,0 +1,72 @@
+"""What the version numbers inside a file say about CUDA releases.
+
+Read from the output of each minor release's compiler. A newer release adds one row to each table.
+"""
+
+from collections.abc import Iterable
+
+OLDEST_LINKER = "12.0"
+
+# An LTO-IR header names no toolkit, but each release writes its own container and IR versions.
+_LTOIR_VERSIONS = {
+    "12.0": ("1.57", "2.51"),
+    "12.1": ("1.57", "2.53"),
+    "12.2": ("1.59", "2.58"),
+    "12.3": ("1.60", "2.63"),
+    "12.4": ("1.61", "2.71"),
+    "12.5": ("1.61", "2.83"),
+    "12.6": ("1.62", "2.84"),
+    "12.8": ("1.64", "2.89"),
+    "12.9": ("1.64", "2.93"),
+    "13.0": ("1.65", "2.98"),
+    "13.1": ("1.66", "2.107"),
+    "13.2": ("1.66", "2.114"),
+    "13.3": ("1.67", "2.115"),
+    "13.4": ("1.67", "2.120"),
+    "13.5": ("1.67", "2.131"),
+}
+
+# The first release that reads each PTX version.
+_FIRST_TO_READ_PTX = {
+    "8.0": "12.0",
+    "8.1": "12.1",
+    "8.2": "12.2",
+    "8.3": "12.3",
+    "8.4": "12.4",
+    "8.5": "12.5",
+    "8.6": "12.8",
+    "8.7": "12.8",
+    "8.8": "12.9",
+    "9.0": "13.0",
+    "9.1": "13.1",
+    "9.2": "13.2",
+    "9.3": "13.3",
+    "9.4": "13.4",
+    "9.5": "13.5",
+}
+
+
+def writing_ltoir(container_version: str, ir_version: str | None = None) -> list[str]:
+    """The known releases, oldest first, that write LTO-IR with these versions."""
+    return [
+        release
+        for release, (container, ir) in _LTOIR_VERSIONS.items()
+        if container == container_version and ir_version in (ir, None)
+    ]
+
+
+def oldest_linker_for_ptx(version: str) -> str | None:
+    return OLDEST_LINKER if _order(version) < (8, 0) else _FIRST_TO_READ_PTX.get(version)
+
+
+def oldest_linker_for_binary(toolkit: str | None) -> str | None:
+    """Cubins and LTO-IR need a linker as new as their producer. Before CUDA 12 nothing is known."""
+    return toolkit if toolkit and _order(toolkit) >= _order(OLDEST_LINKER) else None
+
+
+def newest(versions: Iterable[str]) -> str | None:
+    return max(versions, key=_order, default=None)
+
+
+def _order(version: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in version.split("."))
