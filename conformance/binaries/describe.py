@@ -76,8 +76,15 @@ class _Describer:
             case Kind.OBJECT:
                 return self._host_object(bare, data)
             case Kind.ARCHIVE:
-                return _container(bare, [self._member(m) for m in archive.read(data).members])
+                return self._archive(bare, data)
         return bare
+
+    def _archive(self, bare: Description, data: bytes) -> Description:
+        found = _container(bare, [self._member(member) for member in archive.read(data).members])
+        if found.oldest_linker is None:
+            return found
+        floor = releases.newest([found.oldest_linker, releases.OLDEST_LINKER_FOR_ARCHIVES])
+        return replace(found, oldest_linker=floor)
 
     def _member(self, member: archive.Member) -> Description:
         try:

@@ -6,6 +6,8 @@ Read from the output of each minor release's compiler. A newer release adds one 
 from collections.abc import Iterable
 
 OLDEST_LINKER = "12.0"
+# nvJitLink 12.0 aborts on any archive.
+OLDEST_LINKER_FOR_ARCHIVES = "12.1"
 
 # An LTO-IR header names no toolkit, but each release writes its own container and IR versions.
 _LTOIR_VERSIONS = {

@@ -12,8 +12,10 @@ _REQUIRED_THREADS = 0x10
 _FRAME_SIZE = 0x11
 _MIN_STACK_SIZE = 0x12
 _REGISTER_COUNT = 0x2F
+_ASSEMBLER_RELEASE = 0x37
 _ANNOTATIONS = 0x55
 _SPILL_OR_REFILL = 1
+_FIRST_RELEASE_TO_MARK_SPILLS = 126
 _UNBOUNDED_STACK = 0xFFFFFFFF
 
 
@@ -31,7 +33,7 @@ class Resources:
     local: int
     code_size: int
     spills: int | None
-    """Instructions that spill or refill a register; None where the file does not mark them."""
+    """The kernel's own spill and refill instructions. Assemblers mark them from CUDA 12.6."""
     max_threads: int | None
     """The block size that the source bounds or requires."""
 
@@ -55,9 +57,6 @@ def read(elf: Elf, kernels: Mapping[str, int]) -> dict[str, Resources]:
         own = list(attributes.read(elf.contents(section(f".nv.info.{name}"))))
         stack = figures.get((_MIN_STACK_SIZE, index), 0)
         bounds = [words for tag, words in own if tag in (_MAX_THREADS, _REQUIRED_THREADS)]
-        marks = [words[::2].count(_SPILL_OR_REFILL) for tag, words in own if tag == _ANNOTATIONS]
-        # Older assemblers mark nothing, so only the lack of a frame proves that nothing spills.
-        has_frame = figures.get((_FRAME_SIZE, index), 0) > 0
         found[name] = Resources(
             registers=figures.get((_REGISTER_COUNT, index), code.info >> 24),
             stack=0 if stack == _UNBOUNDED_STACK else stack,
@@ -65,10 +64,17 @@ def read(elf: Elf, kernels: Mapping[str, int]) -> dict[str, Resources]:
             constant=constants.get(name, 0),
             local=section(f".nv.local.{name}").size,
             code_size=code.size,
-            spills=sum(marks) or (None if has_frame else 0),
+            spills=_spills(own, frame_size=figures.get((_FRAME_SIZE, index), 0)),
             max_threads=math.prod(bounds[0][:3]) if bounds else None,
         )
     return found
+
+
+def _spills(own: list[tuple[int, tuple[int, ...]]], frame_size: int) -> int | None:
+    if dict(own).get(_ASSEMBLER_RELEASE, ()) >= (_FIRST_RELEASE_TO_MARK_SPILLS,):
+        return sum(words[::2].count(_SPILL_OR_REFILL) for tag, words in own if tag == _ANNOTATIONS)
+    # Spills go to the stack frame, so a kernel without one has none.
+    return None if frame_size else 0
 
 
 def _constant_bytes_by_function(elf: Elf) -> dict[str, int]:

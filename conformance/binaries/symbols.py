@@ -8,7 +8,6 @@ Binding = Literal["global", "weak", "local"]
 Space = Literal["global", "constant", "shared"]
 
 _BOOKKEEPING_PREFIXES = (
-    ".",
     "$",
     "__nv_reserved",
     "__UDT",  # the unified data and function tables
@@ -17,6 +16,8 @@ _BOOKKEEPING_PREFIXES = (
     "__cuda_syscall",
     "__ocg_",
 )
+# Early CUDA 12 compilers copy the constants of namespace nv::target into every module.
+_TARGET_CONSTANTS = "2nv6target"
 
 
 class Symbol(NamedTuple):
@@ -29,8 +30,10 @@ class Symbol(NamedTuple):
 
 
 def is_bookkeeping(name: str) -> bool:
-    """Whether the toolchain made this name up for its own use."""
-    return not name or name.startswith(_BOOKKEEPING_PREFIXES)
+    """Whether the toolchain made this name up for its own use. No user's name has a dot."""
+    if "_INTERNAL_" in name and _TARGET_CONSTANTS in name:
+        return True
+    return not name or "." in name or name.startswith(_BOOKKEEPING_PREFIXES)
 
 
 def defined_names(symbols: Iterable[Symbol]) -> list[str]:

@@ -1,0 +1,76 @@
+import hashlib
+import re
+import tomllib
+
+import pytest
+
+from conformance import toolkits
+from conformance.binaries import fixtures
+from conformance.binaries.describe import describe
+from conformance.model.errors import UsageError
+
+MANIFEST = tomllib.loads((fixtures.root() / "manifest.toml").read_text())
+
+
+def described(name):
+    return describe(fixtures.path(name).read_bytes(), name)
+
+
+def test_the_manifest_covers_every_file():
+    assert (
+        sorted({*MANIFEST, *(entry["source"] for entry in MANIFEST.values())}) == fixtures.names()
+    )
+
+
+@pytest.mark.parametrize("name", MANIFEST)
+def test_a_fixture_is_what_the_manifest_says(name):
+    data, recipe = fixtures.path(name).read_bytes(), MANIFEST[name]
+    assert hashlib.sha256(data).hexdigest() == recipe["sha256"]
+    assert not re.search(rb"/(tmp|home|usr|opt)/", data)
+    found = described(name)
+    assert found.holds_ltoir == ("lto" in recipe["flags"])
+    assert bool(found.relocatable) == ("-rdc=true" in recipe["flags"])
+    assert set(found.architectures) == {f"sm_{n}" for n in re.findall(r"_(\d+)", recipe["flags"])}
+    if found.toolkit:
+        assert found.toolkit == recipe["toolkit"]
+    elif found.holds_ltoir:
+        assert recipe["toolkit"] in found.notes[-1]
+    else:  # PTX loses its comments in a fatbin, and with them the toolkit's name
+        assert "-ptx-" in name or "host-only" in name
+
+
+def test_a_wrong_name_points_at_the_nearest():
+    with pytest.raises(UsageError, match=r"did you mean 'objects/rival-12\.0\.o'"):
+        fixtures.path("objects/rival.o")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "objects/bump-12.0.o",
+        "objects/bump-12.0.a",
+        "objects/bump-12.9.cubin",
+        "objects/bump-12.9.ptx",
+        "objects/bump-13.5.a",
+        "objects/bump-lto-13.0.o",
+        "fatbin/bump-13.5.fatbin",
+        "fatbin/bump-ptx-13.0.fatbin",
+        "ltoir/bump-12.9.ltoir",
+        "ltoir/bump-13.5.ltoir",
+    ],
+)
+def test_the_oldest_linker_takes_it_and_the_one_before_does_not(vendor, name):
+    found = described(name)
+    kernel = "ltoir/kernel-12.0.ltoir" if found.holds_ltoir else "objects/kernel-12.0.cubin"
+    link = ["-arch=sm_90", *["-lto"] * found.holds_ltoir, *map(fixtures.path, (kernel, name))]
+    assert vendor.link(found.oldest_linker, *link).succeeded
+    minors = ["{}.{}".format(*toolkit.release) for toolkit in toolkits.resolve(["all"])]
+    if place := minors.index(found.oldest_linker):
+        assert not vendor.link(minors[place - 1], *link).succeeded
+
+
+def test_an_unknown_version_has_no_oldest_linker():
+    future = bytearray(fixtures.path("ltoir/bump-13.5.ltoir").read_bytes())
+    future[7] = 250
+    assert describe(bytes(future)).oldest_linker is None
+    assert describe(b".version 99.0\n.target sm_90\n").oldest_linker is None
