@@ -43,9 +43,7 @@ def listing(packages: Sequence[str], *, max_age: float = STALE) -> list[str]:
         return stored
 
     try:
-        with _needing_network_libraries():
-            from conformance.toolkits import index
-        offered, complete = index.offered_versions(packages)
+        offered, complete = ask_index(packages)
     except IndexUnreachable as error:
         if not stored:
             raise
@@ -56,6 +54,13 @@ def listing(packages: Sequence[str], *, max_age: float = STALE) -> list[str]:
     if found:
         cache.write_record(_record_path(packages), {"time": time.time(), "versions": found})
     return found
+
+
+def ask_index(packages: Sequence[str]) -> tuple[list[str], bool]:
+    """The versions offered right now, and whether every configured source answered."""
+    with _needing_network_libraries():
+        from conformance.toolkits import index
+    return index.offered_versions(packages)
 
 
 def fetch(package: str, version: str, folder: Path, *, quiet: bool = False) -> store.Entry:
@@ -79,8 +84,7 @@ def _needing_network_libraries() -> Iterator[None]:
         yield
     except ImportError as error:
         raise IndexUnreachable(
-            f"cannot ask the package index without the {error.name} package; "
-            "install it, or name a toolkit folder"
+            f"cannot ask the package index without the {error.name} package; install it"
         ) from error
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import ssl
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -21,7 +22,11 @@ from conformance.toolkits.catalogue import IndexUnreachable
 _ACCEPT = "application/vnd.pypi.simple.v1+json, text/html; q=0.1"
 _LISTING_TIMEOUT = httpx2.Timeout(10, connect=5)
 _DOWNLOAD_ATTEMPTS = 3
-_CURE = "check the network and pip's or uv's index settings, or name a toolkit folder"
+_CURE = "check the network and pip's or uv's index settings"
+
+# A dead source among live ones is left alone for a while, or each wheel would wait for it.
+_PASS_OVER_SECONDS = 60
+_passed_over: dict[str, tuple[float, str]] = {}
 
 
 class _BadDownload(Exception):
@@ -82,7 +87,9 @@ class _Search:
             problem = console.without_secrets(f"cannot reach the package index {source} ({cause})")
             if fatal:
                 raise IndexUnreachable(f"{problem}; {_CURE}")
-            console.warn(problem)
+            if not _recent_failure(source):
+                _passed_over[source] = (time.monotonic() + _PASS_OVER_SECONDS, cause)
+                console.warn(problem)
 
     def save(self, link: Link, target: Path, label: str | None) -> None:
         hashes = link.hashes or ({link.hash_name: link.hash or ""} if link.hash_name else {})
@@ -104,7 +111,8 @@ class _Search:
             raise _BadDownload(f"its {algorithm} hash is not the one that the index lists")
 
     def _links(self, source: str, url: str) -> list[Link]:
-        if source in self.failures:
+        if cause := self.failures.get(source) or _recent_failure(source):
+            self.failures[source] = cause
             return []
         try:
             if Link(url).is_file:
@@ -175,6 +183,11 @@ def _fitting(package: str, links: Iterable[Link]) -> list[tuple[Version, Link]]:
             except InvalidVersion:
                 continue
     return found
+
+
+def _recent_failure(source: str) -> str | None:
+    until, cause = _passed_over.get(source, (0.0, ""))
+    return cause if time.monotonic() < until else None
 
 
 def _cause(error: Exception) -> str:

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from conformance.model.errors import ConformanceError, HarnessError, UsageError
+from conformance.model.errors import ConformanceError, HarnessError, Unsupported, UsageError
 from conformance.toolkits import cache, catalogue, components, console, index_settings, versions
 
 # These are replaced by the settings that were worked out from both uv's and pip's.
@@ -33,14 +33,19 @@ def install(packages: Sequence[str], limits: Mapping[str, str], site: Path) -> N
     overrides = [f"{name}; sys_platform == 'none'" for name in (*sorted(libraries), "cuda-toolkit")]
     (site.parent / "constraints.txt").write_text("\n".join(constraints))
     (site.parent / "overrides.txt").write_text("\n".join(overrides))
+    # uv still reads the user's own settings, but not those of a project around the cache.
+    (site.parent / "uv.toml").touch()
 
     settings = index_settings.load()
     strategy = "first-index" if settings.first_index_wins else "unsafe-best-match"
-    command = [_uv(), "pip", "install", "--quiet", "--no-config", "--color=never"]
+    command = [_uv(), "pip", "install", "--quiet", "--color=never"]
     command += [f"--python={sys.executable}", f"--target={site}", "--compile-bytecode"]
     command += ["--only-binary=:all:", "--constraint=constraints.txt", "--override=overrides.txt"]
     command += [f"--index-strategy={strategy}"] if settings.indexes else ["--no-index"]
-    catalogue.listing(packages[:1], max_age=0)  # fails in seconds where uv would retry for minutes
+    try:
+        catalogue.ask_index(packages)  # fails in seconds where uv would retry for minutes
+    except catalogue.IndexUnreachable as error:
+        raise HarnessError(f"cannot install {described}: {error}") from error
     console.say(f"Installing {described}")
     finished = subprocess.run(
         [*command, "--", *packages],
@@ -83,6 +88,8 @@ def _environment(settings: index_settings.Settings) -> dict[str, str]:
         "HTTP_PROXY": settings.proxy,
         "HTTPS_PROXY": settings.proxy,
     }
+    for name in ("UV_CONFIG_FILE", "UV_CACHE_DIR"):  # uv runs in another folder
+        chosen[name] = os.environ.get(name) and str(Path(os.environ[name]).resolve())
     inherited = {name: value for name, value in os.environ.items() if name not in _REPLACED}
     # Shared files would let damage here reach uv's cache, and come back with the repair.
     return inherited | {"UV_LINK_MODE": "copy"} | {name: v for name, v in chosen.items() if v}
@@ -108,8 +115,10 @@ def _explain(
     for name in dict.fromkeys((*packages, *limits)):
         offered, limit = catalogue.wrapper_releases(name), limits.get(name, "")
         if not offered:
-            return UsageError(f"the package index has no wheel of {name} for this Python")
+            return Unsupported(f"the package index has no wheel of {name} for this Python")
         if not any(specifier(name, limit).filter(offered)):
+            if name == "cuda-bindings" and limit.endswith(".*"):  # the toolkit's major, not a pin
+                return Unsupported(f"the package index has no {name}{limit} for this Python")
             nearest = f"{name}=={versions.closest(offered, limit)}"
             return UsageError(
                 f"the package index has no {name}{limit} for this Python; did you mean {nearest}?"

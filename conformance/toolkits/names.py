@@ -90,7 +90,7 @@ def _select(name: str, max_age: float | None) -> list[str]:
     """With no `max_age`, chooses from the stored listings."""
     offered = catalogue.stored_releases() if max_age is None else _offered(max_age)
     ends = name.split("..")
-    first, last = (_one(end, offered, max_age) for end in (ends[0], ends[-1]))
+    first, last = _covered(ends[0], offered, max_age)[0], _covered(ends[-1], offered, max_age)[-1]
     if versions.numbers(first) > versions.numbers(last):
         raise UsageError(f"toolkit range {name} runs backwards; write {ends[1]}..{ends[0]}")
     between = [
@@ -103,21 +103,21 @@ def _select(name: str, max_age: float | None) -> list[str]:
     return between if has_patch else versions.newest_of_each_minor(between)
 
 
-def _one(name: str, offered: list[str], max_age: float | None) -> str:
+def _covered(name: str, offered: list[str], max_age: float | None) -> list[str]:
+    """The patches of a minor, or the one version that a longer name stands for."""
     if name in offered:
-        return name
+        return [name]
     if name.count(".") == 1:
-        choices = {_minor_name(version): version for version in offered}
-        if name in choices:
-            return choices[name]
-        raise _unknown_version(name, list(choices))
+        if patches := [version for version in offered if _minor_name(version) == name]:
+            return patches
+        raise _unknown_version(name, [_minor_name(version) for version in offered])
     cuda_releases = manifests.cuda_releases(max_age=max_age)
     if name not in cuda_releases:
         raise _unknown_version(name, [*offered, *cuda_releases])
     linker = manifests.linker_of(cuda_releases[name])
     if linker not in offered:
         raise UsageError(f"CUDA {name} has nvJitLink {linker}, which the package index lacks")
-    return linker
+    return [linker]
 
 
 def _offered(max_age: float) -> list[str]:

@@ -23,11 +23,17 @@ def newest_of_each_minor(versions: Iterable[str]) -> list[str]:
 
 def closest(versions: Iterable[str], wanted: str) -> str:
     """The version that differs least from `wanted`, from the left; the newer of two as close."""
-    target = numbers(wanted)
-    return min(
-        reversed(ascending(versions)),
-        key=lambda version: [abs(a - b) for a, b in zip(numbers(version), target, strict=False)],
-    )
+
+    def distance(version: str) -> list[int]:
+        gaps = [own - other for own, other in zip(numbers(version), numbers(wanted), strict=False)]
+        for place, gap in enumerate(gaps):
+            if gap:
+                # Past the first difference, the last of an older series or the first of a newer.
+                rest = numbers(version)[place + 1 :]
+                return [-place, abs(gap), -gap, *(n if gap > 0 else -n for n in rest)]
+        return [-len(gaps)]
+
+    return min(reversed(ascending(versions)), key=distance)
 
 
 def companion(versions: Iterable[str], linker: str, *, or_older: bool) -> str | None:

@@ -101,7 +101,10 @@ def _install(request: _Request) -> Environment:
         if environment := _cached(request):  # another process was first
             return environment
         site = scratch / "site"
-        installer.install(request.needed, request.limits, site)
+        # A damaged environment comes back at the versions that it had.
+        earlier = cache.read_record(request.answer_path())
+        limits = request.limits | {name: f"=={version}" for name, version in earlier.items()}
+        installer.install(request.needed, limits, site)
         chosen = request.reported(_versions_in([site]))
 
         def move_into(draft: Path) -> None:
