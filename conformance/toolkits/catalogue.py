@@ -39,6 +39,8 @@ def listing(packages: Sequence[str], *, max_age: float = STALE) -> list[str]:
     """The final, unwithdrawn versions of these packages together, ascending."""
     record = cache.read_record(_record_path(packages))
     stored: list[str] = record.get("versions", [])
+    if record.get("partial"):
+        max_age = min(max_age, JUST_NOW)
     if stored and 0 <= time.time() - record.get("time", 0) < max_age:
         return stored
 
@@ -52,8 +54,18 @@ def listing(packages: Sequence[str], *, max_age: float = STALE) -> list[str]:
         return stored
     found = versions.ascending(offered if complete else [*offered, *stored])
     if found:
-        cache.write_record(_record_path(packages), {"time": time.time(), "versions": found})
+        record = {"time": time.time(), "versions": found, "partial": not complete}
+        cache.write_record(_record_path(packages), record)
     return found
+
+
+def require_whole_listing(packages: Sequence[str], missing: str) -> None:
+    """Call before saying that a version does not exist: its source may only be down."""
+    if cache.read_record(_record_path(packages)).get("partial"):
+        raise IndexUnreachable(
+            f"cannot reach the package index, and the sources that answer have no {missing}; "
+            "check the network and pip's or uv's index settings"
+        )
 
 
 def ask_index(packages: Sequence[str]) -> tuple[list[str], bool]:

@@ -5,7 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from conformance.model.errors import HarnessError, UsageError, unknown
-from conformance.toolkits import catalogue, folders, manifests, published, versions, wheelhouse
+from conformance.toolkits import (
+    catalogue,
+    components,
+    folders,
+    manifests,
+    published,
+    versions,
+    wheelhouse,
+)
 from conformance.toolkits.toolkit import Toolkit
 
 DEFAULT_VERSION = "13.5.79"
@@ -79,7 +87,11 @@ def _numbered(name: str) -> list[str]:
         chosen = _select(name, max_age=None)
     except UsageError:
         # It may have been published since the listing was stored.
-        return _select(name, max_age=catalogue.JUST_NOW)
+        try:
+            return _select(name, max_age=catalogue.JUST_NOW)
+        except UsageError:
+            catalogue.require_whole_listing(components.packages_of("nvjitlink"), f"toolkit {name}")
+            raise
     is_exact = all(end.count(".") == 2 for end in name.split(".."))
     if is_exact or all(map(published.is_cached, chosen)):
         return chosen

@@ -5,6 +5,9 @@ from pathlib import Path
 
 from conformance.toolkits import cache, catalogue, components, manifests, store, versions, wheels
 
+# Earlier CCCL wheels lack every header without a suffix, and even cuda_fp16.h needs <nv/target>.
+_WHOLE_CCCL = {(12, minor): "12.3.101.post1" for minor in range(4)} | {(12, 4): "12.4.127.post1"}
+
 
 @dataclass(frozen=True)
 class PublishedToolkit(wheels.WheelToolkit):
@@ -36,6 +39,8 @@ class PublishedToolkit(wheels.WheelToolkit):
         return cache.cache_dir() / "pins" / self.version
 
     def _choose(self, component: str, package: str) -> str:
+        if component == "cccl" and self.release in _WHOLE_CCCL:
+            return _WHOLE_CCCL[self.release]
         # CCCL has numbered itself apart from CUDA since 13.3.
         or_older = component == "cccl"
         offered = catalogue.listing([package])
@@ -48,7 +53,9 @@ class PublishedToolkit(wheels.WheelToolkit):
             return wanted
         if nearest is None:
             major, minor = self.release
-            raise self._lacks(component, f"the package index has no {package} {major}.{minor}")
+            missing = f"{package} {major}.{minor}"
+            catalogue.require_whole_listing([package], missing)
+            raise self._lacks(component, f"the package index has no {missing}")
         # NVIDIA replaces a withdrawn wheel with a post-release.
         return next((v for v in offered if v.startswith(f"{wanted}.post")), nearest)
 

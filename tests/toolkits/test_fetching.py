@@ -171,3 +171,13 @@ def test_one_dead_source_is_a_warning(index, monkeypatch, tmp_path, capsys):
     index.stop()
     assert resolve(["12.6"])[0].library("nvrtc").version == "12.6.86"
     assert capsys.readouterr().err.count("warning: cannot reach") == 1
+
+
+def test_what_only_a_dead_source_has_is_not_called_unknown(index, monkeypatch, tmp_path):
+    wheels = index.save(tmp_path / "w", "nvidia_nvjitlink-13.0", "nvidia_cuda_nvrtc-13.1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(wheels))
+    index.stop()
+    with pytest.raises(HarnessError, match=r"cannot reach.*no toolkit 12\.6"):
+        resolve(["12.6"])
+    with pytest.raises(HarnessError, match=r"cannot reach.*no nvidia-cuda-nvrtc 13\.0"):
+        resolve(["13.0"])[0].library("nvrtc")

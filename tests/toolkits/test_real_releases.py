@@ -52,7 +52,9 @@ print((major.value, minor.value))
     assert run_python(code, toolkit.library("nvjitlink").path) == str(toolkit.release)
 
 
-def test_nvrtc_compiles_with_the_include_dirs(toolkit):
+@pytest.mark.parametrize("name", ["12.0", "12.9", "13.5"])
+def test_nvrtc_compiles_with_the_include_dirs(name):
+    [toolkit] = resolve([name])
     nvrtc = toolkit.library("nvrtc")
     assert run_python(COMPILE_WITH_HEADERS, nvrtc.path, *toolkit.include_dirs()) == ""
 
