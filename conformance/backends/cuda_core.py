@@ -1,0 +1,148 @@
+"""`cuda.core.Linker`, on nvJitLink and on the driver."""
+
+import dataclasses
+import warnings
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from conformance.backends.culink_api import DEPRECATED
+from conformance.backends.driver import Driver
+from conformance.backends.interface import Backend, Capabilities
+from conformance.model.case import Linker
+from conformance.model.errors import HarnessError, Unsupported
+from conformance.model.job import Payload, Request
+from conformance.model.kinds import Kind
+from conformance.model.recorder import Recorder
+from conformance.model.session import Session
+from conformance.model.tool import Loaded
+
+_RENAMED = {
+    "max_registers": "max_register_count",
+    "lto": "link_time_optimization",
+    "opt_level": "optimization_level",
+}
+_ON_BOTH = {"arch", "max_registers", "verbose", "opt_level", "debug", "lineinfo", *DEPRECATED}
+_ON_NVJITLINK = {"lto", "ptx", "time", "ptxas_options", "no_cache", "incremental"}
+_ON_NVJITLINK |= {"split_compile", "split_compile_extended"}
+
+_COMMON = Capabilities(
+    options=_ON_BOTH,
+    deliveries={"data", "file", "missing-file"},
+    calls={"create", "add", "complete", "cubin", "logs", "destroy"},
+    extras={"keywords", "target"},
+    packages=("cuda-core", "cuda-bindings"),
+)
+
+
+class _Core(Backend):
+    def load(self, libraries: Mapping[str, str]) -> Loaded:
+        self.api: Any = import_module("cuda.core")
+        if not hasattr(self.api, "Linker"):
+            self.api = import_module("cuda.core.experimental")
+        return Loaded()
+
+    def link(self, request: Request, recorder: Recorder) -> bytes:
+        return _Link(self.api, self.capabilities.linker, request, recorder).run()
+
+
+class CoreNvJitLink(_Core):
+    capabilities = dataclasses.replace(
+        _COMMON,
+        options=_ON_BOTH | _ON_NVJITLINK,
+        outputs={Kind.CUBIN, Kind.PTX, Kind.LTOIR},
+        needs={"nvjitlink": ">=12.3"},
+    )
+
+
+class CoreCuLink(_Core):
+    capabilities = dataclasses.replace(_COMMON, linker="driver", components=())
+
+    def load(self, libraries: Mapping[str, str]) -> Loaded:
+        self.driver = Driver()
+        # cuda.core has no switch for its linker. Show it what a host with nvJitLink 12.2 or
+        # older does, so that its own fallback chooses the driver.
+        internals: Any = import_module("cuda.bindings._internal.nvjitlink")
+        internals._inspect_function_pointer = lambda name: 0
+        super().load(libraries)
+        return Loaded(notes=["nvJitLink was hidden from cuda.core to make it use the driver"])
+
+    def link(self, request: Request, recorder: Recorder) -> bytes:
+        self.driver.enter_context()
+        return super().link(request, recorder)
+
+
+class _Link(Session):
+    """`Linker()` both creates and adds, so the inputs are gathered until `complete`."""
+
+    def __init__(self, api: Any, labelled: Linker, request: Request, recorder: Recorder) -> None:
+        super().__init__(request, recorder)
+        self.api = api
+        self.labelled = labelled
+        self.codes: list[Any] = []
+        self.linker: Any = None
+        self.output = b""
+
+    def create(self) -> None:
+        extra: Any = self.request.extras.get("keywords", {})
+        given = self.request.options.given()
+        keywords = {_RENAMED.get(name, name): value for name, value in given.items()} | extra
+        offered = {field.name for field in dataclasses.fields(self.api.LinkerOptions)}
+        for name in keywords.keys() - offered:
+            if keywords.pop(name) is not False:
+                raise Unsupported(f"this cuda-core has no LinkerOptions.{name}")
+        if self.request.output == Kind.LTOIR and "incremental" not in offered:
+            raise Unsupported("this cuda-core cannot give LTO-IR output")
+        with self.wrapper_call("LinkerOptions"):
+            self.options = self.api.LinkerOptions(**keywords)
+
+    def add(self, payload: Payload) -> None:
+        kind = payload.stated_type
+        maker = getattr(self.api.ObjectCode, f"from_{'library' if kind == Kind.ARCHIVE else kind}")
+        with self.wrapper_call("ObjectCode"):
+            self.codes.append(maker(payload.path or payload.data, name=payload.name))
+
+    def complete(self) -> None:
+        if self.linker is None:
+            with self.wrapper_call("Linker"):
+                self.linker = self.api.Linker(*self.codes, options=self.options)
+            self._record_choices()
+        with self.wrapper_call("Linker.link"):
+            linked = self.linker.link(self.request.extras.get("target", str(self.request.output)))
+        self.recorder.facts |= {"name": linked.name, "code_type": str(linked.code_type)}
+        self.output = bytes(linked.code)
+
+    def fetch(self, kind: Kind) -> bytes:
+        return self.output
+
+    def logs(self) -> None:
+        if self.linker is not None:
+            with self.wrapper_call("Linker.get_error_log"):
+                self.recorder.error_log = self.linker.get_error_log().rstrip("\0")
+            with self.wrapper_call("Linker.get_info_log"):
+                self.recorder.info_log = self.linker.get_info_log().rstrip("\0")
+
+    def destroy(self) -> None:
+        if self.linker is not None:
+            with self.wrapper_call("Linker.close"):
+                self.linker.close()
+
+    def _record_choices(self) -> None:
+        chosen = getattr(self.linker, "which_backend", lambda: self.linker.backend)()
+        used = self.recorder.facts["linker"] = str(chosen).lower()
+        if used != self.labelled:
+            raise HarnessError(f"cuda.core used the {used} linker, not {self.labelled}")
+        with warnings.catch_warnings(action="ignore"):  # Linker() has already given them
+            self.recorder.flags = self._flags()
+
+    def _flags(self) -> list[str]:
+        if self.labelled == "nvjitlink":
+            if hasattr(self.options, "as_bytes"):
+                return [flag.decode() for flag in self.options.as_bytes()]
+            return list(self.options.formatted_options)
+        if hasattr(self.options, "_prepare_driver_options"):
+            values, keys = self.options._prepare_driver_options()
+        else:
+            values, keys = self.options.formatted_options, self.options.option_keys
+        pairs = zip(keys, values, strict=True)
+        return [f"{key.name}={int(value)}" for key, value in pairs if "_LOG_BUFFER" not in key.name]

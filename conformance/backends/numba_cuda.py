@@ -1,0 +1,103 @@
+"""numba-cuda's linker, the private class behind `@cuda.jit(link=...)`."""
+
+import re
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from conformance.backends.interface import Backend, Capabilities
+from conformance.model.errors import HarnessError, Unsupported
+from conformance.model.job import Payload, Request
+from conformance.model.kinds import LINKABLE, Kind
+from conformance.model.recorder import Recorder
+from conformance.model.session import Session
+from conformance.model.tool import Loaded
+
+_CODE_CLASSES: dict[str, str] = {
+    Kind.PTX: "PTXSource",
+    Kind.CUBIN: "Cubin",
+    Kind.LTOIR: "LTOIR",
+    Kind.FATBIN: "Fatbin",
+    Kind.OBJECT: "Object",
+    Kind.ARCHIVE: "Archive",
+    Kind.CUDA: "CUSource",
+}
+
+
+class NumbaLinker(Backend):
+    capabilities = Capabilities(
+        options={"arch", "max_registers", "lineinfo", "lto", "ptx", "flags"},
+        inputs=LINKABLE | {Kind.CUDA},
+        outputs={Kind.CUBIN, Kind.PTX},
+        deliveries={"data", "file", "missing-file"},
+        calls={"create", "add", "complete", "cubin", "logs"},
+        extras={"ignore_nonlto", "untyped"},
+        components=("nvjitlink", "nvrtc"),
+        packages=("numba-cuda", "cuda-core", "cuda-bindings"),
+        needs={"nvjitlink": ">=12.3", "numba-cuda": ">=0.23"},
+    )
+
+    def load(self, libraries: Mapping[str, str]) -> Loaded:
+        self.driver = import_module("numba.cuda.cudadrv.driver")
+        self.codes = import_module("numba.cuda.cudadrv.linkable_code")
+        return Loaded()
+
+    def link(self, request: Request, recorder: Recorder) -> bytes:
+        return _Link(self.driver, self.codes, request, recorder).run()
+
+
+class _Link(Session):
+    def __init__(self, driver: Any, codes: Any, request: Request, recorder: Recorder) -> None:
+        super().__init__(request, recorder)
+        self.driver = driver
+        self.codes = codes
+        self.linker: Any = None
+        self.output = b""
+
+    def create(self) -> None:
+        options = self.request.options
+        arch = re.fullmatch(r"sm_(\d+)(\d)([af]?)", options.arch or "")
+        if not arch:
+            raise Unsupported(f"numba cannot express the architecture {options.arch}")
+        if options.ptx and self.request.output != Kind.PTX:
+            raise Unsupported("numba cannot express the option ptx apart from PTX output")
+        capability = (int(arch[1]), int(arch[2]), *arch[3])
+        with self.wrapper_call("_Linker"):
+            self.linker = self.driver._Linker(
+                cc=capability,
+                max_registers=options.max_registers,
+                lineinfo=bool(options.lineinfo),
+                lto=options.lto,
+                additional_flags=options.flags,
+            )
+
+    def add(self, payload: Payload) -> None:
+        extras = self.request.extras
+        code_class = getattr(self.codes, _CODE_CLASSES[payload.stated_type])
+        code = payload.data if extras.get("untyped") else code_class(payload.data, payload.name)
+        with self.wrapper_call("_Linker.add_file_guess_ext"):
+            self.linker.add_file_guess_ext(payload.path or code, bool(extras.get("ignore_nonlto")))
+
+    def complete(self) -> None:
+        if self.request.output == Kind.PTX:
+            with self.wrapper_call("_Linker.get_linked_ptx"):
+                self.output = bytes(self.linker.get_linked_ptx())
+        else:
+            with self.wrapper_call("_Linker.complete"):
+                self.output = bytes(self.linker.complete().code)
+        core = self.linker.linker
+        used = str(getattr(core, "which_backend", lambda: core.backend)()).lower()
+        if used != "nvjitlink":
+            raise HarnessError(f"numba used the {used} linker, not nvjitlink")
+
+    def fetch(self, kind: Kind) -> bytes:
+        return self.output
+
+    def logs(self) -> None:
+        if self.linker is not None:
+            with self.wrapper_call("_Linker.error_log"):
+                self.recorder.error_log = self.linker.error_log.rstrip("\0")
+                self.recorder.info_log = self.linker.info_log.rstrip("\0")
+
+    def destroy(self) -> None:
+        """numba closes its linker when the link completes."""

@@ -1,0 +1,173 @@
+"""The words that the built-in cases are written in."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any
+
+from conformance.model.case import Case, Step
+from conformance.model.inputs import Archived, Blob, Compiled, Cut, Earlier, Fixture, Input
+from conformance.model.kinds import Kind
+from conformance.model.launch import Argument, Launch, Number
+from conformance.model.options import Options
+from conformance.model.versions import numbers
+
+# Where rules come from.
+HEADER = "nvJitLink.h"
+GUIDE = "the nvJitLink user guide"
+DRIVER_HEADER = "cuda.h"
+NVVM_HEADER = "nvvm.h"
+NVVM_IR = "the NVVM IR specification"
+PTX_ISA = "the PTX ISA"
+LANGUAGE = "the CUDA C++ programming guide"
+PRACTICE = "general linker practice"
+WRAPPER = "the wrapper's documentation"
+UNSPECIFIED = "unspecified: recorded for comparison"
+
+FIRST_RELEASE = {
+    "split_compile": "12.3",
+    "split_compile_extended": "12.3",
+    "jump_table_density": "12.3",
+    "any": "12.4",
+    "no_cache": "12.5",
+    "fast_compile": "12.5",
+    "index": "12.6",
+    "device_stack_protector": "12.6",
+    "incremental": "13.0",
+    "ltoir output": "13.3",
+    "nvvm_latest": "13.5",
+}
+"""The first nvJitLink to declare or take each feature. Older ones get `unsupported`."""
+
+
+class Area:
+    """The cases of one module."""
+
+    def __init__(self, name: str, **shared: Any) -> None:
+        self.name = name
+        self.shared = shared
+        self.cases: list[Case] = []
+
+    def __call__(self, name: str, source: str, rule: str, *steps: Step, **fields: Any) -> None:
+        """`since` is the first nvJitLink that the rule holds for, beyond its features' own."""
+        fields = self.shared | fields
+        releases = [
+            FIRST_RELEASE[f] for step in steps for f in _features(step) if f in FIRST_RELEASE
+        ]
+        releases += [fields.pop("since")] if "since" in fields else []
+        needs = dict(fields.pop("needs", {}))
+        if releases:
+            bounds = [f">={max(releases, key=numbers)}", needs.get("nvjitlink")]
+            needs["nvjitlink"] = ",".join(filter(None, bounds))
+        if any(isinstance(item.recipe, Fixture) for step in steps for item in _leaves(step.inputs)):
+            fields.setdefault("arch", "sm_90")
+        case_id = f"{self.name}/{name}"
+        self.cases.append(
+            Case(id=case_id, rule=rule, source=source, steps=steps, needs=needs, **fields)
+        )
+
+
+def _features(step: Step) -> list[str]:
+    if step.producer:
+        return []
+    options = [name for name, value in step.options.given().items() if value is not False]
+    return [*options, *(str(item.label) for item in step.inputs), f"{step.output} output"]
+
+
+def _leaves(inputs: Sequence[Input]) -> list[Input]:
+    return [
+        leaf
+        for item in inputs
+        for leaf in (_leaves(item.recipe.members) if isinstance(item.recipe, Archived) else [item])
+    ]
+
+
+def link(*inputs: Input, output: Kind = Kind.CUBIN, **options: Any) -> Step:
+    return Step(inputs=inputs, output=output, options=Options(**options))
+
+
+def lto(*inputs: Input, **options: Any) -> Step:
+    return link(*inputs, lto=True, **options)
+
+
+def source(name: str, text: str) -> Input:
+    """CUDA C++, or NVVM IR for a name that ends in `.ll`. Functions are given C linkage."""
+    if name.endswith(".ll"):
+        return raw(name, text, Kind.NVVM_IR)
+    return raw(f"{name}.cu", f'extern "C" {{\n{text}\n}}\n', Kind.CUDA)
+
+
+def cpp(name: str, text: str) -> Input:
+    """CUDA C++ as it is written."""
+    return raw(f"{name}.cu", text, Kind.CUDA)
+
+
+def raw(name: str, data: str | bytes, kind: Kind) -> Input:
+    return Input(name=name, recipe=Blob(data.encode() if isinstance(data, str) else data, kind))
+
+
+def ptx_text(name: str, body: str, version: str = "7.0", target: str = "sm_50") -> Input:
+    header = f".version {version}\n.target {target}\n.address_size 64\n"
+    return raw(f"{name}.ptx", f"{header}{body}\n", Kind.PTX)
+
+
+def compiled(kind: Kind, text: Input, *flags: str, arch: str | None = None) -> Input:
+    producer: Any = "nvvm" if text.kind == Kind.NVVM_IR else "nvrtc"
+    name = PurePath(text.name).stem + kind.suffix
+    return Input(name=name, recipe=Compiled(producer, (text,), kind, flags, arch))
+
+
+def ptx(text: Input, *flags: str, arch: str | None = None) -> Input:
+    return compiled(Kind.PTX, text, *flags, arch=arch)
+
+
+def cubin(text: Input, *flags: str, arch: str | None = None) -> Input:
+    return compiled(Kind.CUBIN, text, *flags, arch=arch)
+
+
+def ltoir(text: Input, *flags: str, arch: str | None = None) -> Input:
+    return compiled(Kind.LTOIR, text, *flags, arch=arch)
+
+
+def fatbin(*entries: Input, flags: tuple[str, ...] = ()) -> Input:
+    name = f"{PurePath(entries[0].name).stem}.fatbin"
+    return Input(name=name, recipe=Compiled("nvfatbin", entries, Kind.FATBIN, flags))
+
+
+def archive(*members: Input, name: str = "library.a") -> Input:
+    return Input(name=name, recipe=Archived(members))
+
+
+def fixture(name: str) -> Input:
+    kind = next(kind for kind in Kind if name.endswith(kind.suffix))
+    folder = kind if kind in (Kind.LTOIR, Kind.FATBIN) else "objects"
+    return Input(name=name, recipe=Fixture(f"{folder}/{name}", kind))
+
+
+def earlier(step: int, kind: Kind = Kind.CUBIN) -> Input:
+    return Input(name=f"step{step + 1}{kind.suffix}", recipe=Earlier(step, kind))
+
+
+def cut(whole: Input, fraction: float) -> Input:
+    return replace(whole, recipe=Cut(whole.recipe, fraction))
+
+
+def given(item: Input, **delivery: Any) -> Input:
+    """The same bytes, handed over differently: `by`, `label`, `name`, `beyond` or `lazy`."""
+    return replace(item, **delivery)
+
+
+def maps(
+    values: Sequence[Number],
+    expected: Sequence[Number],
+    dtype: str = "i32",
+    tolerance: float = 0.0,
+    **launch: Any,
+) -> Launch:
+    """`entry(in, out)`, in one thread per value unless `block` says otherwise."""
+    arguments = (
+        Argument(dtype=dtype, values=tuple(values)),
+        Argument(dtype=dtype, expect=tuple(expected), tolerance=tolerance),
+        *launch.pop("variables", ()),
+    )
+    return Launch(arguments=arguments, **{"block": len(values), **launch})

@@ -1,0 +1,75 @@
+"""Users' files as inputs: the kind from the content, text cleaned, sources to be compiled."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from conformance.binaries import detect, limits, text
+from conformance.cases import headers
+from conformance.model.errors import UsageError, unknown
+from conformance.model.inputs import Blob, Compiled, Input, ToolkitFile
+from conformance.model.kinds import Kind
+
+COMPILES_TO = (Kind.PTX, Kind.CUBIN, Kind.LTOIR, Kind.OBJECT, Kind.ARCHIVE, Kind.FATBIN)
+LIBDEVICE = Input(
+    name="libdevice.10.bc", recipe=ToolkitFile("libdevice.10.bc", Kind.NVVM_IR), lazy=True
+)
+
+
+def kind_named(name: str, choices: Sequence[Kind], what: str) -> Kind:
+    spelled = name.strip().lower().replace("lto-ir", "ltoir")
+    if spelled not in choices:
+        raise unknown(what, name, map(str, choices))
+    return Kind(spelled)
+
+
+def default_compile_kind(lto: bool | None, flags: Sequence[str] | None = None) -> Kind:
+    return Kind.LTOIR if lto or "-lto" in (flags or ()) else Kind.PTX
+
+
+def from_path(path: Path, compile_to: Kind, compile_flags: Sequence[str] = ()) -> Input:
+    """Folders in `compile_flags` are taken from the current folder."""
+    data = limits.read_file(path)
+    kind = detect.kind_of(data, str(path))
+    return from_memory(data, path.name, compile_to, compile_flags, kind, path.parent)
+
+
+def from_memory(
+    data: bytes,
+    name: str,
+    compile_to: Kind,
+    compile_flags: Sequence[str] = (),
+    kind: Kind | None = None,
+    folder: Path | None = None,
+) -> Input:
+    """`folder` is where a source finds the headers beside it."""
+    kind = kind or detect.kind_of(data, name)
+    if kind == Kind.PTX or (kind.is_source and not data.startswith(text.BITCODE_MAGICS)):
+        data = text.clean(data)
+    if kind == Kind.CUDA:
+        return Input(name=name, recipe=_from_cuda(data, name, compile_to, compile_flags, folder))
+    if kind == Kind.NVVM_IR:
+        return Input(name=name, recipe=_from_nvvm_ir(data, name, compile_to, compile_flags))
+    return Input(name=name, recipe=Blob(data, kind))
+
+
+def _from_cuda(
+    source: bytes, name: str, kind: Kind, flags: Sequence[str], folder: Path | None
+) -> Compiled:
+    found = headers.gather(source, folder, flags)
+    placed = Input(
+        name=os.path.normpath(found.source_folder / name), recipe=Blob(source, Kind.CUDA)
+    )
+    by_nvrtc = kind in (Kind.PTX, Kind.CUBIN, Kind.LTOIR)
+    return Compiled(
+        "nvrtc" if by_nvrtc else "nvcc", (placed,), kind, found.flags, files=found.files
+    )
+
+
+def _from_nvvm_ir(module: bytes, name: str, kind: Kind, flags: Sequence[str]) -> Compiled:
+    if kind not in (Kind.PTX, Kind.LTOIR):
+        raise UsageError(f"{name}: NVVM IR compiles to ptx or ltoir, not to {kind}")
+    # Names cannot be searched for in bitcode, and a lazy module that is not needed is harmless.
+    needs_libdevice = b"@__nv_" in module or module.startswith(text.BITCODE_MAGICS)
+    source = Input(name=name, recipe=Blob(module, Kind.NVVM_IR))
+    return Compiled("nvvm", (source, LIBDEVICE) if needs_libdevice else (source,), kind, (*flags,))

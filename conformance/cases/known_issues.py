@@ -1,0 +1,72 @@
+"""Read known-issue files."""
+
+import fnmatch
+import tomllib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from conformance.binaries import limits, text
+from conformance.model.errors import UsageError, unknown
+from conformance.model.known import KnownIssue
+from conformance.model.plain import from_plain
+from conformance.model.result import Outcome
+from conformance.model.versions import parse_range
+
+BUILT_IN = Path(__file__).with_name("known_issues.toml")
+_PLURALS = {"case": "cases", "signature": "signatures", "backend": "backends", "arch": "archs"}
+_FAULTS = (Outcome.FAIL, Outcome.CRASH, Outcome.TIMEOUT)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    data = limits.read_file(path)
+    try:
+        return tomllib.loads(text.decode(data))
+    except (tomllib.TOMLDecodeError, UsageError) as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def load(path: Path) -> list[KnownIssue]:
+    document = read_toml(path)
+    for key in document.keys() - {"issue"}:
+        raise UsageError(f"{path}: {unknown('key', key, ['issue'])}")
+    return parse(document.get("issue", []), path)
+
+
+def parse(tables: object, path: Path) -> list[KnownIssue]:
+    """The `[[issue]]` tables of a known-issue file or a suite file."""
+    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+        raise UsageError(f"{path}: write each known issue as an [[issue]] table")
+    issues = []
+    for number, table in enumerate(tables, 1):
+        origin = f"{path}, issue {number}"
+        try:
+            issues.append(_issue(table, origin))
+        except UsageError as error:
+            raise UsageError(f"{origin}: {error}") from None
+    return issues
+
+
+def _issue(table: dict[str, Any], origin: str) -> KnownIssue:
+    values = {_PLURALS.get(key, key): value for key, value in table.items()}
+    for key in (*_PLURALS.values(), "cache"):
+        if isinstance(values.get(key), str):
+            values[key] = [values[key]]
+    issue = from_plain(KnownIssue, values | {"origin": origin}, strict=True)
+    if issue.outcome not in _FAULTS:
+        raise unknown("outcome for a known issue", issue.outcome, _FAULTS)
+    if not (issue.cases and issue.versions and issue.signatures and issue.reason.strip()):
+        raise UsageError("cases, versions, signature and reason must not be empty")
+    for wanted in issue.versions.values():
+        parse_range(wanted)
+    return issue
+
+
+def require_matches(issues: Iterable[KnownIssue], case_ids: Sequence[str]) -> None:
+    """A pattern that names no case is a mistake, or has outlived its case."""
+
+    exact = set(case_ids)
+    for issue in issues:
+        for pattern in issue.cases:
+            if pattern not in exact and not fnmatch.filter(case_ids, pattern):
+                raise UsageError(f"{issue.origin}: {unknown('case', pattern, case_ids)}")

@@ -1,0 +1,46 @@
+"""The cases that a command works on, with their known issues."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from conformance.cases import known_issues, suite
+from conformance.cases.suite import Suite
+from conformance.model.errors import UsageError, unknown
+from conformance.model.keywords import matcher
+
+
+def gather(suites: Sequence[Path] = (), issue_files: Sequence[Path] = ()) -> Suite:
+    """The given suites, or without any the built-in catalogue."""
+    if suites:
+        loaded = [suite.load(path) for path in suites]
+    else:
+        from conformance.cases.catalogue import all_cases
+
+        loaded = [Suite(all_cases(), known_issues.load(known_issues.BUILT_IN))]
+    cases = [case for each in loaded for case in each.cases]
+    issues = [issue for each in loaded for issue in each.known_issues]
+    issues += [issue for path in issue_files for issue in known_issues.load(path)]
+    ids = [case.id for case in cases]
+    for case_id, count in Counter(ids).items():
+        if count > 1:
+            homes = dict.fromkeys(str(case.suite) for case in cases if case.id == case_id)
+            raise UsageError(f"the case id {case_id!r} is used twice, in {' and '.join(homes)}")
+    if not cases:
+        raise UsageError(f"there is no [[case]] in {', '.join(map(str, suites))}")
+    known_issues.require_matches(issues, ids)
+    return Suite(cases, issues)
+
+
+def narrow(whole: Suite, expression: str = "", ids: Sequence[str] = ()) -> Suite:
+    """The cases that match a `-k` expression, and have one of `ids` if any are given."""
+    all_ids = [case.id for case in whole.cases]
+    for wanted in ids:
+        if wanted not in all_ids:
+            raise unknown("case", wanted, all_ids)
+    matches = matcher(expression)
+    cases = [case for case in whole.cases if matches(case.id) and (not ids or case.id in ids)]
+    if not cases:
+        words = sorted({word for case_id in all_ids for word in (case_id, *case_id.split("/"))})
+        raise UsageError(f"no case is selected: {unknown('-k expression', expression, words)}")
+    return Suite(cases, whole.known_issues)

@@ -1,0 +1,165 @@
+"""Checks on the code that a link made, alone or against a control step."""
+
+import operator
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from conformance.checks.outputs import cubin_of, module_of, output, ptx_of
+from conformance.model.case import Check
+from conformance.model.kinds import Kind
+from conformance.model.observation import Observation
+
+Aspect = Literal["cubin", "ltoir", "ptx", "code", "symbols"]
+"""The bytes of an output, PTX without comments, machine code by function, or symbol names."""
+
+RELATIONS = {
+    "==": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class ElfType(Check):
+    type: Literal["exec", "rel"]
+
+    def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
+        found = cubin_of(step).type
+        return None if found == self.type else f"it is ET_{found.upper()}"
+
+    def __str__(self) -> str:
+        return f"give an ET_{self.type.upper()} cubin"
+
+
+@dataclass(frozen=True)
+class Targets(Check):
+    arch: str
+
+    def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
+        module = module_of(step)
+        found = module.arch if hasattr(module, "arch") else module.target
+        return None if found == self.arch else f"it targets {found}"
+
+    def __str__(self) -> str:
+        return f"target {self.arch}"
+
+
+@dataclass(frozen=True)
+class HasSection(Check):
+    name: str
+
+    def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
+        return None if cubin_of(step).sections.get(self.name) else "it is missing or empty"
+
+    def __str__(self) -> str:
+        return f"have the section {self.name}"
+
+
+@dataclass(frozen=True)
+class LacksSection(Check):
+    name: str
+
+    def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
+        contents = cubin_of(step).sections.get(self.name)
+        return f"it has {len(contents)} bytes" if contents else None
+
+    def __str__(self) -> str:
+        return f"have no section {self.name}"
+
+
+@dataclass(frozen=True)
+class _OfPtx(Check):
+    pattern: str
+    """A regular expression, matched against the PTX without its comments."""
+
+    def ptx_needed_from(self, own_step: int) -> set[int]:
+        return {own_step}
+
+
+class PtxHas(_OfPtx):
+    def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
+        return None if re.search(self.pattern, ptx_of(step).text) else "nothing matches"
+
+    def __str__(self) -> str:
+        return f"have /{self.pattern}/ in its PTX"
+
+
+class PtxLacks(_OfPtx):
+    def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
+        found = re.search(self.pattern, ptx_of(step).text)
+        return f"found {found[0]!r}" if found else None
+
+    def __str__(self) -> str:
+        return f"have no /{self.pattern}/ in its PTX"
+
+
+@dataclass(frozen=True)
+class _AgainstStep(Check):
+    other: int
+    aspect: Aspect = "code"
+    function: str | None = None
+    """Compare the machine code of this function alone."""
+
+    def ptx_needed_from(self, own_step: int) -> set[int]:
+        return {own_step, self.other} if self.aspect == "ptx" else set()
+
+    def _view(self, step: Observation) -> object:
+        if self.aspect == "code":
+            code = cubin_of(step).code
+            return code.get(self.function) if self.function else code
+        if self.aspect == "symbols":
+            return module_of(step).defined, module_of(step).undefined
+        return ptx_of(step).text if self.aspect == "ptx" else output(step, Kind(self.aspect))
+
+    def _same(self, step: Observation, steps: Sequence[Observation]) -> bool | None:
+        """`None` when either side is empty, which would make the comparison say nothing."""
+        mine, theirs = self._view(step), self._view(steps[self.other])
+        return mine == theirs if mine and theirs else None
+
+    def _what(self) -> str:
+        return f"code for {self.function}" if self.function else self.aspect
+
+
+class SameAs(_AgainstStep):
+    def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
+        return {True: None, False: "they differ", None: "there is none"}[self._same(step, steps)]
+
+    def __str__(self) -> str:
+        return f"give the same {self._what()} as step {self.other + 1}"
+
+
+class DiffersFrom(_AgainstStep):
+    def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
+        return {True: "they are equal", False: None, None: "there is none"}[self._same(step, steps)]
+
+    def __str__(self) -> str:
+        return f"give other {self._what()} than step {self.other + 1}"
+
+
+@dataclass(frozen=True)
+class Uses(Check):
+    """A kernel's resource against a number, or against another step's figure plus that number."""
+
+    resource: str
+    """A field of `binaries.resources.Resources`."""
+    relation: str
+    amount: int = 0
+    other: int | None = None
+    kernel: str = "entry"
+
+    def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
+        found = self._figure(step)
+        base = 0 if self.other is None else self._figure(steps[self.other])
+        if found is None or base is None:
+            return "the cubin does not state it"
+        bound = base + self.amount
+        return None if RELATIONS[self.relation](found, bound) else f"{found} against {bound}"
+
+    def _figure(self, step: Observation) -> int | None:
+        return getattr(cubin_of(step).resources.get(self.kernel), self.resource, None)
+
+    def __str__(self) -> str:
+        bound = str(self.amount)
+        if self.other is not None:
+            bound = f"step {self.other + 1}'s" + (f" + {self.amount}" if self.amount else "")
+        return f"give {self.kernel} {self.resource} {self.relation} {bound}"

@@ -1,0 +1,39 @@
+"""A step's outputs, parsed."""
+
+from functools import lru_cache
+
+from conformance.binaries import cubin, ptx
+from conformance.model.kinds import Kind
+from conformance.model.observation import Observation
+
+_read_cubin = lru_cache(maxsize=16)(cubin.read)
+_read_ptx = lru_cache(maxsize=16)(ptx.read)
+
+
+class NoOutput(Exception):
+    """A check asked for an output that the step does not have."""
+
+
+def output(step: Observation, kind: Kind) -> bytes:
+    if kind not in step.outputs:
+        raise NoOutput(f"there is no {kind} output")
+    return step.outputs[kind]
+
+
+def cubin_of(step: Observation) -> cubin.Cubin:
+    return _read_cubin(output(step, Kind.CUBIN))
+
+
+def ptx_of(step: Observation) -> ptx.Ptx:
+    return _read_ptx(output(step, Kind.PTX))
+
+
+def module_of(step: Observation) -> cubin.Cubin | ptx.Ptx:
+    """The cubin, or else the PTX."""
+    only_ptx = Kind.PTX in step.outputs and Kind.CUBIN not in step.outputs
+    return ptx_of(step) if only_ptx else cubin_of(step)
+
+
+def excerpt(text: str, length: int = 300) -> str:
+    text = text.strip()
+    return repr(text if len(text) <= length else f"{text[:length]}...")

@@ -1,0 +1,78 @@
+"""Private: the `conformance` command, one module per subcommand.
+
+Command modules import the rest of the package inside their functions, to keep `--help` quick.
+"""
+
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from conformance import __version__
+from conformance.cli import toolkits
+from conformance.cli.flags import with_flag_groups
+from conformance.model.errors import ConformanceError
+from conformance.reporting.text import printable
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+# Each is a function of the same name as its module.
+_COMMANDS = (
+    "run", "link", "execute", "diff", "upgrade", "report", "bisect", "reduce", "repro", "capture",
+    "inspect", "init", "list_cases", "draft_issues", "doctor",
+)  # fmt: skip
+for _name in _COMMANDS:
+    if not Path(__file__).with_name(f"{_name}.py").exists():
+        continue
+    _command = getattr(import_module(f"{__name__}.{_name}"), _name)
+    app.command(_name.removesuffix("_cases").replace("_", "-"))(with_flag_groups(_command))
+app.add_typer(toolkits.app, name="toolkits")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Check CUDA's device-code linkers: nvJitLink, cuLink and their Python wrappers.
+
+    Exit status: 0 all as expected; 1 a surprise; 2 bad usage, a harness error, or a run that is
+    empty or incomplete.
+    """
+
+
+def main() -> None:
+    try:
+        app(prog_name="conformance")
+    except ConformanceError as error:
+        typer.echo(f"error: {printable(str(error))}", err=True)
+        sys.exit(2)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(2)
+    except OSError as error:
+        typer.echo(f"error: {printable(str(error))}", err=True)
+        sys.exit(2)
+    except Exception:
+        # Python's own status would be 1, which means that a linker gave a surprise.
+        import traceback
+
+        traceback.print_exc()
+        typer.echo("error: this is a fault of the harness; please report it", err=True)
+        sys.exit(2)

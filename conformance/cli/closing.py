@@ -1,0 +1,64 @@
+"""The end of every command that leaves a run folder: reports, a short table, an exit status."""
+
+from collections.abc import Sequence
+
+from conformance.cli.output import emit, say, table
+from conformance.reporting.reports import write_reports
+from conformance.reporting.run_folder import Run
+from conformance.reporting.tally import COLUMNS, Tally, judged
+from conformance.reporting.text import counted, one_line
+
+_MOST_GROUPS = 10
+_COLOURS = ("green", "red", "yellow")
+
+
+def close(run: Run, as_json: bool, required: Sequence[str] = ()) -> int:
+    tally = write_reports(run)
+    status, sentence = tally.verdict(run.shortfall)
+    if lack := _unmet_requirement(tally, required):
+        status, sentence = 2, f"{lack} {sentence if status else ''}".strip()
+    if as_json:
+        counts = {column.replace(" ", "_"): tally.total[column] for column in COLUMNS}
+        emit({"type": "summary", "verdict": sentence, "folder": str(run.folder), **counts})
+        if status == 2:
+            say(f"error: {sentence}", err=True)
+        return status
+    _show(tally)
+    say(f"\n{sentence}", _COLOURS[status])
+    say(f"Report: {run.folder / 'report.html'}")
+    return status
+
+
+def _unmet_requirement(tally: Tally, required: Sequence[str]) -> str | None:
+    for name in required:
+        if name == "gpu":
+            if tally.total["launchable"] and not tally.total["executed"]:
+                return "A GPU is required, but this one cannot run the chosen architecture."
+            continue
+        rows = [counts for (backend, _), counts in tally.rows.items() if backend == name]
+        if not rows or not all(map(judged, rows)):
+            reasons = (
+                reason for (backend, reason), _ in tally.gaps.most_common() if backend == name
+            )
+            return f"The backend {name} is required, but did not run: {next(reasons, 'no cells')}."
+    return None
+
+
+def _show(tally: Tally) -> None:
+    rows = [
+        [*labels, *(counts[name] for name in COLUMNS)] for labels, counts in tally.sorted_rows()
+    ]
+    table([["backend", "toolkit", *COLUMNS], *rows], left=2)
+    remarks = [f"{name}: unsupported: {why}" for name, why in tally.idle_backends().items()]
+    if remarks := remarks + list(tally.notes):
+        say("\n" + "\n".join(one_line(remark, 400) for remark in remarks))
+    for group in list(tally.groups.values())[:_MOST_GROUPS]:
+        example = group.example
+        others = f" and {counted(group.cells - 1, 'more cell')}" if group.cells > 1 else ""
+        rate = f" ({example.rate})" if example.rate else ""
+        say(f"\n{one_line(group.heading)}", "red")
+        say(f"  {one_line(example.cell)}{rate}{others}")
+        if example.reason and example.reason not in group.heading:
+            say(f"  {one_line(example.reason, 400)}")
+    if len(tally.groups) > _MOST_GROUPS:
+        say(f"\nThe report has {counted(len(tally.groups) - _MOST_GROUPS, 'more group')}.")

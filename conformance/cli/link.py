@@ -1,0 +1,89 @@
+"""`conformance link`: one link of the user's files on every chosen target."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from conformance.cli.flags import AsJson, LinkFlags, Overwrite, TargetFlags
+from conformance.cli.output import emit, progress, say
+from conformance.model.errors import UsageError
+
+if TYPE_CHECKING:
+    from conformance.matrix import Cell
+    from conformance.runner import Finished
+
+
+def link(
+    what: LinkFlags,
+    targets: TargetFlags,
+    output_file: Annotated[
+        Path | None, Option("-o", metavar="FILE", help="Write the output here (one target only).")
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Keep a run folder too.")] = None,
+    overwrite: Overwrite = False,
+    workarounds: Annotated[
+        bool, Option("--workarounds", help="Avoid known faults, as the Python API does.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Link your files on every chosen target. Exits 1 when any of them does not link."""
+    from conformance import matrix, prefetch, reference
+    from conformance.cli.link_report import show
+    from conformance.model.result import Outcome
+    from conformance.reporting.run_writer import record_of, require_vacant
+    from conformance.targets import expand
+
+    if out:
+        require_vacant(out, overwrite)
+    cells = matrix.expand([what.as_case()], expand(targets.choice()))
+    if output_file:
+        _check_output_file(output_file, what.files or [], len(cells))
+    prefetch.fetch_for(cells)
+
+    done = []
+    with progress("Linking", len(cells)) as advance:
+        for cell in cells:
+            done.append(reference.link(cell, workarounds))
+            advance(cell.target.label)
+            if as_json:
+                emit(record_of("result", done[-1].result))
+    results = [finished.result for finished in done]
+    if not as_json:
+        show(results)
+    if out:
+        _keep(out, overwrite, cells, done)
+
+    outcomes = {result.outcome for result in results}
+    if output_file and outcomes == {Outcome.PASS}:
+        path = results[0].steps[0].artifacts[cells[0].case.steps[0].output]
+        output_file.write_bytes(done[0].artifacts[path])
+    if Outcome.ERROR in outcomes or outcomes == {Outcome.UNSUPPORTED}:
+        if as_json:
+            say(f"error: {next(r.reason for r in results if not r.outcome.is_verdict)}", err=True)
+        raise typer.Exit(2)
+    raise typer.Exit(0 if outcomes == {Outcome.PASS} else 1)
+
+
+def _check_output_file(path: Path, inputs: list[Path], targets: int) -> None:
+    if targets > 1:
+        raise UsageError(f"-o takes one target's output, and there are {targets}; use --out DIR")
+    if path.exists() and any(path.samefile(given) for given in inputs):
+        raise UsageError(f"-o would overwrite the input {path}")
+    if path.is_dir() or not path.parent.is_dir():
+        raise UsageError(f"-o takes a file in a folder that exists, not {path}")
+
+
+def _keep(out: Path, overwrite: bool, cells: "list[Cell]", done: "list[Finished]") -> None:
+    from conformance.campaign import header_for
+    from conformance.reporting import run_folder
+    from conformance.reporting.reports import write_reports
+    from conformance.reporting.run_writer import RunWriter, record_of
+
+    libraries = {library: None for each in done for library in each.result.libraries.values()}
+    with RunWriter.start(out, header_for(cells, list(libraries)), overwrite) as writer:
+        for finished in done:
+            writer.append(record_of("result", finished.result), finished.artifacts)
+        writer.finish()
+    write_reports(run_folder.read(out))

@@ -1,0 +1,66 @@
+"""What commands print. Users' text never reaches the terminal as markup or control codes."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+
+from conformance.reporting.text import printable
+
+_SECONDS_BETWEEN_LINES = 30
+
+
+def say(text: str = "", colour: str | None = None, *, err: bool = False) -> None:
+    typer.secho(printable(text), fg=colour, err=err)
+
+
+def emit(record: Mapping[str, Any]) -> None:
+    typer.echo(json.dumps(record))
+
+
+def table(rows: Sequence[Sequence[object]], left: int = 1) -> None:
+    """The first row is the heading. The first `left` columns are text, the others numbers."""
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for number, row in enumerate(cells):
+        aligned = [
+            cell.ljust(width) if index < left else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ]
+        typer.secho("  ".join(aligned).rstrip(), bold=number == 0)
+
+
+@contextmanager
+def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[str], None]]:
+    """Gives a function to call after each item, with a status to show. Writes to stderr."""
+    if sys.stderr.isatty():
+        from rich import progress as bars
+        from rich.console import Console
+
+        columns = (
+            bars.TextColumn(printable(label), markup=False),
+            bars.BarColumn(),
+            bars.MofNCompleteColumn(),
+            bars.TimeRemainingColumn(),
+            bars.TextColumn("{task.description}", markup=False),
+        )
+        console = Console(stderr=True)
+        with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task("", total=total, completed=done)
+            yield lambda status: bar.update(task, advance=1, description=printable(status))
+        return
+
+    last_line = time.monotonic()
+
+    def advance(status: str) -> None:
+        nonlocal done, last_line
+        done += 1
+        if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+            last_line = time.monotonic()
+            say(f"{label}: {done:,} of {total:,}  {status}".rstrip(), err=True)
+
+    yield advance

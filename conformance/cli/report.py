@@ -1,0 +1,28 @@
+"""`conformance report`: merge runs, and write their reports again."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from conformance.cli.flags import AsJson, Overwrite
+
+
+def report(
+    folders: Annotated[list[Path], typer.Argument(metavar="RUN...", show_default=False)],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="For the merged run. [default: a new one in reports/]"),
+    ] = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write a run's reports again, or merge several runs, such as shards, into a new one."""
+    from conformance.cli.closing import close
+    from conformance.reporting import merge, run_folder
+    from conformance.reporting.run_writer import new_folder_name
+
+    runs = [run_folder.read(folder) for folder in folders]
+    in_place = len(runs) == 1 and out is None
+    run = runs[0] if in_place else merge.merge(runs, out or new_folder_name("merged"), overwrite)
+    raise typer.Exit(close(run, as_json))

@@ -1,0 +1,98 @@
+"""`conformance run`: the matrix."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+
+from conformance.cli.flags import AsJson, CaseFlags, Overwrite, TargetFlags, Workers
+from conformance.cli.output import emit, progress, say
+from conformance.model.errors import UsageError, unknown
+
+if TYPE_CHECKING:
+    from conformance.campaign import Campaign
+    from conformance.reporting.run_folder import Run
+
+
+def run(
+    cases: CaseFlags,
+    targets: TargetFlags,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The run folder. [default: a new one in reports/]")
+    ] = None,
+    workers: Workers = None,
+    tx: Annotated[
+        list[str] | None,
+        Option("--tx", metavar="SPEC", help="A pytest-xdist worker, such as ssh=host. Repeatable."),
+    ] = None,
+    shard: Annotated[str | None, Option(metavar="I/N", help="Run only part I of N.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Finish the run in --out.")] = False,
+    overwrite: Overwrite = False,
+    require: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Exit 2 unless `gpu`, or this backend, ran. Repeatable."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run the built-in cases, or your suites, on every backend unless some are named."""
+    from conformance import campaign
+    from conformance.backends import registry
+    from conformance.cli.closing import close
+    from conformance.reporting.run_writer import new_folder_name
+
+    if resume and (overwrite or not out):
+        raise UsageError("--resume takes the --out of the run to finish, and no --overwrite")
+    _check_requirements(require or [])
+    settings = campaign.Settings(
+        out=out or new_folder_name(),
+        workers=workers,
+        remotes=tx or (),
+        shard=_parse_shard(shard) if shard else None,
+        resume=resume,
+        overwrite=overwrite,
+    )
+    prepared = campaign.prepare(cases.select(), targets.choice([*registry.BUILT_IN]), settings)
+    raise typer.Exit(close(carry_out(prepared, as_json), as_json, require or ()))
+
+
+def carry_out(prepared: "Campaign", emit_results: bool = False, label: str = "Linking") -> "Run":
+    """Run with live progress. After Ctrl-C, gives the run as far as it got."""
+    from conformance.reporting import run_folder
+
+    surprises = 0
+    with progress(label, len(prepared.plan.cells), len(prepared.done)) as advance:
+
+        def on_result(record: dict[str, Any]) -> None:
+            nonlocal surprises
+            surprises += record["status"] != "expected"
+            advance(f"{surprises:,} unexpected")
+            if emit_results:
+                emit(record)
+
+        try:
+            return prepared.run(on_result)
+        except KeyboardInterrupt:
+            pass
+    out = prepared.settings.out
+    say(f"Interrupted. `conformance run ... --out {out} --resume` finishes this run.", err=True)
+    return run_folder.read(out)
+
+
+def _parse_shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d+)", text.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise UsageError(f"--shard takes I/N with I from 1 to N, such as 1/4, not {text!r}")
+    return int(match[1]), int(match[2])
+
+
+def _check_requirements(names: list[str]) -> None:
+    from conformance.backends import registry
+    from conformance.worker.gpu import find_gpu
+
+    for name in names:
+        if name != "gpu" and name not in registry.names():
+            raise unknown("requirement", name, ["gpu", *registry.names()])
+    if "gpu" in names and not find_gpu():
+        raise UsageError("a GPU is required, but there is no driver, or it sees no GPU")

@@ -1,0 +1,89 @@
+"""A case: the steps to take and the right behaviour of each."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+from conformance.model.inputs import Input, Producer
+from conformance.model.job import Action, Isolation
+from conformance.model.kinds import Kind
+from conformance.model.launch import Launch
+from conformance.model.observation import Observation
+
+Linker = Literal["nvjitlink", "driver"]
+
+
+class Check(ABC):
+    """A property of one step. `str(check)` states it, and is the signature of its failure."""
+
+    @abstractmethod
+    def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
+        """What was seen instead, or `None` when the property holds."""
+
+    @abstractmethod
+    def __str__(self) -> str: ...
+
+    def ptx_needed_from(self, own_step: int) -> set[int]:
+        """The steps whose post-LTO PTX this check reads."""
+        return set()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step(Action):
+    inputs: tuple[Input, ...]
+    producer: Producer | None = None
+    """Observe this compiler instead of the cell's linker."""
+    process: Isolation = "same"
+    result: Literal["linked", "rejected", "any"] = "linked"
+    """`any` takes either answer, where nothing specifies one. A crash is never right."""
+    checks: tuple[Check, ...] = ()
+    observes: tuple[Check, ...] = ()
+    """Properties that nothing specifies: recorded for comparison, never a failure."""
+    launches: tuple[Launch, ...] = ()
+
+    def expect(self, *checks: Check | Launch) -> Self:
+        return replace(
+            self,
+            checks=self.checks + tuple(item for item in checks if isinstance(item, Check)),
+            launches=self.launches + tuple(item for item in checks if isinstance(item, Launch)),
+        )
+
+    def rejected(self, *checks: Check) -> Self:
+        return replace(self, result="rejected").expect(*checks)
+
+    def unspecified(self, *checks: Check) -> Self:
+        return replace(self, result="any").expect(*checks)
+
+    def observe(self, *checks: Check) -> Self:
+        return replace(self, observes=self.observes + checks)
+
+    def but(self, **changes: Any) -> Self:
+        return replace(self, **changes)
+
+    @property
+    def can_give_post_lto_ptx(self) -> bool:
+        plain_link = self.producer is None and not self.calls
+        wants_lto = self.options.lto or "-lto" in (self.options.flags or ())
+        return plain_link and bool(wants_lto) and self.output != Kind.PTX
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    id: str
+    steps: tuple[Step, ...]
+    rule: str = ""
+    source: str = ""
+    """Where the rule comes from."""
+    arch: str | None = None
+    """Set when the case is about one architecture; `--arch` then leaves it alone."""
+    linker: Linker | None = None
+    backends: tuple[str, ...] = ()
+    """With `linker`, what the case is about. Other backends get no cell for it."""
+    needs: Mapping[str, str] = field(default_factory=dict)
+    """Version ranges by component. A cell outside one is `unsupported`."""
+    conditions: Mapping[str, Any] = field(default_factory=dict)
+    """Fields of `Conditions` that the case fixes, whatever the command line says."""
+    record_ptx: bool = True
+    suite: str | None = None
+    """The file that a user's case came from."""

@@ -1,0 +1,74 @@
+"""Known issues: where a vendor falls short, and what that makes of a result."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from conformance.model.result import Outcome, Result, Status
+from conformance.model.versions import in_range
+
+
+@dataclass(frozen=True, kw_only=True)
+class KnownIssue:
+    cases: tuple[str, ...]
+    """Case ids, or patterns with `*`."""
+    versions: dict[str, str]
+    """Ranges by component. The issue applies only to cells that have all of them."""
+    outcome: Outcome
+    signatures: tuple[str, ...]
+    reason: str
+    backends: tuple[str, ...] = ()
+    archs: tuple[str, ...] = ()
+    cache: tuple[str, ...] = ()
+    poison: bool | None = None
+    executed: bool | None = None
+    intermittent: bool = False
+    """The fault strikes by chance, so a pass does not show that it is fixed."""
+    origin: str = field(default="", compare=False)
+    """The file and entry, for messages."""
+
+    def names(self, case_id: str) -> bool:
+        bare = case_id.partition("/arch=")[0]
+        return any(bare == pattern or fnmatchcase(bare, pattern) for pattern in self.cases)
+
+    def applies_to(self, result: Result) -> bool:
+        return (
+            (not self.backends or result.backend in self.backends)
+            and (not self.archs or any(fnmatchcase(result.arch, arch) for arch in self.archs))
+            and (not self.cache or result.conditions.cache in self.cache)
+            and self.poison in (None, result.conditions.poison)
+            and self.executed in (None, result.executed)
+            and self.names(result.case)
+            and all(
+                name in result.versions and in_range(result.versions[name], wanted)
+                for name, wanted in self.versions.items()
+            )
+        )
+
+    def explains(self, outcome: Outcome, signature: str) -> bool:
+        return outcome == self.outcome and signature in self.signatures
+
+
+def classify(result: Result, issues: Iterable[KnownIssue]) -> tuple[Status, str]:
+    """The status of a result, and the reason of the known issue that bears on it."""
+    if not result.outcome.is_verdict:
+        return (Status.NEW if result.outcome == Outcome.ERROR else Status.EXPECTED), ""
+    applying = [issue for issue in issues if issue.applies_to(result)]
+    endings = {(attempt.outcome, attempt.signature) for attempt in result.attempts}
+    endings.add((result.outcome, result.signature))
+    explaining = [issue for issue in applying if issue.explains(result.outcome, result.signature)]
+    certain = [issue for issue in applying if not issue.intermittent]
+
+    if len(endings) > 1:
+        by_chance = [issue for issue in applying if issue.intermittent]
+        foreseen = all(
+            outcome == Outcome.PASS or any(i.explains(outcome, signature) for i in by_chance)
+            for outcome, signature in endings
+        )
+        status = Status.EXPECTED if foreseen else Status.FLAKY
+        return status, explaining[0].reason if explaining else ""
+    if result.outcome == Outcome.PASS:
+        return (Status.FIXED, certain[0].reason) if certain else (Status.EXPECTED, "")
+    if explaining:
+        return Status.EXPECTED, explaining[0].reason
+    return (Status.CHANGED, applying[0].reason) if applying else (Status.NEW, "")

@@ -1,0 +1,59 @@
+"""What happened in one step, unjudged."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from conformance.model.kinds import Kind
+
+SUCCESS = "SUCCESS"
+
+
+class StepResult(StrEnum):
+    LINKED = "linked"
+    REJECTED = "rejected"
+    CRASHED = "crashed"
+    EXITED = "exited"
+    TIMEOUT = "timeout"
+
+    @property
+    def died(self) -> bool:
+        return self not in (StepResult.LINKED, StepResult.REJECTED)
+
+
+@dataclass(kw_only=True)
+class Account:
+    """The part of an observation that is stored as it is."""
+
+    result: StepResult = StepResult.LINKED
+    call: str | None = None
+    """The function that failed or died."""
+    code: str | None = None
+    """Its result name, the signal, or the exit status."""
+    fault: str | None = None
+    """Where a signal struck, as `library+0xoffset`."""
+    error_log: str = ""
+    info_log: str = ""
+    stdout: str = ""
+    stderr: str = ""
+    warnings: list[str] = field(default_factory=list)
+    """From compilers, wrappers and the harness."""
+    flags: list[str] = field(default_factory=list)
+    """The options as the library got them."""
+    seconds: float = 0.0
+    """Time inside the library's calls."""
+    phases: dict[str, float] = field(default_factory=dict)
+    """`seconds` by function."""
+    returns: list[str] = field(default_factory=list)
+    """For a step that lists its calls: the result name of each."""
+    facts: dict[str, str | int] = field(default_factory=dict)
+    """Anything else measured, such as `peak_kib` or `distinct_outputs`."""
+
+    def describe(self) -> str:
+        """`linked`, or for example `crashed in nvJitLinkComplete with SIGSEGV`."""
+        where = f" in {self.call}" if self.call else ""
+        return f"{self.result}{where}" + (f" with {self.code}" if self.code else "")
+
+
+@dataclass(kw_only=True)
+class Observation(Account):
+    outputs: dict[Kind, bytes] = field(default_factory=dict, repr=False)

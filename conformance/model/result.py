@@ -1,0 +1,111 @@
+"""The verdict on one cell, as it is stored."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from conformance.model.conditions import Conditions
+from conformance.model.launch import Launch
+from conformance.model.library import Library
+from conformance.model.observation import Account
+
+DRIVER = "driver"
+"""The `toolkit` of a result whose linker is the driver's."""
+
+
+class Outcome(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    UNSUPPORTED = "unsupported"
+    ERROR = "error"
+
+    @property
+    def is_verdict(self) -> bool:
+        """Whether the linker was tried and judged."""
+        return self not in (Outcome.UNSUPPORTED, Outcome.ERROR)
+
+
+class Status(StrEnum):
+    EXPECTED = "expected"
+    NEW = "new"
+    FIXED = "fixed"
+    CHANGED = "changed"
+    FLAKY = "flaky"
+
+
+@dataclass(kw_only=True)
+class StepRecord(Account):
+    hint: str = ""
+    """The cause and cure of a refusal, where they are known."""
+    inputs: list[str] = field(default_factory=list)
+    options: dict[str, Any] = field(default_factory=dict)
+    defined: list[str] = field(default_factory=list)
+    undefined: list[str] = field(default_factory=list)
+    artifacts: dict[str, str] = field(default_factory=dict)
+    """Paths inside the run folder, by kind."""
+    observed: dict[str, bool] = field(default_factory=dict)
+    """Whether each unspecified property held."""
+    launches: list[Launch] = field(default_factory=list)
+    """Kept so that another machine can execute the cubin."""
+
+
+@dataclass
+class Attempt:
+    """One of a repeated cell's runs."""
+
+    outcome: Outcome
+    signature: str = ""
+    fault: str | None = None
+    seconds: float = 0.0
+
+
+@dataclass(kw_only=True)
+class Result:
+    cell: str
+    """Unique within a run."""
+    case: str
+    backend: str
+    toolkit: str
+    """The linker's exact version, or `driver`."""
+    toolkit_name: str = ""
+    """What `--toolkit` takes to run this cell again: a version, a path or `installed`."""
+    producer: str = ""
+    arch: str = ""
+    pins: dict[str, str] = field(default_factory=dict)
+    """Wrapper versions that were asked for with `--with`."""
+    conditions: Conditions = field(default_factory=Conditions)
+    outcome: Outcome
+    status: Status = Status.EXPECTED
+    signature: str = ""
+    """A failure in short, stable words: what known issues match and reports group by."""
+    reason: str = ""
+    """A failure in full, or why there is no verdict."""
+    known_issue: str = ""
+    """The reason given by the known issue that covers this cell."""
+    rule: str = ""
+    source: str = ""
+    suite: str | None = None
+    steps: list[StepRecord] = field(default_factory=list)
+    attempts: list[Attempt] = field(default_factory=list)
+    """Every run of a repeated cell; `steps` are from the worst one."""
+    executed: bool = False
+    """Whether its kernels were launched on a GPU."""
+    executed_on: str = ""
+    versions: dict[str, str] = field(default_factory=dict)
+    """Of `nvjitlink` or `driver`, the `producer`, and each wrapper package."""
+    libraries: dict[str, Library] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def rate(self) -> str:
+        """How often a repeated cell ended with its outcome, as in `3 of 20`."""
+        if not self.attempts:
+            return ""
+        alike = sum(attempt.outcome == self.outcome for attempt in self.attempts)
+        return f"{alike} of {len(self.attempts)}"
+
+    @property
+    def is_surprise(self) -> bool:
+        return self.outcome.is_verdict and self.status != Status.EXPECTED

@@ -1,0 +1,26 @@
+"""The interface of a producer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+from conformance.model.job import Request
+from conformance.model.recorder import Recorder
+from conformance.model.tool import Tool
+
+
+class Producer(Tool, ABC):
+    components: ClassVar[tuple[str, ...]] = ()
+    """The toolkit's libraries to load first."""
+    files: ClassVar[tuple[str, ...]] = ()
+    """Other files of the toolkit; `load` gets their paths beside the libraries'."""
+    packages: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def produce(self, request: Request, recorder: Recorder) -> bytes:
+        """Make `request.output`. Only `arch` and `flags` of the options apply."""
+
+
+def sets(flags: Sequence[str], *names: str) -> bool:
+    """Whether the user's flags already decide what one of `names` would."""
+    return any(flag.partition("=")[0] in names for flag in flags)

@@ -1,0 +1,72 @@
+"""CUDA C++ to PTX, cubin or LTO-IR with NVRTC, over ctypes."""
+
+import ctypes
+import os
+from collections.abc import Mapping
+from ctypes import byref, c_char_p, c_size_t, c_void_p
+
+from conformance.model.arch import real, virtual
+from conformance.model.errors import Unsupported
+from conformance.model.job import Request
+from conformance.model.kinds import Kind
+from conformance.model.recorder import Recorder, Rejected
+from conformance.model.session import log_text
+from conformance.model.tool import Loaded
+from conformance.producers.interface import Producer, sets
+
+_GETTERS = {Kind.PTX: "nvrtcGetPTX", Kind.CUBIN: "nvrtcGetCUBIN", Kind.LTOIR: "nvrtcGetLTOIR"}
+
+
+class Nvrtc(Producer):
+    components = ("nvrtc",)
+
+    def load(self, libraries: Mapping[str, str]) -> Loaded:
+        self.library = ctypes.CDLL(libraries["nvrtc"])
+        self.library.nvrtcGetErrorString.restype = c_char_p
+        return Loaded()
+
+    def produce(self, request: Request, recorder: Recorder) -> bytes:
+        def call(name: str, *arguments: object) -> None:
+            with recorder.call(name):
+                code = getattr(self.library, name)(*arguments)
+            if code:
+                error = self.library.nvrtcGetErrorString(code).decode()
+                raise Rejected(name, error.removeprefix("NVRTC_ERROR_"))
+
+        def sized(getter: str) -> bytes:
+            size = c_size_t()
+            call(f"{getter}Size", program, byref(size))
+            buffer = ctypes.create_string_buffer(size.value)
+            call(getter, program, buffer)
+            return buffer.raw
+
+        (source,) = request.inputs
+        flags = recorder.flags = _flags(request)
+        program = c_void_p()
+        name = os.fsencode(source.name)
+        call("nvrtcCreateProgram", byref(program), source.data, name, 0, None, None)
+        try:
+            array = (c_char_p * len(flags))(*map(os.fsencode, flags))
+            call("nvrtcCompileProgram", program, len(flags), array)
+        except Rejected:
+            recorder.error_log = log_text(sized("nvrtcGetProgramLog"))
+            if "invalid value for --gpu-architecture" in recorder.error_log:
+                raise Unsupported(f"this NVRTC cannot target {request.options.arch}") from None
+            raise
+        recorder.info_log = log_text(sized("nvrtcGetProgramLog"))
+        output = sized(_GETTERS[request.output])
+        call("nvrtcDestroyProgram", byref(program))
+        return output
+
+
+def _flags(request: Request) -> list[str]:
+    given = list(request.options.flags or ())
+    flags = []
+    if request.options.arch and not sets(given, "-arch", "--gpu-architecture"):
+        spell = real if request.output == Kind.CUBIN else virtual
+        flags.append(f"-arch={spell(request.options.arch)}")
+    if not sets(given, "-rdc", "--relocatable-device-code", "-dc", "--device-c"):
+        flags.append("-rdc=true")
+    if request.output == Kind.LTOIR and not sets(given, "-dlto", "--dlink-time-opt"):
+        flags.append("-dlto")
+    return flags + given

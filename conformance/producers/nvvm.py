@@ -1,0 +1,113 @@
+"""NVVM IR, as text or bitcode, to PTX or LTO-IR with `cuda.bindings.nvvm`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from conformance.model.arch import virtual
+from conformance.model.errors import Unsupported
+from conformance.model.job import Payload, Request
+from conformance.model.kinds import Kind
+from conformance.model.recorder import Recorder
+from conformance.model.session import Session, in_memory, log_text
+from conformance.model.tool import Loaded
+from conformance.producers.interface import Producer, sets
+
+
+class LibNvvm(Producer):
+    components = ("nvvm",)
+    packages = ("cuda-bindings",)
+
+    def load(self, libraries: Mapping[str, str]) -> Loaded:
+        from cuda.bindings import nvvm
+
+        self.api = nvvm
+        nvvm.version()  # the bindings find their library at the first call
+        return Loaded()
+
+    def produce(self, request: Request, recorder: Recorder) -> bytes:
+        return _Program(self.api, request, recorder).run()
+
+
+class _Program(Session):
+    """Beside the usual calls: `verify`, `version`, `ir_version`, `llvm_version`, `error_strings`."""
+
+    def __init__(self, api: Any, request: Request, recorder: Recorder) -> None:
+        super().__init__(request, recorder)
+        self.api = api
+        self.program = 0
+        self.failed = False
+        self.flags = recorder.flags = list(request.options.flags or ())
+        if request.output == Kind.LTOIR:
+            self.flags.insert(0, "-gen-lto")
+        if request.options.arch and not sets(self.flags, "-arch"):
+            self.flags.insert(0, f"-arch={virtual(request.options.arch)}")
+
+    def create(self) -> None:
+        with self.wrapper_call("nvvmCreateProgram"):
+            self.program = self.api.create_program()
+
+    def add(self, payload: Payload) -> None:
+        name, adder = "nvvmAddModuleToProgram", self.api.add_module_to_program
+        if payload.lazy:
+            name, adder = "nvvmLazyAddModuleToProgram", self.api.lazy_add_module_to_program
+        with self.wrapper_call(name):
+            # The bindings take an address in place of a buffer, which is how to pass NULL.
+            buffer = 0 if payload.by == "null" else in_memory(payload)
+            adder(self.program, buffer, len(payload.data), payload.name)
+
+    def verify(self) -> None:
+        self._with_flags("nvvmVerifyProgram", self.api.verify_program)
+
+    def complete(self) -> None:
+        self._with_flags("nvvmCompileProgram", self.api.compile_program)
+
+    def fetch(self, kind: Kind) -> bytes:
+        output = self._sized("get_compiled_result", "nvvmGetCompiledResult")
+        self.recorder.facts["result_size"] = len(output)
+        return output
+
+    def logs(self) -> None:
+        raw = self._sized("get_program_log", "nvvmGetProgramLog")
+        self.recorder.facts["log_size"] = len(raw)
+        if self.failed:
+            self.recorder.error_log = log_text(raw)
+        else:
+            self.recorder.info_log = log_text(raw)
+
+    def destroy(self) -> None:
+        program, self.program = self.program, 0
+        with self.wrapper_call("nvvmDestroyProgram"):
+            self.api.destroy_program(program)
+
+    def version(self) -> None:
+        with self.wrapper_call("nvvmVersion"):
+            self.recorder.facts["version"] = "{}.{}".format(*self.api.version())
+
+    def ir_version(self) -> None:
+        with self.wrapper_call("nvvmIRVersion"):
+            self.recorder.facts["ir_version"] = "{}.{} debug {}.{}".format(*self.api.ir_version())
+
+    def llvm_version(self) -> None:
+        if not hasattr(self.api, "llvm_version"):
+            raise Unsupported("this cuda-bindings has no nvvm.llvm_version")
+        with self.wrapper_call("nvvmLLVMVersion"):
+            arch = virtual(self.request.options.arch or "")
+            self.recorder.facts["llvm_version"] = self.api.llvm_version(arch)
+
+    def error_strings(self) -> None:
+        with self.wrapper_call("nvvmGetErrorString"):
+            strings = [self.api.get_error_string(code) for code in range(10)]
+        self.recorder.facts["error_strings"] = " ".join(strings)
+
+    def _with_flags(self, name: str, function: Any) -> None:
+        self.failed = True
+        with self.wrapper_call(name):
+            function(self.program, len(self.flags), self.flags)
+        self.failed = False
+
+    def _sized(self, getter: str, native_name: str) -> bytes:
+        with self.wrapper_call(f"{native_name}Size"):
+            buffer = bytearray(getattr(self.api, f"{getter}_size")(self.program))
+        with self.wrapper_call(native_name):
+            getattr(self.api, getter)(self.program, buffer)
+        return bytes(buffer)

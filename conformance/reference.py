@@ -1,0 +1,51 @@
+"""Private: the reference behaviour of one link, which `conformance.link` and `link` share."""
+
+from dataclasses import replace
+
+from conformance import post_lto, runner, workarounds
+from conformance.matrix import Cell
+from conformance.model.case import Step
+from conformance.model.errors import ConformanceError
+from conformance.model.kinds import Kind
+from conformance.runner import Finished
+from conformance.staging import Stage
+
+
+def link(cell: Cell, with_workarounds: bool) -> Finished:
+    """Run a one-step cell, adjusted as a careful caller would. Each change gives a warning."""
+    (step,) = cell.case.steps
+    optimised = _holding_ltoir(cell) if step.options.lto else None
+    warnings: list[str] = []
+    if optimised is not None and any(optimised) and step.output == Kind.PTX:
+        step, warnings = _without_native_inputs(step, optimised)
+        optimised = [True]
+    if with_workarounds:
+        mixed = optimised is not None and not all(optimised)
+        options, applied = workarounds.apply(step.options, cell.target, mixed)
+        step = replace(step, options=options)
+        warnings += applied
+    finished = runner.run(replace(cell, case=replace(cell.case, steps=(step,))))
+    for record in finished.result.steps:
+        record.warnings += warnings
+    return finished
+
+
+def _holding_ltoir(cell: Cell) -> list[bool] | None:
+    try:
+        return (
+            None
+            if cell.gap()
+            else [
+                post_lto.holds_ltoir(payload)
+                for payload in Stage(cell).job().steps[0].request.inputs
+            ]
+        )
+    except ConformanceError:  # the run meets it again, and reports it
+        return None
+
+
+def _without_native_inputs(step: Step, optimised: list[bool]) -> tuple[Step, list[str]]:
+    pairs = list(zip(step.inputs, optimised, strict=True))
+    kept = tuple(item for item, holds in pairs if holds)
+    left_out = [post_lto.left_out_warning(item.name) for item, holds in pairs if not holds]
+    return replace(step, inputs=kept), left_out

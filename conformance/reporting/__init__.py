@@ -1,0 +1,1 @@
+"""Private: the run folder, and the reports that are made from it."""

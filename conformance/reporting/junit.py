@@ -1,0 +1,46 @@
+"""junit.xml: surprises are failures; known issues and unsupported cells are skipped."""
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from conformance.model.result import Result
+from conformance.reporting.run_folder import Run
+from conformance.reporting.tally import Tally, column_of, describe, judged
+from conformance.reporting.text import one_line, printable
+
+
+def render(run: Run, tally: Tally) -> Iterator[str]:
+    """Piece by piece, since a run can be large."""
+    total = tally.total
+    unfinished = int(run.shortfall is not None)
+    tests = judged(total) + total["unsupported"] + total["error"] + unfinished
+    yield '<?xml version="1.0" encoding="utf-8"?>\n<testsuites>\n'
+    yield (
+        f'<testsuite name="conformance" tests="{tests}" failures="{total["surprise"]}" '
+        f'errors="{total["error"] + unfinished}" '
+        f'skipped="{total["unsupported"] + total["known issue"]}">\n'
+    )
+    for result in run.results():
+        yield tostring(_test_case(result), encoding="unicode") + "\n"
+    if run.shortfall:
+        element = Element("testcase", classname="conformance", name="the run is complete")
+        SubElement(element, "error", message=run.shortfall)
+        yield tostring(element, encoding="unicode") + "\n"
+    yield "</testsuite>\n</testsuites>\n"
+
+
+def _test_case(result: Result) -> Element:
+    element = Element(
+        "testcase",
+        classname=printable(f"{result.backend}@{result.toolkit}"),
+        name=printable(result.cell),
+        time=f"{sum(step.seconds for step in result.steps):.6f}",
+    )
+    column = column_of(result)
+    if column in ("surprise", "error"):
+        tag = "failure" if column == "surprise" else "error"
+        SubElement(element, tag, message=one_line(describe(result))).text = printable(result.reason)
+    elif column != "pass":
+        why = result.known_issue or result.reason
+        SubElement(element, "skipped", message=one_line(f"{column}: {why}"))
+    return element

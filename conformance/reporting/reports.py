@@ -1,0 +1,28 @@
+"""Write the reports of a run folder from its results."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from conformance.reporting import junit, summary
+from conformance.reporting.run_folder import Run
+from conformance.reporting.run_writer import explaining_disk_errors
+from conformance.reporting.tally import Tally
+
+
+def write_reports(run: Run) -> Tally:
+    tally = Tally.of(run.results())
+    write_text(run.folder / "summary.md", [summary.render(run, tally)])
+    write_text(run.folder / "junit.xml", junit.render(run, tally))
+    return tally
+
+
+def write_text(path: Path, pieces: Iterable[str]) -> None:
+    """Readers see the old file or the new one, never a part."""
+    draft = path.with_name(f".{path.name}.draft")
+    with explaining_disk_errors(path.parent):
+        try:
+            with draft.open("w", encoding="utf-8") as file:
+                file.writelines(pieces)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,173 @@
+"""Read a run folder."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from conformance.model.errors import UsageError
+from conformance.model.known import KnownIssue
+from conformance.model.library import Library
+from conformance.model.plain import from_plain
+from conformance.model.result import Outcome, Result, Status
+
+FORMAT = 1
+RESULTS = "results.jsonl"
+REPORTS = ("report.html", "summary.md", "junit.xml")
+
+
+@dataclass(kw_only=True)
+class Header:
+    format: int = FORMAT
+    tool: str = ""
+    started: str = ""
+    host: dict[str, str] = field(default_factory=dict)
+    driver: str | None = None
+    gpu: str | None = None
+    libraries: list[Library] = field(default_factory=list)
+    cells: int = 0
+    """How many results the run has when it is complete."""
+    plan: str = ""
+    """A hash of the cases, inputs, targets and libraries; the same in every shard of a run."""
+    shard: list[int] | None = None
+    """Which part this is, and of how many."""
+    known_issues: list[KnownIssue] = field(default_factory=list)
+    """The user's own, so that `execute` can apply them on another machine."""
+
+
+@dataclass(kw_only=True)
+class Execution:
+    """What `execute` appends for a cell: the fields of its result that launching can change."""
+
+    cell: str
+    outcome: Outcome
+    status: Status
+    signature: str
+    reason: str
+    known_issue: str
+    executed_on: str
+
+
+@dataclass
+class Run:
+    """A run folder, or just its `results.jsonl`, plain or compressed with xz."""
+
+    path: Path
+    header: Header
+    executions: dict[str, Execution]
+    count: int
+    finished: bool
+    """Whether a footer closes it."""
+    intact_bytes: int
+    """Where a line that was cut off begins."""
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    @property
+    def shortfall(self) -> str | None:
+        """Why this run is incomplete, if it is."""
+        if self.finished and self.count >= self.header.cells:
+            return None
+        return f"it was cut short after {self.count:,} of {self.header.cells:,} cells"
+
+    def results(self) -> Iterator[Result]:
+        """Read from disk on each call, so that a large run need not fit in memory."""
+        for number, record, _ in _records(self.path):
+            if record.get("type") == "result":
+                result = _typed(Result, record, self.path, number)
+                if execution := self.executions.get(result.cell):
+                    result = replace(result, executed=True, **vars(execution))
+                yield result
+
+    def artifact(self, name: str) -> bytes | None:
+        """`None` when it is not there, as in a run that was kept without its artifacts."""
+        path = Path(name)
+        if len(path.parts) != 2 or path.parts[0] != "artifacts":
+            return None
+        try:
+            return (self.folder / path).read_bytes()
+        except (OSError, ValueError):
+            return None
+
+    def intact_artifact(self, name: str) -> bytes:
+        data = self.artifact(name)
+        if data is None or artifact_name(data, Path(name).suffix) != name:
+            raise UsageError(f"{self.folder / name} is missing or damaged")
+        return data
+
+
+def artifact_name(data: bytes, suffix: str) -> str:
+    return f"artifacts/{hashlib.sha256(data).hexdigest()[:24]}{suffix}"
+
+
+def read(location: Path) -> Run:
+    path = _results_file(location)
+    header: Header | None = None
+    executions = {}
+    count, finished, intact_bytes = 0, False, 0
+    for number, record, end in _records(path):
+        kind = record.get("type")
+        if header is None:
+            header = _header(record, path)
+        elif kind == "execution":
+            execution = _typed(Execution, record, path, number)
+            executions[execution.cell] = execution
+        count += kind == "result"
+        finished, intact_bytes = kind == "footer", end
+    if header is None:
+        raise UsageError(f"{path} is empty: the run ended before it had written anything")
+    return Run(path, header, executions, count, finished, intact_bytes)
+
+
+def _results_file(location: Path) -> Path:
+    for path in (location, location / RESULTS, location / f"{RESULTS}.xz"):
+        if path.is_file():
+            return path
+    problem = f"it has no {RESULTS}" if location.exists() else "it does not exist"
+    raise UsageError(f"{location} is not a run folder: {problem}")
+
+
+def _header(record: dict[str, Any], path: Path) -> Header:
+    if record.get("type") != "header" or not isinstance(record.get("format"), int):
+        raise UsageError(f"{path} is damaged, or not a run: it does not start with a header")
+    if record["format"] > FORMAT:
+        raise UsageError(
+            f"{path} has format {record['format']}, and this version reads up to {FORMAT}; "
+            "upgrade cuda-link-conformance"
+        )
+    header: Header = _typed(Header, record, path, 1)
+    return header
+
+
+def _typed(cls: type[Any], record: dict[str, Any], path: Path, number: int) -> Any:
+    try:
+        return from_plain(cls, record)
+    except UsageError as error:
+        raise UsageError(f"{path} is damaged at line {number}: {error}") from None
+
+
+def _records(path: Path) -> Iterator[tuple[int, dict[str, Any], int]]:
+    """Each line's number, record and end. A last line without its newline was cut off."""
+    import lzma
+
+    end = 0
+    try:
+        with lzma.open(path) if path.suffix == ".xz" else path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                end += len(line)
+                try:
+                    record = json.loads(line) if line.strip() else {}
+                except ValueError:
+                    if not line.endswith(b"\n"):
+                        return
+                    record = None
+                if not isinstance(record, dict):
+                    raise UsageError(f"{path} is damaged at line {number}: it is not a record")
+                if record:
+                    yield number, record, end
+    except (OSError, EOFError, lzma.LZMAError) as error:
+        raise UsageError(f"cannot read {path}: {error}") from None

@@ -1,0 +1,129 @@
+"""Write a run folder, so that whatever is in it at any moment can be read."""
+
+import fcntl
+import json
+import os
+import platform
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self
+
+from conformance import __version__
+from conformance.model.errors import HarnessError, UsageError
+from conformance.model.plain import to_plain
+from conformance.reporting.run_folder import REPORTS, RESULTS, Header, Run
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def new_header(**fields: Any) -> Header:
+    host = {"platform": platform.platform(), "python": platform.python_version()}
+    return Header(tool=__version__, started=now(), host=host, **fields)
+
+
+def new_folder_name(prefix: str = "run") -> Path:
+    """A place under `reports/` for a run that was given no `--out`."""
+    stem = f"reports/{prefix}-{datetime.now():%Y%m%d-%H%M%S}"
+    names = (Path(stem if number == 1 else f"{stem}-{number}") for number in range(1, 1000))
+    return next(name for name in names if not name.exists())
+
+
+def record_of(kind: str, value: object) -> dict[str, Any]:
+    return {"type": kind, **to_plain(value)}
+
+
+def require_vacant(folder: Path, overwrite: bool = False) -> None:
+    """Refuse a folder that holds anything, unless it is a run and `overwrite` allows that."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is a file; --out takes a new or empty folder")
+    if (folder / RESULTS).exists():
+        if not overwrite:
+            raise UsageError(
+                f"{folder} holds an earlier run; choose another --out, or pass --overwrite"
+            )
+    elif any(folder.iterdir()):
+        raise UsageError(f"{folder} holds other files; --out takes a new or empty folder")
+
+
+@contextmanager
+def explaining_disk_errors(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise HarnessError(f"cannot write to {folder}: {error.strerror or error}") from None
+
+
+class RunWriter:
+    """The only writer of its folder: a second one is refused."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        with explaining_disk_errors(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            self._file = (folder / RESULTS).open("ab", buffering=0)
+        try:
+            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            self._file.close()
+            raise UsageError(f"another run is writing to {folder}") from None
+        except OSError:  # a file system without locks
+            pass
+
+    @classmethod
+    def start(cls, folder: Path, header: Header, overwrite: bool = False) -> Self:
+        require_vacant(folder, overwrite)
+        writer = cls(folder)
+        with explaining_disk_errors(folder):
+            writer._file.truncate(0)
+            shutil.rmtree(folder / "artifacts", ignore_errors=True)
+            for report in REPORTS:
+                (folder / report).unlink(missing_ok=True)
+            writer.append(record_of("header", header))
+        return writer
+
+    @classmethod
+    def reopen(cls, run: Run) -> Self:
+        """Go on after the last whole line."""
+        if run.path.name != RESULTS:
+            raise UsageError(f"{run.path} cannot be added to; it must be a plain {RESULTS}")
+        writer = cls(run.folder)
+        with explaining_disk_errors(run.folder):
+            writer._file.truncate(run.intact_bytes)
+            with run.path.open("rb") as file:
+                file.seek(-1, os.SEEK_END)
+                if file.read() != b"\n":
+                    writer._file.write(b"\n")
+        return writer
+
+    def append(self, record: Mapping[str, Any], artifacts: Mapping[str, bytes] = {}) -> None:
+        """Artifacts first, so that no record names a file that is not there."""
+        with explaining_disk_errors(self.folder):
+            for name, data in artifacts.items():
+                self._store(self.folder / "artifacts" / Path(name).name, data)
+            line = memoryview(json.dumps(record).encode() + b"\n")
+            while line:
+                line = line[self._file.write(line) :]
+
+    def finish(self) -> None:
+        self.append({"type": "footer", "finished": now()})
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._file.close()
+
+    @staticmethod
+    def _store(path: Path, data: bytes) -> None:
+        if not path.exists():
+            path.parent.mkdir(exist_ok=True)
+            draft = path.with_name(".draft")
+            draft.write_bytes(data)
+            draft.replace(path)

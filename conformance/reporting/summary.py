@@ -1,0 +1,41 @@
+"""summary.md: short enough for a pull request comment or a CI job summary."""
+
+from conformance.reporting.run_folder import Run
+from conformance.reporting.tally import COLUMNS, Tally
+from conformance.reporting.text import code_span, counted
+
+_MOST_ROWS = 60
+_MOST_GROUPS = 20
+_MOST_CASES = 3
+
+
+def render(run: Run, tally: Tally) -> str:
+    lines = ["## CUDA link conformance", "", f"**{tally.verdict(run.shortfall)[1]}**", ""]
+    gpu, driver = run.header.gpu, run.header.driver
+    lines += [f"On {code_span(f'{gpu}, driver {driver}')}." if gpu else "Linked without a GPU.", ""]
+
+    lines += [f"| backend | toolkit | {' | '.join(COLUMNS)} |", f"|---|---|{'--:|' * len(COLUMNS)}"]
+    rows = tally.sorted_rows()
+    for labels, counts in rows[:_MOST_ROWS]:
+        cells = [code_span(label).replace("|", "\\|") for label in labels]
+        lines.append(f"| {' | '.join([*cells, *(str(counts[name]) for name in COLUMNS)])} |")
+    lines += _rest(len(rows) - _MOST_ROWS, "row")
+
+    if tally.groups:
+        lines += ["", "### Surprises and errors", ""]
+    for group in list(tally.groups.values())[:_MOST_GROUPS]:
+        cases = ", ".join(code_span(case) for case in list(group.cases)[:_MOST_CASES])
+        more = ", ..." if len(group.cases) > _MOST_CASES else ""
+        lines.append(
+            f"- {code_span(group.heading)} in {counted(group.cells, 'cell')}: {cases}{more}"
+        )
+    lines += _rest(len(tally.groups) - _MOST_GROUPS, "group")
+
+    if idle := tally.idle_backends():
+        lines += ["", "### Not run", ""]
+        lines += [f"- {code_span(name)}: {code_span(reason)}" for name, reason in idle.items()]
+    return "\n".join(lines) + "\n"
+
+
+def _rest(count: int, noun: str) -> list[str]:
+    return ["", f"report.html has {counted(count, f'more {noun}')}."] if count > 0 else []

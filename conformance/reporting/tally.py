@@ -1,0 +1,104 @@
+"""A run's counts and surprises, gathered in one pass."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from conformance.model.result import Outcome, Result, Status
+from conformance.model.versions import numbers
+from conformance.reporting.text import counted
+
+COLUMNS = ("pass", "known issue", "surprise", "unsupported", "error", "executed")
+
+
+@dataclass
+class Group:
+    """Cells that went wrong in the same way."""
+
+    heading: str
+    example: Result
+    cells: int = 0
+    cases: dict[str, None] = field(default_factory=dict)
+
+
+@dataclass
+class Tally:
+    rows: dict[tuple[str, str], Counter[str]] = field(default_factory=dict)
+    """Counts by backend and toolkit."""
+    groups: dict[str, Group] = field(default_factory=dict)
+    gaps: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """Unsupported cells by backend and reason."""
+    notes: dict[str, None] = field(default_factory=dict)
+    total: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, results: Iterable[Result]) -> "Tally":
+        tally = cls()
+        for result in results:
+            tally.add(result)
+        return tally
+
+    def add(self, result: Result) -> None:
+        column = column_of(result)
+        counts = Counter({column: 1, "executed": int(result.executed)})
+        counts["launchable"] = any(step.launches and step.artifacts for step in result.steps)
+        self.rows.setdefault((result.backend, result.toolkit), Counter()).update(counts)
+        self.total.update(counts)
+        self.notes |= dict.fromkeys(f"{result.backend}: {note}" for note in result.notes)
+        if column == "unsupported":
+            self.gaps[result.backend, result.reason] += 1
+        elif column in ("surprise", "error"):
+            heading = describe(result)
+            group = self.groups.setdefault(heading, Group(heading, result))
+            group.cells += 1
+            group.cases[result.case] = None
+
+    def sorted_rows(self) -> list[tuple[tuple[str, str], Counter[str]]]:
+        backends = list(dict.fromkeys(backend for backend, _ in self.rows))
+        return sorted(self.rows.items(), key=lambda r: (backends.index(r[0][0]), numbers(r[0][1])))
+
+    def idle_backends(self) -> dict[str, str]:
+        """Backends that judged nothing, each with its most common reason."""
+        busy = {backend for (backend, _), counts in self.rows.items() if judged(counts)}
+        reasons = [key for key, _ in self.gaps.most_common() if key[0] not in busy]
+        return dict(reversed(reasons))
+
+    def verdict(self, shortfall: str | None = None) -> tuple[int, str]:
+        """The exit status, and one sentence that accounts for it."""
+        total = self.total
+        if shortfall:
+            return 2, f"Incomplete: {shortfall}."
+        if total["error"]:
+            return 2, f"{counted(total['error'], 'cell')} could not be judged because of an error."
+        if not judged(total):
+            return 2, "Nothing was run: every cell is unsupported."
+        if total["surprise"]:
+            return (
+                1,
+                f"{counted(total['surprise'], 'surprise')} in {counted(judged(total), 'cell')}.",
+            )
+        return 0, (
+            f"All as expected: {total['pass']:,} passed, "
+            f"{counted(total['known issue'], 'known issue')}, {total['unsupported']:,} unsupported."
+        )
+
+
+def judged(counts: Counter[str]) -> int:
+    return counts["pass"] + counts["known issue"] + counts["surprise"]
+
+
+def column_of(result: Result) -> str:
+    if not result.outcome.is_verdict:
+        return str(result.outcome)
+    if result.is_surprise:
+        return "surprise"
+    return "pass" if result.outcome == Outcome.PASS else "known issue"
+
+
+def describe(result: Result) -> str:
+    """What went wrong, in words that cells with one cause share."""
+    if result.outcome == Outcome.ERROR:
+        return f"error: {result.reason.strip().splitlines()[0] if result.reason.strip() else ''}"
+    if result.status == Status.FIXED:
+        return f"fixed: a known issue no longer shows ({result.known_issue})"
+    return f"{result.status} {result.outcome}: {result.signature}"

@@ -1,0 +1,143 @@
+"""What a forked process does: carry out requests and say what it saw."""
+
+import os
+import resource
+import socket
+import sys
+import threading
+import traceback
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path, PurePath
+from typing import Any
+
+from conformance.model.errors import ConformanceError, HarnessError, Unsupported
+from conformance.model.job import Payload, Request
+from conformance.model.kinds import Kind
+from conformance.model.observation import Observation, StepResult
+from conformance.model.recorder import Recorder, Rejected
+from conformance.worker import libc, mappings
+from conformance.worker.wire import Setup, receive, send
+
+_Work = Callable[[Request, Recorder], bytes]
+_MOST_LOG_CHARACTERS = 1 << 20
+
+
+def serve(channel: socket.socket, journal: int, tool: Any, libraries: Mapping[str, str]) -> None:
+    setup: Setup = receive(channel)
+    os.chdir(setup.folder)
+    os.environ.update(setup.environment)
+    poison_failed = setup.poison and not libc.poison_heap()
+    work = getattr(tool, "link", None) or tool.produce
+    while True:
+        request = receive(channel)
+        reply: Observation | ConformanceError
+        try:
+            if poison_failed:
+                raise Unsupported("this C library cannot poison the heap")
+            reply = _observe(work, _with_files(request), journal, setup.threads)
+            mappings.verify(libraries)
+        except ConformanceError as error:
+            reply = error
+        except Exception:
+            reply = HarnessError(f"{type(tool).__name__} failed:\n{traceback.format_exc()}")
+        sys.stdout.flush()
+        sys.stderr.flush()
+        libc.flush_streams()
+        send(channel, reply)
+
+
+def _with_files(request: Request) -> Request:
+    for name, data in request.files.items():
+        _write(name, data)
+    if all(payload.by in ("data", "null") for payload in request.inputs):
+        return request
+    return replace(request, inputs=tuple(map(_as_file, range(len(request.inputs)), request.inputs)))
+
+
+def _as_file(index: int, payload: Payload) -> Payload:
+    if payload.by in ("data", "null"):
+        return payload
+    path = f"in{index}/{PurePath(payload.name).name}"
+    if payload.by == "file":
+        _write(path, payload.data)
+    return replace(payload, path=path)
+
+
+def _write(name: str, data: bytes) -> None:
+    path = Path(name)
+    if path.is_absolute() or ".." in path.parts:
+        raise HarnessError(f"{name!r} would lie outside the job's folder")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+
+
+def _observe(work: _Work, request: Request, journal: int, threads: int) -> Observation:
+    """Of several rounds or threads, the first refusal stands for all; else the first."""
+    first: Observation | None = None
+    outputs: set[int] = set()
+    warmed_up: dict[str, int] = {}
+    with warnings.catch_warnings(record=True, action="always") as raised:
+        for round_number in range(request.times):
+            if round_number and round_number == request.times // 2:
+                warmed_up = _usage()
+            for seen in _at_once(lambda: _attempt(work, request, journal), threads):
+                outputs.add(hash((seen.code, *seen.outputs.values())))
+                if first is None or (seen.code and not first.code):
+                    first = seen
+    assert first is not None
+    first.warnings += dict.fromkeys(f"{w.category.__name__}: {w.message}" for w in raised)
+    first.facts["peak_kib"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    if request.times * threads > 1:
+        first.facts["distinct_outputs"] = len(outputs)
+    if warmed_up:
+        first.facts |= {f"grown_{name}": now - warmed_up[name] for name, now in _usage().items()}
+    return first
+
+
+def _at_once(attempt: Callable[[], Observation], threads: int) -> list[Observation]:
+    if threads == 1:
+        return [attempt()]
+    from concurrent.futures import ThreadPoolExecutor
+
+    start = threading.Barrier(threads)
+
+    def together() -> Observation:
+        start.wait()
+        return attempt()
+
+    with ThreadPoolExecutor(threads) as pool:
+        return [future.result() for future in [pool.submit(together) for _ in range(threads)]]
+
+
+def _attempt(work: _Work, request: Request, journal: int) -> Observation:
+    recorder = Recorder(_journal=journal)
+    seen = Observation()
+    try:
+        output = work(request, recorder)
+    except Rejected as refusal:
+        seen.result, seen.call, seen.code = StepResult.REJECTED, refusal.call, refusal.code
+    else:
+        if not isinstance(output, bytes):
+            raise HarnessError(f"the backend returned {type(output).__name__}, not bytes")
+        # PTX is kept as the text that it is; the NUL belongs to the C interface.
+        seen.outputs[request.output] = (
+            output.rstrip(b"\0") if request.output == Kind.PTX else output
+        )
+    seen.error_log = recorder.error_log[:_MOST_LOG_CHARACTERS]
+    seen.info_log = recorder.info_log[:_MOST_LOG_CHARACTERS]
+    seen.flags, seen.warnings, seen.facts = recorder.flags, recorder.warnings, recorder.facts
+    seen.returns = recorder.returns
+    seen.phases = {name: round(seconds, 6) for name, seconds in recorder.phases.items()}
+    seen.seconds = round(sum(recorder.phases.values()), 6)
+    return seen
+
+
+def _usage() -> dict[str, int]:
+    resident_pages = int(Path("/proc/self/statm").read_text().split()[1])
+    return {
+        "kib": resident_pages * resource.getpagesize() // 1024,
+        "files": len(list(Path("/proc/self/fd").iterdir())),
+        "threads": len(list(Path("/proc/self/task").iterdir())),
+    }

@@ -1,0 +1,89 @@
+"""This host's GPU, as the parent sees it: through a child, since it never loads the driver."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from conformance.model.conditions import Conditions
+from conformance.model.errors import HarnessError, Unsupported
+from conformance.model.job import Job, JobStep, Payload, Request, ToolSpec
+from conformance.model.kinds import Kind
+from conformance.model.launch import Launch
+from conformance.model.library import Library
+from conformance.model.observation import Observation, StepResult
+from conformance.worker.jobs import run_job
+from conformance.worker.pool import POOL
+from conformance.worker.process import Process
+from conformance.worker.wire import Setup
+
+_TOOL = ToolSpec(factory="conformance.worker.gpu_tool:GpuTool", sees_gpu=True)
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    arch: str
+    cuda: str
+    """The newest CUDA release that the driver knows."""
+    driver: Library
+
+    def describe(self) -> str:
+        return f"{self.name} ({self.arch}), driver {self.driver.version} (CUDA {self.cuda})"
+
+
+@cache
+def _probe() -> Gpu | str:
+    try:
+        path = Path(POOL.get(_TOOL).loaded.mapped["driver"])
+        (seen,) = run_job(Job((JobStep(_TOOL, Request(inputs=())),)))
+    except Unsupported as reason:
+        return str(reason)
+    if seen.result != StepResult.LINKED:
+        raise HarnessError(f"asking the driver about its GPU {seen.describe()}")
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    driver = Library(str(path), path.name.partition(".so.")[2], digest)
+    return Gpu(*(str(seen.facts[name]) for name in ("name", "arch", "cuda")), driver)
+
+
+def find_gpu() -> Gpu | None:
+    found = _probe()
+    return found if isinstance(found, Gpu) else None
+
+
+def require_gpu() -> Gpu:
+    found = _probe()
+    if isinstance(found, str):
+        raise Unsupported(found)
+    return found
+
+
+class _Launcher:
+    """Keeps one context for all launches, and replaces it after any launch that went wrong."""
+
+    def __init__(self) -> None:
+        self._process: Process | None = None
+
+    def __call__(
+        self, cubin: bytes, launch: Launch, conditions: Conditions
+    ) -> tuple[Observation, list[bytes]]:
+        """What happened, and the contents of each argument afterwards."""
+        self._process = self._process or Process(POOL.get(_TOOL), Setup("/"))
+        payload = Payload(name="linked", kind=Kind.CUBIN, data=cubin)
+        healthy = False
+        try:
+            seen = self._process.ask(
+                Request(inputs=(payload,), extras={"launch": launch}), conditions
+            )
+            healthy = seen.result == StepResult.LINKED
+        finally:
+            if not healthy:
+                self._process.close()
+                self._process = None
+        buffers = json.loads(seen.outputs[Kind.CUBIN]) if healthy else []
+        return seen, [bytes.fromhex(buffer) for buffer in buffers]
+
+
+launch = _Launcher()

@@ -1,0 +1,29 @@
+"""The C library's calls that Python does not offer."""
+
+import ctypes
+import signal
+from ctypes import c_long, c_void_p
+
+_PR_SET_PDEATHSIG = 1
+_M_PERTURB = -6
+POISON_BYTE = 165
+
+_libc = ctypes.CDLL(None)
+_libc.ptrace.argtypes = [c_long, c_long, c_void_p, c_void_p]
+_libc.ptrace.restype = c_long
+
+ptrace = _libc.ptrace
+_prctl, _fflush = _libc.prctl, _libc.fflush
+
+
+def die_with_parent() -> None:
+    _prctl(_PR_SET_PDEATHSIG, c_long(signal.SIGKILL))
+
+
+def flush_streams() -> None:
+    _fflush(None)
+
+
+def poison_heap() -> bool:
+    """What `MALLOC_PERTURB_=165` does, for a process that is already running."""
+    return hasattr(_libc, "mallopt") and _libc.mallopt(_M_PERTURB, POISON_BYTE) == 1

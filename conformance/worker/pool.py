@@ -1,0 +1,179 @@
+"""The servers that this process has started, a few at a time."""
+
+import atexit
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from conformance.model.errors import ConformanceError, HarnessError
+from conformance.model.job import ToolSpec
+from conformance.model.tool import Loaded
+from conformance.worker.wire import Ending, receive, send
+
+_MOST_SERVERS = 8
+_SECONDS_TO_LOAD = 120
+
+# The wrappers' own folder goes first, with its .pth files; then the parent's import path.
+_BOOTSTRAP = """\
+import site, sys
+control, lifeline, wrappers, *inherited = sys.argv[1:]
+if wrappers:
+    site.addsitedir(wrappers)
+sys.path += [entry for entry in inherited if entry not in sys.path]
+from conformance.worker.server import main
+main(int(control), int(lifeline))
+"""
+
+
+class ServerLost(HarnessError):
+    """A server died. That says nothing about the job, which can go to a new server."""
+
+
+class Server:
+    """The parent's handle on a `conformance.worker.server`. It runs one child at a time."""
+
+    def __init__(self, spec: ToolSpec) -> None:
+        self.busy = False
+        self._ending_due = False
+        self._resources = ExitStack()
+        try:
+            self._start(spec)
+            self.loaded = self._await_loading(spec)
+        except BaseException:
+            self.close()
+            raise
+
+    def _start(self, spec: ToolSpec) -> None:
+        hold = self._resources
+        self.control, theirs = socket.socketpair()
+        hold.enter_context(self.control)
+        self._log = hold.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        lifeline, our_end = os.pipe()
+        here = str(Path(__file__).parents[2])
+        command = [sys.executable, "-P", *(["-S"] if spec.site else []), "-c", _BOOTSTRAP]
+        command += [str(theirs.fileno()), str(lifeline), spec.site or ""]
+        command += [*(str(Path(entry).absolute()) for entry in sys.path if entry), here]
+        with theirs:
+            process = subprocess.Popen(
+                command,
+                pass_fds=(theirs.fileno(), lifeline),
+                stdin=subprocess.DEVNULL,
+                stdout=self._log,
+                stderr=self._log,
+                env=self._environment(spec),
+                start_new_session=True,  # Ctrl-C is the parent's to handle
+            )
+        self.pid = process.pid
+        os.close(lifeline)
+        hold.callback(_reap, process)
+        hold.callback(os.close, our_end)
+        hold.callback(self.control.close)
+
+    def _environment(self, spec: ToolSpec) -> dict[str, str]:
+        environment = {**os.environ, "CUDA_CACHE_DISABLE": "1", "OPENBLAS_NUM_THREADS": "1"}
+        # What the user's shell sets must not change a condition behind the label's back.
+        for name in ("MALLOC_PERTURB_", "CUDA_CACHE_MAXSIZE", "PYTHONPATH"):
+            environment.pop(name, None)
+        if not spec.sees_gpu:
+            environment["CUDA_VISIBLE_DEVICES"] = ""
+        if spec.placeholder_driver:
+            folder = self._resources.enter_context(tempfile.TemporaryDirectory())
+            Path(folder, "libcuda.so.1").symlink_to(_harmless_library())
+            search = filter(None, [folder, environment.get("LD_LIBRARY_PATH")])
+            environment["LD_LIBRARY_PATH"] = os.pathsep.join(search)
+        return environment
+
+    def _await_loading(self, spec: ToolSpec) -> Loaded:
+        self.control.settimeout(_SECONDS_TO_LOAD)
+        try:
+            send(self.control, spec)
+            reply = receive(self.control)
+        except (EOFError, OSError):
+            self._log.seek(0)
+            said = self._log.read()[-2000:].decode(errors="replace").strip()
+            raise HarnessError(f"{spec.factory} died or hung while loading. {said}") from None
+        self.control.settimeout(None)
+        if isinstance(reply, ConformanceError):
+            raise reply
+        assert isinstance(reply, Loaded)
+        return reply
+
+    def fork(self, fds: list[int]) -> int:
+        """Start a child on these descriptors, and return its process id."""
+        if self._ending_due:
+            self.ending()
+        try:
+            socket.send_fds(self.control, [b"F"], fds)
+            pid: int = receive(self.control)
+        except (EOFError, OSError):
+            raise ServerLost("a toolkit server died") from None
+        self._ending_due = True
+        return pid
+
+    def ending(self) -> Ending:
+        """Wait for the current child to end."""
+        self._ending_due = False
+        try:
+            ending: Ending = receive(self.control)
+        except EOFError:
+            raise ServerLost("a toolkit server died") from None
+        return ending
+
+    def close(self) -> None:
+        self._resources.close()
+
+
+def _reap(process: "subprocess.Popen[bytes]") -> None:
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(2)
+    process.kill()
+    process.wait()
+
+
+def _harmless_library() -> str:
+    """A shared library that is on every host, and has none of the driver's functions."""
+    maps = Path("/proc/self/maps").read_text(errors="replace").split()
+    return next(
+        word for word in maps if Path(word).name.startswith(("libm.so", "libm-", "libc.so"))
+    )
+
+
+class Pool:
+    """Keeps the most recently used servers. For one thread at a time."""
+
+    def __init__(self) -> None:
+        self._servers: dict[ToolSpec, Server] = {}
+        self._failures: dict[ToolSpec, ConformanceError] = {}
+
+    def get(self, spec: ToolSpec) -> Server:
+        if failure := self._failures.get(spec):
+            raise failure.with_traceback(None)
+        server = self._servers.pop(spec, None)
+        if server is None:
+            idle = [known for known, other in self._servers.items() if not other.busy]
+            if idle and len(self._servers) >= _MOST_SERVERS:
+                self.discard(idle[0])
+            try:
+                server = Server(spec)
+            except ConformanceError as error:
+                self._failures[spec] = error
+                raise
+        self._servers[spec] = server
+        return server
+
+    def discard(self, spec: ToolSpec) -> None:
+        if server := self._servers.pop(spec, None):
+            server.close()
+
+    def close(self) -> None:
+        for spec in list(self._servers):
+            self.discard(spec)
+        self._failures.clear()
+
+
+POOL = Pool()
+atexit.register(POOL.close)

@@ -1,0 +1,96 @@
+"""A process that loads one tool, never uses it, and forks a child for each job."""
+
+import fcntl
+import gc
+import os
+import resource
+import signal
+import socket
+import sys
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+from conformance.model.errors import ConformanceError, HarnessError, Unsupported
+from conformance.model.job import ToolSpec
+from conformance.model.tool import Loaded, Tool
+from conformance.worker import child, libc, mappings, watch
+from conformance.worker.wire import receive, send
+
+
+def main(control_fd: int, lifeline_fd: int) -> None:
+    control = socket.socket(fileno=control_fd)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    _end_when_closed(lifeline_fd)
+    spec: ToolSpec = receive(control)
+    try:
+        tool, loaded = _load(spec)
+    except ConformanceError as error:
+        send(control, error)
+        return
+    send(control, loaded)
+    # Keep the collector off these objects, or each child would copy the pages they lie on.
+    gc.freeze()
+    while fds := socket.recv_fds(control, 1, 4)[1]:
+        _serve(control, tool, spec, fds)
+
+
+def _end_when_closed(lifeline_fd: int) -> None:
+    """The parent never writes to the lifeline, so a signal from it means that the parent died."""
+    signal.signal(signal.SIGIO, lambda *_: sys.exit())
+    fcntl.fcntl(lifeline_fd, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(lifeline_fd, fcntl.F_SETFL, os.O_ASYNC)
+
+
+def _load(spec: ToolSpec) -> tuple[Tool, Loaded]:
+    libraries = dict(spec.libraries)
+    module, _, class_name = spec.factory.partition(":")
+    try:
+        mappings.load(libraries)
+    except OSError as error:
+        raise HarnessError(f"cannot load a library: {error}") from None
+    try:
+        tool: Tool = getattr(import_module(module), class_name)()
+        loaded = tool.load(libraries)
+    except ConformanceError:
+        raise
+    except Exception as error:
+        raise Unsupported(
+            f"{class_name} failed to load ({type(error).__name__}: {error}); "
+            "choose versions that work together with --with PACKAGE==VERSION"
+        ) from None
+    mappings.verify(libraries)
+    if len(list(Path("/proc/self/task").iterdir())) > 1:
+        raise HarnessError(f"loading {class_name} started a thread, so it is not safe to fork")
+    return tool, loaded
+
+
+def _serve(control: socket.socket, tool: Tool, spec: ToolSpec, fds: list[int]) -> None:
+    pid = os.fork()
+    if pid == 0:
+        control.close()
+        _become_child(tool, spec, *fds)
+    try:
+        for fd in fds:
+            os.close(fd)
+        os.setpgid(pid, pid)
+        watch.attach(pid)
+        send(control, pid)
+        ending = watch.wait(pid)
+    finally:
+        with suppress(OSError):
+            os.killpg(pid, signal.SIGKILL)
+    send(control, ending)
+
+
+def _become_child(
+    tool: Tool, spec: ToolSpec, channel: int, stdout: int, stderr: int, journal: int
+) -> NoReturn:
+    try:
+        libc.die_with_parent()
+        os.dup2(stdout, 1)
+        os.dup2(stderr, 2)
+        child.serve(socket.socket(fileno=channel), journal, tool, dict(spec.libraries))
+    finally:
+        os._exit(0)

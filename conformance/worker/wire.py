@@ -1,0 +1,59 @@
+"""Messages between the parent, a server and its children. All three run this same code."""
+
+import pickle
+import socket
+import struct
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+HEADER = struct.Struct("<Q")
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A child's first message."""
+
+    folder: str
+    environment: Mapping[str, str] = field(default_factory=dict)
+    poison: bool = False
+    threads: int = 1
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a child ended."""
+
+    status: int
+    """The exit status, or the negated signal."""
+    thread: int | None = None
+    fault: str | None = None
+
+
+def frame(message: object) -> bytes:
+    body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return HEADER.pack(len(body)) + body
+
+
+def send(channel: socket.socket, message: object) -> None:
+    channel.sendall(frame(message))
+
+
+def receive(channel: socket.socket) -> Any:
+    """The next message. Raises `EOFError` when the other side is gone."""
+    (size,) = HEADER.unpack(_exactly(channel, HEADER.size))
+    return pickle.loads(_exactly(channel, size))
+
+
+def _exactly(channel: socket.socket, size: int) -> bytearray:
+    buffer = bytearray(size)
+    rest = memoryview(buffer)
+    while rest:
+        try:
+            count = channel.recv_into(rest)
+        except ConnectionError:
+            count = 0
+        if not count:
+            raise EOFError
+        rest = rest[count:]
+    return buffer
