@@ -84,4 +84,4 @@ class _Link(Session):
             status, *values = getattr(self.api, name)(*arguments)
         if status:
             raise Rejected(name, status.name.removeprefix("CUDA_ERROR_"))
-        return values
+        return list(values)

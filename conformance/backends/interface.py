@@ -48,7 +48,7 @@ class Capabilities:
             for name, value in step.options.given().items()
             if not (value is False and name in SWITCHES)
         ]
-        deliveries = [item.by for item in step.inputs]
+        deliveries: list[str] = [item.by for item in step.inputs]
         deliveries += ["beyond" for item in step.inputs if item.beyond is not None]
         asked = (
             ("the option {}", options, self.options),

@@ -143,7 +143,9 @@ class LinkFlags:
 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     parameters = inspect.signature(command).parameters.values()
-    groups = {p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {
+        p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)
+    }
     spread = [
         member.replace(kind=inspect.Parameter.KEYWORD_ONLY)
         for parameter in parameters

@@ -29,7 +29,7 @@ class LibNvvm(Producer):
 
 
 class _Program(Session):
-    """Beside the usual calls: `verify`, `version`, `ir_version`, `llvm_version`, `error_strings`."""
+    """A step can also list `verify`, `error_strings` and the three version queries."""
 
     def __init__(self, api: Any, request: Request, recorder: Recorder) -> None:
         super().__init__(request, recorder)

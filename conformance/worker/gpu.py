@@ -45,7 +45,8 @@ def _probe() -> Gpu | str:
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     driver = Library(str(path), path.name.partition(".so.")[2], digest)
-    return Gpu(*(str(seen.facts[name]) for name in ("name", "arch", "cuda")), driver)
+    name, arch, cuda = (str(seen.facts[fact]) for fact in ("name", "arch", "cuda"))
+    return Gpu(name, arch, cuda, driver)
 
 
 def find_gpu() -> Gpu | None:

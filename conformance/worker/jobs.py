@@ -44,7 +44,6 @@ def _run_steps(
     seen: list[Observation] = []
     processes: dict[ToolSpec, Process] = {}
     with ExitStack() as stack:
-        stack.callback(lambda: [process.close() for process in processes.values()])
         for step in steps:
             request = with_earlier_outputs(step.request, seen)
             if request is None:
@@ -52,7 +51,8 @@ def _run_steps(
             if step.process != "same" and step.tool in processes:
                 processes.pop(step.tool).close()
             if step.tool not in processes:
-                processes[step.tool] = Process(_server_for(step, stack), setup)
+                process = Process(_server_for(step, stack), setup)
+                processes[step.tool] = stack.enter_context(closing(process))
             seen.append(processes[step.tool].ask(request, conditions))
             if cache:
                 entries = [path for path in cache.rglob("*") if path.name != "index"]

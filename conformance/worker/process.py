@@ -84,6 +84,8 @@ class Process:
 
     def close(self) -> None:
         """End the child's process group. The server collects the remains in its own time."""
+        if self._channel.fileno() < 0:
+            return
         self._kill()
         self.server.busy = False
         self._channel.close()
