@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from conformance.binaries import detect, limits, text
+from conformance.binaries.errors import FormatError
 from conformance.cases import headers
 from conformance.model.errors import UsageError, unknown
 from conformance.model.inputs import Blob, Compiled, Input, ToolkitFile
@@ -31,7 +33,7 @@ def from_path(path: Path, compile_to: Kind, compile_flags: Sequence[str] = ()) -
     """Folders in `compile_flags` are taken from the current folder."""
     data = limits.read_file(path)
     kind = detect.kind_of(data, str(path))
-    return from_memory(data, path.name, compile_to, compile_flags, kind, path.parent)
+    return from_memory(data, path.name, compile_to, compile_flags, kind, headers.home_of(path))
 
 
 def from_memory(
@@ -44,22 +46,28 @@ def from_memory(
 ) -> Input:
     """`folder` is where a source finds the headers beside it."""
     kind = kind or detect.kind_of(data, name)
-    if kind == Kind.PTX or (kind.is_source and not data.startswith(text.BITCODE_MAGICS)):
-        data = text.clean(data)
-    if kind == Kind.CUDA:
-        return Input(name=name, recipe=_from_cuda(data, name, compile_to, compile_flags, folder))
-    if kind == Kind.NVVM_IR:
-        return Input(name=name, recipe=_from_nvvm_ir(data, name, compile_to, compile_flags))
-    return Input(name=name, recipe=Blob(data, kind))
+    try:
+        item = Input(name=name, recipe=Blob(cleaned(data, kind), kind))
+    except FormatError as error:
+        raise FormatError(f"{name}: {error}") from None
+    if not kind.is_source:
+        return item
+    return Input(name=name, recipe=compiled(item, compile_to, compile_flags, folder))
 
 
-def _from_cuda(
-    source: bytes, name: str, kind: Kind, flags: Sequence[str], folder: Path | None
+def cleaned(data: bytes, kind: Kind) -> bytes:
+    return text.clean(data) if kind == Kind.PTX or kind.is_source else data
+
+
+def compiled(
+    source: Input, kind: Kind, flags: Sequence[str], folder: Path | None, base: Path = Path()
 ) -> Compiled:
-    found = headers.gather(source, folder, flags)
-    placed = Input(
-        name=os.path.normpath(found.source_folder / name), recipe=Blob(source, Kind.CUDA)
-    )
+    """The recipe that compiles `source` to `kind`. Paths in `flags` start from `base`."""
+    assert isinstance(source.recipe, Blob)
+    if source.kind == Kind.NVVM_IR:
+        return _from_nvvm_ir(source.recipe.data, source.name, kind, flags)
+    found = headers.gather(source.recipe.data, folder, flags, base)
+    placed = replace(source, name=os.path.normpath(found.source_folder / source.name))
     by_nvrtc = kind in (Kind.PTX, Kind.CUBIN, Kind.LTOIR)
     return Compiled(
         "nvrtc" if by_nvrtc else "nvcc", (placed,), kind, found.flags, files=found.files

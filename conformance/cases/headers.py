@@ -17,8 +17,9 @@ MOST_HEADERS = 20_000
 
 _NAMED = re.compile(rb'(?:#\s*include(?:_next)?|__has_include\s*\()\s*["<]([^">\n]+)[">]')
 _COMPUTED = re.compile(rb"^\s*#\s*include\s+[A-Za-z_]", re.MULTILINE)
-_FOLDER_FLAG = re.compile(r"(?:-I=?|--include-path=)(.+)")
-_FILE_FLAG = re.compile(r"(?:-include|--pre-include)=(.+)")
+_FOLDER_FLAG = re.compile(r"(?:-I|-isystem|--include-path)[= ]?(.+)")
+_FILE_FLAG = re.compile(r"(?:-include|--pre-include)[= ](.+)")
+_TAKE_A_PATH = {"-I", "-isystem", "--include-path", "-include", "--pre-include"}
 _HEADER_SUFFIXES = {"", ".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc", ".def"}
 
 
@@ -30,13 +31,26 @@ class Gathered:
     source_folder: Path
 
 
-def gather(source: bytes, folder: Path | None, flags: Sequence[str]) -> Gathered:
-    """Follows every `#include`, whatever `#if` it stands under."""
-    search = [_absolute(m[1]) for flag in flags if (m := _FOLDER_FLAG.fullmatch(flag))]
+def home_of(source: Path) -> Path:
+    """The folder of the headers beside a source: for a symbolic link, wherever they are."""
+    if not source.is_symlink():
+        return source.parent
+    names = [os.fsdecode(name) for name in _NAMED.findall(_cleaned(limits.read_file(source)))]
+    homes = (source.parent, source.resolve().parent)
+    return max(homes, key=lambda home: sum(_is_file(home / name) for name in names))
+
+
+def gather(
+    source: bytes, folder: Path | None, flags: Sequence[str], base: Path = Path()
+) -> Gathered:
+    """Follows every `#include`, whatever `#if` it stands under. Paths start from `base`."""
+    flags = list(_joined(flags))
+    search = [_absolute(base / m[1]) for flag in flags if (m := _FOLDER_FLAG.fullmatch(flag))]
     for missing in (path for path in search if not path.is_dir()):
         raise UsageError(f"the include path {missing} is not a folder")
     forced = [m[1] for flag in flags if (m := _FILE_FLAG.fullmatch(flag))]
     others = [f for f in flags if not (_FOLDER_FLAG.fullmatch(f) or _FILE_FLAG.fullmatch(f))]
+    search += [_absolute(base)] if any(_is_file(base / name) for name in forced) else []
     search = ([_absolute(folder)] if folder else []) + search
     if not search:
         return Gathered({}, tuple(flags), Path())
@@ -50,6 +64,20 @@ def gather(source: bytes, folder: Path | None, flags: Sequence[str]) -> Gathered
         flags=(*moved, *(f"--pre-include={name}" for name in forced), *others),
         source_folder=search[0].relative_to(root) if found and folder else Path(),
     )
+
+
+def _joined(flags: Sequence[str]) -> Iterator[str]:
+    """`-I`, `dir` as the one flag `-I=dir`."""
+    remaining = iter(flags)
+    for flag in remaining:
+        yield f"{flag}={next(remaining, '')}" if flag in _TAKE_A_PATH else flag
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # such as a name that is too long
+        return False
 
 
 def _absolute(path: str | Path) -> Path:
@@ -69,7 +97,7 @@ def _follow(source: bytes, search: list[Path]) -> dict[Path, bytes]:
             took_everything = True
             candidates += _all_headers(search)
         for path in candidates:
-            if path not in found and path.is_file():
+            if path not in found and _is_file(path):
                 found[path] = _cleaned(limits.read_file(path))
                 limits.require_at_most(MOST_HEADERS, len(found), "included headers")
                 pending.append((found[path], path.parent))
