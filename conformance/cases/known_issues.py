@@ -24,6 +24,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(text.decode(data))
     except (tomllib.TOMLDecodeError, UsageError) as error:
         raise UsageError(f"{path}: {error}") from None
+    except RecursionError:
+        raise UsageError(f"{path}: its lists or tables are nested too deeply") from None
 
 
 def load(path: Path) -> list[KnownIssue]:
@@ -65,8 +67,8 @@ def _issue(table: dict[str, Any], origin: str) -> KnownIssue:
 def require_matches(issues: Iterable[KnownIssue], case_ids: Sequence[str]) -> None:
     """A pattern that names no case is a mistake, or has outlived its case."""
 
-    exact = set(case_ids)
+    exact = {*case_ids, *(case_id.partition("/arch=")[0] for case_id in case_ids)}
     for issue in issues:
         for pattern in issue.cases:
-            if pattern not in exact and not fnmatch.filter(case_ids, pattern):
+            if pattern not in exact and not fnmatch.filter(exact, pattern):
                 raise UsageError(f"{issue.origin}: {unknown('case', pattern, case_ids)}")

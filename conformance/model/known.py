@@ -28,8 +28,8 @@ class KnownIssue:
     """The file and entry, for messages."""
 
     def names(self, case_id: str) -> bool:
-        bare = case_id.partition("/arch=")[0]
-        return any(bare == pattern or fnmatchcase(bare, pattern) for pattern in self.cases)
+        ids = {case_id, case_id.partition("/arch=")[0]}
+        return any(i == pattern or fnmatchcase(i, pattern) for pattern in self.cases for i in ids)
 
     def applies_to(self, result: Result) -> bool:
         return (
