@@ -80,3 +80,5 @@ def _naming(case: str | int) -> Iterator[None]:
         yield
     except UsageError as error:
         raise UsageError(f"case {case!r:.120}: {error}") from None
+    except RecursionError:
+        raise UsageError(f"case {case!r:.120}: its tables are nested too deeply") from None

@@ -1,0 +1,65 @@
+"""Write captured cases as a suite file with its inputs."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+from conformance.model.errors import UsageError
+from conformance.triage.capture.cases import FILES, Collector
+
+SUITE = "suite.toml"
+
+_FIRST_LINE = "# Links recorded by `conformance capture`.\n"
+_PREAMBLE = f"""{_FIRST_LINE}format = 1
+
+[defaults]
+# The backends that pass a toolkit's nvJitLink its flags as they are.
+backends = ["nvjitlink", "cuda-bindings"]
+"""
+
+
+def require_vacant(out: Path, overwrite: bool) -> None:
+    if out.exists() and not out.is_dir():
+        raise UsageError(f"{out} is a file; --out takes a new or empty folder")
+    if _holds_capture(out):
+        if not overwrite:
+            raise UsageError(
+                f"{out} holds an earlier capture; choose another --out, or pass --overwrite"
+            )
+    elif out.exists() and any(out.iterdir()):
+        raise UsageError(f"{out} holds other files; --out takes a new or empty folder")
+
+
+def _holds_capture(out: Path) -> bool:
+    return (out / SUITE).is_file() and (out / SUITE).read_bytes().startswith(_FIRST_LINE.encode())
+
+
+def write(out: Path, collected: Collector) -> None:
+    if _holds_capture(out):
+        shutil.rmtree(out / FILES, ignore_errors=True)
+    (out / FILES).mkdir(parents=True, exist_ok=True)
+    for stored, name in collected.files.items():
+        shutil.copyfile(stored, out / name)
+    blocks = [_PREAMBLE, *(_case(each.table, each.times) for each in collected.cases.values())]
+    (out / SUITE).write_text("\n".join(blocks), encoding="utf-8")
+
+
+def _case(table: dict[str, Any], times: int) -> str:
+    """Laid out like a case written by hand, which TOML libraries' writers do not do."""
+    lines = ["[[case]]" + (f"  # made {times:,} times" if times > 1 else "")]
+    for key, value in table.items():
+        if key == "inputs" and value:
+            lines += ["inputs = [", *(f"    {_inline(item)}," for item in value), "]"]
+        else:
+            lines.append(f"{key} = {_inline(value)}")
+    return "\n".join(lines) + "\n"
+
+
+def _inline(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{key} = {_inline(item)}" for key, item in value.items()) + " }"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_inline, value))}]"
+    # JSON's strings and booleans are TOML's, but for the one control character that JSON allows.
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
