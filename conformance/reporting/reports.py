@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from conformance.reporting import junit, summary
+from conformance.reporting.page import run_page
 from conformance.reporting.run_folder import Run
 from conformance.reporting.run_writer import explaining_disk_errors
 from conformance.reporting.tally import Tally
@@ -13,6 +14,7 @@ def write_reports(run: Run) -> Tally:
     tally = Tally.of(run.results())
     write_text(run.folder / "summary.md", [summary.render(run, tally)])
     write_text(run.folder / "junit.xml", junit.render(run, tally))
+    write_text(run.folder / "report.html", run_page.render(run, tally))
     return tally
 
 

@@ -1,0 +1,48 @@
+"""`conformance diff`: compare two runs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from conformance.cli.flags import AsJson, Overwrite
+from conformance.model.errors import UsageError
+
+MaxGrowth = Annotated[
+    list[str] | None,
+    Option(
+        "--max-growth",
+        metavar="NAME=AMOUNT",
+        help="Exit 1 if a figure grows by more, as in registers=8 or code_size=10%. Of a kernel: "
+        "registers, stack, spills, shared, constant, local, code_size. In `upgrade` also time. "
+        "Repeatable.",
+    ),
+]
+
+
+def diff(
+    old: Annotated[Path, Argument(metavar="OLD_RUN", show_default=False)],
+    new: Annotated[Path, Argument(metavar="NEW_RUN", show_default=False)],
+    max_growth: MaxGrowth = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Also write reports here.")] = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Compare two runs. Exit 1 on a regression or lost coverage."""
+    from conformance.cases import known_issues
+    from conformance.cli.findings import conclude
+    from conformance.reporting import run_folder
+    from conformance.reporting.diff import folder
+    from conformance.reporting.diff.compare import compare, join
+    from conformance.reporting.diff.limits import TIME, parse_limits
+
+    limits = parse_limits(max_growth or ())
+    if any(limit.name == TIME for limit in limits):
+        raise UsageError("two runs hold no times that can be compared; `upgrade` measures them")
+    if out:
+        folder.require_vacant(out, overwrite)
+    built_in = known_issues.load(known_issues.BUILT_IN)
+    joined = join(run_folder.read(old), run_folder.read(new), built_in)
+    joined.notes.append("Times were not compared; `conformance upgrade` measures them.")
+    raise typer.Exit(conclude(compare(joined, limits), out, as_json))

@@ -1,0 +1,68 @@
+"""The end of `diff` and `upgrade`: reports, one screen of findings, an exit status."""
+
+import shutil
+from pathlib import Path
+
+from conformance.cli.output import emit, say
+from conformance.reporting.diff import folder
+from conformance.reporting.diff.changes import Change
+from conformance.reporting.diff.comparison import Comparison, Finding
+from conformance.reporting.diff.records import records
+from conformance.reporting.text import counted, one_line
+
+_MOST_LINES = 14
+"""For findings. With the verdict and the notes, that fills 24."""
+_COLOURS = ("green", "red", "yellow")
+_INDENT = max(map(len, Change)) + 2
+
+
+def conclude(comparison: Comparison, out: Path | None, as_json: bool) -> int:
+    if out:
+        folder.write_reports(comparison, out)
+    status, sentence = comparison.verdict()
+    if as_json:
+        for record in records(comparison):
+            emit(record | {"folder": out and str(out)} if record["type"] == "summary" else record)
+        if status == 2:
+            say(f"error: {sentence}", err=True)
+        return status
+
+    say(one_line(comparison.title))
+    say(sentence, _COLOURS[status])
+    if comparison.findings:
+        counts = [f"{count:,} {change}" for change, count in comparison.counts.items()]
+        say(f"{comparison.compared:,} compared; {', '.join(counts)}\n")
+        if hidden := _show(comparison.findings):
+            where = "The report" if out else "--json, or the report that --out writes,"
+            say(f"{where} has {counted(hidden, 'more finding')}.")
+    say()
+    for note in comparison.notes:
+        say(one_line(note, 400))
+    if out:
+        say(f"Report: {out / 'report.html'}")
+    return status
+
+
+def _show(findings: list[Finding]) -> int:
+    """Two lines each, the gravest first. Gives the number that did not fit."""
+    width = max(shutil.get_terminal_size((100, 24)).columns, 60) - _INDENT
+    shown = findings[: _MOST_LINES // 2]
+    for finding in shown:
+        colour = _COLOURS[finding.change.exit_status] if finding.change.exit_status else None
+        say(f"{finding.change:{_INDENT}}{one_line(finding.cause, width)}", colour)
+        size = f"  {counted(len(finding.cells), 'cell')}"
+        say(f"{size:{_INDENT}}{_cases(finding, width)}")
+    return len(findings) - len(shown)
+
+
+def _cases(finding: Finding, width: int) -> str:
+    """As many whole names as fit, and at least one."""
+    (_, detail), *others = finding.cells
+    names = [one_line(case) for case in finding.cases]
+    if detail and (not others or finding.change in (Change.SLOWER, Change.FASTER)):
+        return f"{names[0]}: {one_line(detail, max(width - len(names[0]) - 2, 40))}"
+    count = 1
+    while count < len(names) and len(", ".join(names[: count + 1])) <= width - len(" and 999 more"):
+        count += 1
+    rest = f" and {len(names) - count:,} more" if count < len(names) else ""
+    return ", ".join(names[:count]) + rest

@@ -1,0 +1,109 @@
+"""`conformance upgrade`: run two toolkits, or two versions of a wrapper, and compare them."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from conformance.cli.diff import MaxGrowth
+from conformance.cli.flags import AsJson, CaseFlags, Overwrite, TargetFlags, Workers
+from conformance.cli.output import progress
+from conformance.model.errors import HarnessError
+
+if TYPE_CHECKING:
+    from conformance.campaign import Campaign
+    from conformance.reporting.diff.compare import Joined
+    from conformance.reporting.diff.pairing import Pair
+    from conformance.reporting.diff.timing import Timing
+    from conformance.reporting.run_folder import Run
+    from conformance.upgrade.second_look import SecondLook
+
+
+def upgrade(
+    old: Annotated[str, Argument(metavar="OLD", show_default=False)],
+    new: Annotated[str, Argument(metavar="NEW", show_default=False)],
+    cases: CaseFlags,
+    targets: TargetFlags,
+    max_growth: MaxGrowth = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="For both runs and the reports. [default: new, in reports/]"),
+    ] = None,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Say whether an upgrade is safe. Exit 1 on a regression or lost coverage.
+
+    OLD and NEW are toolkits (12.9 13.5) or versions of one wrapper (cuda-core==1.2.2
+    cuda-core==1.3.1). --producer holds the compiler still while the linker moves.
+    """
+    from conformance import campaign
+    from conformance.cli.findings import conclude
+    from conformance.reporting.diff import folder
+    from conformance.reporting.diff.compare import compare, join
+    from conformance.reporting.diff.limits import TIME, parse_limits
+    from conformance.reporting.run_writer import new_folder_name
+    from conformance.upgrade import sides
+    from conformance.upgrade.second_look import SecondLook
+
+    limits = parse_limits(max_growth or ())
+    out = out or new_folder_name("upgrade")
+    folder.require_vacant(out, overwrite)
+    suite = cases.select()
+    choices = sides.choose(old, new, targets.choice(default_backends=()))
+    before, after = (
+        campaign.prepare(
+            suite, choice, campaign.Settings(out=out / side, workers=workers, overwrite=overwrite)
+        )
+        for side, choice in zip(folder.SIDES, choices, strict=True)
+    )
+    folder.remove_reports(out)
+    try:
+        joined = join(_run(before, old), _run(after, new), suite.known_issues)
+        joined.notes += sides.caveats(*choices)
+        look = SecondLook(before.plan.cells, after.plan.cells)
+        _rerun_changes(joined, look)
+        timings = _time(joined, look, every_cell=any(limit.name == TIME for limit in limits))
+    except KeyboardInterrupt:
+        raise HarnessError("interrupted, so there is no verdict") from None
+    raise typer.Exit(conclude(compare(joined, limits, timings), out, as_json))
+
+
+def _run(prepared: "Campaign", name: str) -> "Run":
+    from conformance.reporting.reports import write_reports
+
+    with progress(f"Linking with {name}", len(prepared.plan.cells)) as advance:
+        run = prepared.run(lambda record: advance(""))
+    write_reports(run)
+    return run
+
+
+def _rerun_changes(joined: "Joined", look: "SecondLook") -> None:
+    from conformance.upgrade.second_look import in_doubt
+
+    places = in_doubt(joined.pairs)
+    with progress("Repeating what changed", len(places)) as advance:
+        for place in places:
+            joined.pairs[place] = look.with_other_endings(joined.pairs[place])
+            advance("")
+
+
+def _time(joined: "Joined", look: "SecondLook", every_cell: bool) -> "dict[Pair, Timing]":
+    from conformance.upgrade.second_look import MOST_TIMED
+
+    candidates = look.worth_timing(joined.pairs)
+    chosen = candidates if every_cell else candidates[:MOST_TIMED]
+    timings = {}
+    with progress("Timing", len(chosen)) as advance:
+        for pair in chosen:
+            if timing := look.time(pair):
+                timings[pair] = timing
+            advance("")
+    if len(timings) < len(candidates):
+        joined.notes.append(
+            f"Timed {len(timings):,} of {len(candidates):,} cells: those whose first times "
+            "differed most."
+        )
+    return timings

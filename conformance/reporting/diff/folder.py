@@ -1,0 +1,48 @@
+"""The folder that a comparison's reports go to."""
+
+import json
+from pathlib import Path
+
+from conformance.model.errors import UsageError
+from conformance.reporting.diff import junit, markdown, patch
+from conformance.reporting.diff.comparison import Comparison
+from conformance.reporting.diff.records import records
+from conformance.reporting.page import comparison_page
+from conformance.reporting.reports import write_text
+from conformance.reporting.run_folder import REPORTS, RESULTS
+from conformance.reporting.run_writer import explaining_disk_errors
+
+COMPARISON = "comparison.jsonl"
+PTX_DIFF = "ptx.diff"
+SIDES = ("old", "new")
+"""The run folders that `upgrade` leaves beside its reports."""
+
+
+def require_vacant(folder: Path, overwrite: bool) -> None:
+    """Refuse a folder that holds anything, unless it is a comparison and `overwrite` allows it."""
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"{folder} is a file; --out takes a new or empty folder")
+    if (folder / COMPARISON).exists() or (folder / SIDES[0] / RESULTS).exists():
+        if not overwrite:
+            raise UsageError(
+                f"{folder} holds an earlier comparison; choose another --out, or pass --overwrite"
+            )
+    elif folder.exists() and any(folder.iterdir()):
+        raise UsageError(f"{folder} holds other files; --out takes a new or empty folder")
+
+
+def remove_reports(folder: Path) -> None:
+    """So that an upgrade that is cut short cannot leave an earlier verdict standing."""
+    with explaining_disk_errors(folder):
+        for name in (*REPORTS, PTX_DIFF, COMPARISON):
+            (folder / name).unlink(missing_ok=True)
+
+
+def write_reports(comparison: Comparison, folder: Path) -> None:
+    with explaining_disk_errors(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    write_text(folder / COMPARISON, (json.dumps(record) + "\n" for record in records(comparison)))
+    write_text(folder / "summary.md", [markdown.render(comparison)])
+    write_text(folder / "junit.xml", junit.render(comparison))
+    write_text(folder / PTX_DIFF, patch.render(comparison))
+    write_text(folder / "report.html", comparison_page.render(comparison))

@@ -1,0 +1,43 @@
+"""summary.md for a comparison: short enough for a pull request comment or a CI job summary."""
+
+from conformance.reporting.diff.comparison import Comparison, Finding
+from conformance.reporting.text import code_span, counted
+
+# With every span at its longest, these keep the text under GitHub's 65,536 characters.
+_MOST_GRAVE = 15
+_MOST_OTHERS = 20
+_MOST_CELLS = 3
+
+
+def render(comparison: Comparison) -> str:
+    lines = [f"## CUDA link upgrade: {code_span(comparison.title)}", ""]
+    lines += [f"**{comparison.verdict()[1]}**", ""]
+    if counts := comparison.counts:
+        lines += [f"| compared | {' | '.join(counts)} |", f"|{'--:|' * (len(counts) + 1)}"]
+        lines += [
+            f"| {' | '.join(f'{n:,}' for n in (comparison.compared, *counts.values()))} |",
+            "",
+        ]
+    if grave := [finding for finding in comparison.findings if finding.change.exit_status]:
+        lines += [*_listed(grave, _MOST_GRAVE), ""]
+    if others := [finding for finding in comparison.findings if not finding.change.exit_status]:
+        heading = counted(len(others), "other finding" if grave else "finding")
+        lines += [f"<details><summary>{heading}</summary>", ""]
+        lines += [*_listed(others, _MOST_OTHERS), "", "</details>", ""]
+    lines += [f"- Note: {code_span(note)}" for note in comparison.notes]
+    return "\n".join(lines).rstrip() + "\n"
+
+
+def _listed(findings: list[Finding], most: int) -> list[str]:
+    lines = []
+    for finding in findings[:most]:
+        size = counted(len(finding.cells), "cell")
+        lines.append(f"- **{finding.change}**, {size}: {code_span(finding.cause)}")
+        for pair, detail in finding.cells[:_MOST_CELLS]:
+            name = f"{code_span(str(pair.row), 120)} on {code_span(pair.backend, 40)}"
+            lines.append(f"  - {name}: {code_span(detail, 160)}" if detail else f"  - {name}")
+        if len(finding.cells) > _MOST_CELLS:
+            lines.append(f"  - and {len(finding.cells) - _MOST_CELLS:,} more")
+    if len(findings) > most:
+        lines += ["", f"report.html has {counted(len(findings) - most, 'more finding')}."]
+    return lines

@@ -1,0 +1,47 @@
+"""A comparison as JSON Lines: what `--json` prints and comparison.jsonl holds."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from conformance.reporting.diff.comparison import Comparison
+from conformance.reporting.diff.pairing import Pair
+from conformance.reporting.diff.timing import Series
+
+
+def records(comparison: Comparison) -> Iterator[dict[str, Any]]:
+    for finding in comparison.findings:
+        cells = [{**_named(pair), "detail": detail} for pair, detail in finding.cells]
+        yield {"type": "finding", "change": finding.change, "cause": finding.cause, "cells": cells}
+    for pair, output in comparison.outputs:
+        yield {
+            "type": "output",
+            **_named(pair),
+            "resources": [asdict(change) for change in output.resources],
+            "ptx": [{"step": step, "old": old, "new": new} for step, old, new in output.ptx],
+        }
+    for pair, timing in comparison.timings:
+        series = {"old": _series(timing.old), "new": _series(timing.new)}
+        yield {"type": "timing", **_named(pair), "cache": timing.cache, **series}
+    status, sentence = comparison.verdict()
+    yield {
+        "type": "summary",
+        "verdict": sentence,
+        "safe": status == 0,
+        "compared": comparison.compared,
+        "changes": comparison.counts,
+        "notes": comparison.notes,
+    }
+
+
+def _named(pair: Pair) -> dict[str, str | None]:
+    return {
+        "case": pair.row.case,
+        "backend": pair.backend,
+        "old_cell": pair.old.cell if pair.old else None,
+        "new_cell": pair.new.cell if pair.new else None,
+    }
+
+
+def _series(series: Series) -> dict[str, Any]:
+    return {"seconds": series.seconds, "median": series.median, "phases": series.phases}

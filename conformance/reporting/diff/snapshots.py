@@ -1,0 +1,90 @@
+"""The little of each result that a comparison needs, so that two large runs fit in memory."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from conformance.model.known import KnownIssue
+from conformance.model.result import Outcome, Result, Status, StepRecord
+from conformance.reporting.places import Column, Row
+from conformance.reporting.text import one_line
+
+Ending = tuple[Outcome, str]
+"""An outcome and its signature."""
+
+
+class StepSnapshot(NamedTuple):
+    answer: str
+    """`linked`, or for example `rejected with INVALID_INPUT`."""
+    observed: tuple[tuple[str, bool], ...]
+    cubin: str | None
+    ptx: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    cell: str
+    outcome: Outcome
+    signature: str
+    reason: str
+    """Why there is no verdict."""
+    known_issue: str
+    executed: bool
+    seconds: float
+    steps: tuple[StepSnapshot, ...]
+    other_endings: tuple[Ending, ...]
+    """How else the cell is known to end, by chance."""
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome == Outcome.PASS
+
+    @property
+    def ending(self) -> Ending:
+        return self.outcome, self.signature
+
+    @property
+    def possible_endings(self) -> set[Ending]:
+        return {self.ending, *self.other_endings}
+
+
+Table = dict[Column, dict[Row, Snapshot]]
+
+
+def tabulate(results: Iterable[Result], known_issues: Iterable[KnownIssue] = ()) -> Table:
+    by_chance = [issue for issue in known_issues if issue.intermittent]
+    table: Table = {}
+    for result in results:
+        table.setdefault(Column.of(result), {})[Row.of(result)] = _snapshot(result, by_chance)
+    return table
+
+
+def endings_of(result: Result) -> set[Ending]:
+    attempts = {(attempt.outcome, attempt.signature) for attempt in result.attempts}
+    return {(result.outcome, result.signature), *attempts}
+
+
+def _snapshot(result: Result, by_chance: list[KnownIssue]) -> Snapshot:
+    endings = endings_of(result)
+    for issue in by_chance:
+        if issue.applies_to(result):
+            endings |= {(Outcome.PASS, ""), *((issue.outcome, text) for text in issue.signatures)}
+    return Snapshot(
+        cell=result.cell,
+        outcome=result.outcome,
+        signature=result.signature,
+        reason="" if result.outcome.is_verdict else one_line(result.reason),
+        known_issue=result.known_issue if result.status == Status.EXPECTED else "",
+        executed=result.executed,
+        seconds=sum(step.seconds for step in result.steps),
+        steps=tuple(map(_step, result.steps)),
+        other_endings=tuple(endings - {(result.outcome, result.signature)}),
+    )
+
+
+def _step(step: StepRecord) -> StepSnapshot:
+    answer = f"{step.result} with {step.code}" if step.code else str(step.result)
+    artifacts = step.artifacts
+    return StepSnapshot(
+        answer, tuple(step.observed.items()), artifacts.get("cubin"), artifacts.get("ptx")
+    )

@@ -1,0 +1,20 @@
+"""The figures of each kernel that reports show and limits apply to."""
+
+from conformance.binaries import cubin
+from conformance.binaries.errors import FormatError
+
+FIGURES = ("registers", "stack", "spills", "shared", "constant", "local", "code_size")
+Figures = dict[str, int | None]
+"""By name. `None` where the cubin does not say."""
+
+
+def kernel_figures(data: bytes) -> dict[str, Figures]:
+    """By kernel. Empty for output that is no cubin, which a case's own checks report."""
+    try:
+        resources = cubin.read(data).resources
+    except FormatError:
+        return {}
+    return {
+        kernel: {name: getattr(found, name) for name in FIGURES}
+        for kernel, found in resources.items()
+    }

@@ -1,0 +1,97 @@
+"""Run some cells again, old and new in turn, to tell a change from chance and from noise."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from conformance import runner
+from conformance.matrix import Cell
+from conformance.model.result import Outcome, Result
+from conformance.reporting.diff.pairing import Pair
+from conformance.reporting.diff.snapshots import Ending, Snapshot, endings_of
+from conformance.reporting.diff.timing import Phases, Timing
+
+MOST_TIMED = 12
+_RERUNS = 3
+_RERUNS_IF_UNSTEADY = 20
+
+
+class SecondLook:
+    """One link at a time, so that no link competes with another."""
+
+    def __init__(self, old: Iterable[Cell], new: Iterable[Cell]) -> None:
+        self._old = {cell.id: cell for cell in old}
+        self._new = {cell.id: cell for cell in new}
+
+    def with_other_endings(self, pair: Pair) -> Pair:
+        """The first verdicts stand; this only learns whether either side can end otherwise."""
+        assert pair.old and pair.new
+        old_cell, new_cell = self._cells(pair)
+        old, new = pair.old.possible_endings, pair.new.possible_endings
+        for done in range(_RERUNS_IF_UNSTEADY):
+            steady = len(old) == len(new) == 1
+            if (steady and done == _RERUNS) or (pair.new.ending in old and pair.old.ending in new):
+                break
+            old |= endings_of(runner.run(old_cell).result)
+            new |= endings_of(runner.run(new_cell).result)
+        return replace(pair, old=_also(pair.old, old), new=_also(pair.new, new))
+
+    def worth_timing(self, pairs: Iterable[Pair]) -> list[Pair]:
+        """Plain links that pass on both sides, those whose single times differ most first."""
+        gaps = {
+            pair: abs(pair.new.seconds - pair.old.seconds)
+            for pair in pairs
+            if pair.old and pair.new and _links(pair.old) and _links(pair.new)
+            if all(step.times == 1 for step in self._new[pair.new.cell].case.steps)
+        }
+        return sorted(gaps, key=gaps.__getitem__, reverse=True)
+
+    def time(self, pair: Pair) -> Timing | None:
+        """`None` if a link fails on the way, since that is no time to compare."""
+        old, new = self._cells(pair)
+        timing = Timing(new.conditions.cache)
+        turns = [(old, timing.old), (new, timing.new)]
+        for cell, _ in turns:  # not counted: it reads the library from disk
+            runner.run(cell)
+        while not timing.is_settled:
+            turns.reverse()  # neither side always goes first
+            for cell, series in turns:
+                result = runner.run(cell).result
+                if result.outcome != Outcome.PASS:
+                    return None
+                series.links.append(_phases(result))
+        return timing
+
+    def _cells(self, pair: Pair) -> tuple[Cell, Cell]:
+        assert pair.old and pair.new
+        return _once(self._old[pair.old.cell]), _once(self._new[pair.new.cell])
+
+
+def in_doubt(pairs: Sequence[Pair]) -> list[int]:
+    """The places of the pairs that ended differently. A timeout costs too much to repeat."""
+    return [
+        index
+        for index, pair in enumerate(pairs)
+        if pair.old and pair.new and pair.judged_twice and pair.old.ending != pair.new.ending
+        if Outcome.TIMEOUT not in (pair.old.outcome, pair.new.outcome)
+    ]
+
+
+def _once(cell: Cell) -> Cell:
+    conditions = {**cell.case.conditions, "repeat": 1}
+    return replace(cell, case=replace(cell.case, record_ptx=False, conditions=conditions))
+
+
+def _also(cell: Snapshot, endings: set[Ending]) -> Snapshot:
+    return replace(cell, other_endings=tuple(endings - {cell.ending}))
+
+
+def _links(cell: Snapshot) -> bool:
+    return cell.passed and cell.seconds > 0 and all(step.answer == "linked" for step in cell.steps)
+
+
+def _phases(result: Result) -> Phases:
+    total: Phases = {}
+    for step in result.steps:
+        for name, seconds in step.phases.items():
+            total[name] = total.get(name, 0.0) + seconds
+    return total
