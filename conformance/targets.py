@@ -146,10 +146,16 @@ def unmet(needs: Mapping[str, str], versions: Mapping[str, str]) -> str | None:
     return None
 
 
-def _pin_sets(pins: Sequence[str], backends: Sequence[str]) -> list[dict[str, str]]:
+def wrapper_packages(backends: Sequence[str]) -> list[str]:
+    """The packages whose version can be chosen, with these backends."""
     known = set(_PRODUCER_PACKAGES)
     for backend in backends:
         known.update(() if backend == registry.AUTO else registry.capabilities(backend).packages)
+    return sorted(known)
+
+
+def _pin_sets(pins: Sequence[str], backends: Sequence[str]) -> list[dict[str, str]]:
+    known = wrapper_packages(backends)
     versions: dict[str, list[str]] = {}
     for pin in dict.fromkeys(pins):
         match = re.fullmatch(r"\s*([\w.-]+)\s*==\s*(\d[\w.+]*)\s*", pin)
@@ -157,7 +163,7 @@ def _pin_sets(pins: Sequence[str], backends: Sequence[str]) -> list[dict[str, st
             raise UsageError(f"--with takes PACKAGE==VERSION, like cuda-core==1.2.2, not {pin!r}")
         name = re.sub(r"[-_.]+", "-", match[1].lower())
         if name not in known:
-            raise unknown("wrapper package", match[1], sorted(known))
+            raise unknown("wrapper package", match[1], known)
         versions.setdefault(name, []).append(match[2])
     return [dict(zip(versions, one, strict=True)) for one in itertools.product(*versions.values())]
 
