@@ -1,0 +1,39 @@
+"""`conformance repro`: a folder to attach to a bug report."""
+
+import typer
+
+from conformance.cli.flags import AsJson, TargetFlags
+from conformance.cli.output import emit, say
+from conformance.cli.triage_flags import GoodRelease, OutFolder, SubjectFlags
+
+
+def repro(
+    what: SubjectFlags,
+    targets: TargetFlags,
+    out: OutFolder,
+    good: GoodRelease = None,
+    as_json: AsJson = False,
+) -> None:
+    """Export a fault as stand-alone programs with a README, and run them to confirm it.
+
+    Exits 1 when the folder is written but its programs do not show a fault.
+    """
+    from conformance.reporting.run_writer import record_of
+    from conformance.triage.export.bundle import export
+    from conformance.triage.folder import require_empty
+    from conformance.triage.subject import judged, passing
+
+    require_empty(out)
+    cell, control = what.cells(targets, good)
+    finished = judged(cell)
+    done = export(cell, finished, out, passing(control) if control else None)
+    if as_json:
+        emit(record_of("result", finished.result))
+        emit(record_of("repro", done) | {"folder": str(out)})
+    else:
+        say(f"{cell.id}: {finished.result.reason or finished.result.outcome}")
+        for trial in done.trials:
+            say(f"  {trial.program} on {trial.version}: {trial.ending}")
+        say(done.summary, "green" if done.confirmed else "yellow")
+        say(f"Wrote {out / 'README.md'}")
+    raise typer.Exit(0 if done.confirmed else 1)

@@ -1,0 +1,1 @@
+"""A cell as stand-alone programs that need nothing from this package."""

@@ -1,0 +1,68 @@
+"""Fill the templates. Users' text enters a program only as an escaped string literal."""
+
+import os
+import re
+from functools import cache
+
+import jinja2
+
+from conformance.backends import culink_api, nvjitlink_api
+from conformance.reporting.text import code_span, printable
+from conformance.triage.export.plan import Plan
+from conformance.worker.libc import POISON_BYTE
+
+BUILD_ARGUMENTS = ("-o", "repro", "repro.c", "-ldl", "-pthread")
+_LONGEST_SPAN = 100_000
+
+
+def programs(plan: Plan) -> dict[str, bytes]:
+    return {name: render(name, plan=plan) for name in ("repro.py", "repro.c")}
+
+
+def render(name: str, **values: object) -> bytes:
+    return _environment().get_template(f"{name}.j2").render(values).encode()
+
+
+def _python_bytes(text: str | bytes) -> str:
+    return f'b"{_escaped(text)}"'
+
+
+def _c_string(text: str | bytes) -> str:
+    return f'"{_escaped(text)}"'
+
+
+def _escaped(text: str | bytes) -> str:
+    """Three octal digits mean the same byte in C and Python. `?` could start a trigraph."""
+    special = re.compile(rb'[^ -~]|["\\?]')
+    return special.sub(lambda match: b"\\%03o" % match[0][0], os.fsencode(text)).decode()
+
+
+def _code_block(text: str) -> str:
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}text\n{printable(text).strip()}\n{fence}"
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "python_bytes": _python_bytes,
+        "c_string": _c_string,
+        "code": lambda text: code_span(text, _LONGEST_SPAN),
+        "code_block": _code_block,
+        "jit_option": culink_api.parse_flag,
+        "constant": lambda name: re.sub(r"\W", "_", name).upper(),
+    }
+    environment.globals |= {
+        "build_line": " ".join(["cc", *BUILD_ARGUMENTS]),
+        "poison_byte": POISON_BYTE,
+        "culink": culink_api,
+        "nvjitlink": nvjitlink_api,
+    }
+    return environment

@@ -1,0 +1,37 @@
+"""The folder that `reduce` or `repro` fills."""
+
+import re
+from pathlib import Path, PurePath
+
+from conformance.model.errors import UsageError
+
+_LONGEST_NAME = 100
+
+
+def require_empty(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UsageError(f"{folder} is in use; --out takes a new or empty folder")
+
+
+class Files:
+    """Files by relative path, gathered before any is written."""
+
+    def __init__(self) -> None:
+        self.contents: dict[str, bytes] = {}
+
+    def add(self, folder: str, name: str, data: bytes) -> str:
+        """The path that `data` gets: like `name`, harmless in a shell, and no other file's."""
+        plain = re.sub(r"[^A-Za-z0-9_.+-]|^[-.]|^$", "_", PurePath(name).name[-_LONGEST_NAME:])
+        path, number = PurePath(folder, plain), 1
+        while self.contents.setdefault(str(path), data) != data:
+            number += 1
+            path = PurePath(folder, f"{number}-{plain}")
+        return str(path)
+
+    def has_folder(self, folder: PurePath) -> bool:
+        return any(PurePath(name).is_relative_to(folder) for name in self.contents)
+
+    def write(self, root: Path) -> None:
+        for name, data in self.contents.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_bytes(data)

@@ -1,0 +1,1 @@
+"""Make a case as small as its fault allows."""

@@ -1,0 +1,59 @@
+"""Reduce a cell into a folder, and test the folder's files rather than trust the search."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from conformance.cases import suite
+from conformance.matrix import Cell
+from conformance.model.errors import UsageError
+from conformance.triage.reduction import suite_file
+from conformance.triage.reduction.oracle import Oracle
+from conformance.triage.reduction.search import Ending, Search, Size
+
+
+@dataclass(frozen=True)
+class Reduced:
+    fault: str
+    suite: str
+    before: Size
+    after: Size
+    trials: int
+    ending: Ending
+    verified: bool
+
+
+def reduce_into(
+    folder: Path, cell: Cell, oracle: Oracle, seconds: float, report: Callable[[Search], None]
+) -> Reduced:
+    # Both now, rather than when the time has been spent.
+    with tempfile.TemporaryDirectory(prefix="conformance-") as scratch:
+        if not _still_shows(
+            suite_file.write(replace(cell, case=oracle.start), Path(scratch)), oracle
+        ):
+            raise UsageError(
+                f"{cell.id} loses its fault when it is read back from files; "
+                "if the fault comes and goes, give --repeat N"
+            )
+    folder.mkdir(parents=True, exist_ok=True)
+
+    search = Search(oracle, seconds, report)
+    try:
+        ending = search.run()
+    finally:
+        path = suite_file.write(replace(cell, case=search.best), folder)
+    return Reduced(
+        fault=oracle.fault,
+        suite=str(path),
+        before=Size.of(cell.case),
+        after=Size.of(search.best),
+        trials=search.trials,
+        ending=ending,
+        verified=_still_shows(path, oracle),
+    )
+
+
+def _still_shows(path: Path, oracle: Oracle) -> bool:
+    (case,) = suite.load(path).cases
+    return oracle(replace(case, record_ptx=False))

@@ -1,0 +1,102 @@
+"""Apply the passes until none helps, the time is up, or the user has had enough."""
+
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Literal
+
+from conformance.model.case import Case
+from conformance.model.digest import digest
+from conformance.model.inputs import Archived, Blob, Compiled, Cut, Recipe
+from conformance.triage.reduction.oracle import Oracle
+from conformance.triage.reduction.passes import PASSES, option_parts
+from conformance.worker.pool import POOL
+
+Ending = Literal["minimal", "budget", "interrupted"]
+
+
+@dataclass(frozen=True)
+class Size:
+    steps: int
+    inputs: int
+    options: int
+    bytes: int
+
+    @classmethod
+    def of(cls, case: Case) -> "Size":
+        inputs = [item for step in case.steps for item in step.inputs]
+        options = sum(len(option_parts(step.options)) for step in case.steps)
+        return cls(len(case.steps), len(inputs), options, sum(_bytes(i.recipe) for i in inputs))
+
+
+def _bytes(recipe: Recipe) -> int:
+    match recipe:
+        case Blob():
+            return len(recipe.data)
+        case Compiled():
+            headers = sum(map(len, recipe.files.values()))
+            return headers + sum(_bytes(source.recipe) for source in recipe.sources)
+        case Archived():
+            return sum(_bytes(member.recipe) for member in recipe.members)
+        case Cut():
+            return _bytes(recipe.whole)
+    return 0
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+class Search:
+    def __init__(self, oracle: Oracle, seconds: float, report: Callable[["Search"], None]) -> None:
+        """`report` is called after each trial."""
+        self.best = oracle.start
+        self.trials = 0
+        self.working_on = ""
+        self._oracle, self._report = oracle, report
+        self._deadline = time.monotonic() + seconds
+        self._refused: set[str] = set()
+
+    def run(self) -> Ending:
+        try:
+            with _interrupted_by(signal.SIGTERM, signal.SIGHUP):
+                before = None
+                while before is not self.best:
+                    before = self.best
+                    for self.working_on, shrink in PASSES.items():
+                        shrink(self.best, self._keeps)
+        except _OutOfTime:
+            return "budget"
+        except KeyboardInterrupt:
+            POOL.close()  # a server may have been left in the middle of an exchange
+            return "interrupted"
+        return "minimal"
+
+    def _keeps(self, candidate: Case) -> bool:
+        if time.monotonic() > self._deadline:
+            raise _OutOfTime
+        key = digest(candidate.steps)
+        if key in self._refused:
+            return False
+        if kept := self._oracle(candidate):
+            self.best = candidate
+        else:
+            self._refused.add(key)
+        self.trials += 1
+        self._report(self)
+        return kept
+
+
+@contextmanager
+def _interrupted_by(*numbers: signal.Signals) -> Iterator[None]:
+    """As by Ctrl-C. A signal that is ignored, as under nohup, stays so."""
+    taken = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in taken:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)

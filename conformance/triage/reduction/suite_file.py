@@ -1,0 +1,151 @@
+"""Write a case as a suite file with its inputs beside it."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from conformance.binaries import detect
+from conformance.binaries.errors import FormatError
+from conformance.cases import files as user_files
+from conformance.matrix import Cell
+from conformance.model.case import Step
+from conformance.model.errors import UsageError
+from conformance.model.inputs import (
+    Archived,
+    Blob,
+    Compiled,
+    Cut,
+    Earlier,
+    Fixture,
+    Input,
+    ToolkitFile,
+)
+from conformance.model.plain import to_plain
+from conformance.triage.folder import Files
+from conformance.triage.reduction.expectations import expect_table
+
+SUITE = "suite.toml"
+
+
+def write(cell: Cell, folder: Path) -> Path:
+    """The cell's architecture and conditions become the case's own."""
+    case, files = cell.case, Files()
+    files.contents[SUITE] = b""  # so that no input takes the name
+    steps = [_step(step, files) for step in case.steps]
+    table: dict[str, Any] = {"id": case.id, "arch": cell.arch}
+    table |= _set_fields(case, "rule", "source", "linker", "backends", "needs")
+    if conditions := cell.conditions.differences():
+        table["conditions"] = to_plain(conditions)
+    table |= steps[0] if len(steps) == 1 else {"step": steps}
+    try:
+        # Under its own heading, which tomli_w leaves out for a short case.
+        body = tomli_w.dumps({"case": table}).replace("[case]", "[[case]]", 1)
+        files.contents[SUITE] = body.encode()
+    except (TypeError, UnicodeError) as error:
+        raise UsageError(f"a suite file cannot hold {case.id}: {error}") from None
+    files.write(folder)
+    return folder / SUITE
+
+
+def _set_fields(value: Any, *names: str) -> dict[str, Any]:
+    """Those of the named fields, or else of all, that are not at their default."""
+    missing, found = dataclasses.MISSING, {}
+    for field in dataclasses.fields(value):
+        default = field.default if field.default_factory is missing else field.default_factory()
+        if (not names or field.name in names) and getattr(value, field.name) != default:
+            found[field.name] = to_plain(getattr(value, field.name))
+    return found
+
+
+def _step(step: Step, files: Files) -> dict[str, Any]:
+    expect = _set_fields(step, "result") | expect_table(step.checks, len(step.calls))
+    launches = [
+        _set_fields(launch)
+        | {"kernel": launch.kernel, "arguments": list(map(_set_fields, launch.arguments))}
+        for launch in step.launches
+    ]
+    optional = {
+        "options": to_plain(step.options.given()),
+        "calls": list(map(_counted_from_one, step.calls)),
+        "settings": dict(step.extras),
+        "expect": expect,
+        "launch": launches,
+    }
+    return {
+        "inputs": [_input(item, files) for item in step.inputs],
+        "output": str(step.output),
+        **_set_fields(step, "process", "times", "producer"),
+        **{key: value for key, value in optional.items() if value},
+    }
+
+
+def _counted_from_one(call: str) -> str:
+    name, _, index = call.partition(":")
+    return f"{name}:{int(index) + 1}" if index else name
+
+
+def _input(item: Input, files: Files) -> dict[str, Any] | str:
+    entry = _origin(item, files) | _set_fields(item, "label", "by", "lazy")
+    if item.beyond is not None:
+        entry["beyond"] = {"hex": item.beyond.hex()}
+    if Path(entry.get("file", "")).name != item.name:
+        entry["name"] = item.name
+    return entry["file"] if entry.keys() == {"file"} else entry
+
+
+def _origin(item: Input, files: Files) -> dict[str, Any]:
+    match recipe := item.recipe:
+        case Blob():
+            as_it_is = {"compile": False} if recipe.kind.is_source else {}
+            return _stored(recipe, files.add("", item.name, recipe.data)) | as_it_is
+        case Fixture():
+            return {"fixture": recipe.path}
+        case ToolkitFile():
+            return {"toolkit": recipe.name}
+        case Earlier():
+            return {"step": recipe.step + 1, "kind": str(recipe.kind)}
+        case Cut():
+            whole = dataclasses.replace(item, recipe=recipe.whole)
+            return _origin(whole, files) | {"cut": recipe.fraction}
+        case Archived():
+            return {"archive": [_input(member, files) for member in recipe.members]}
+        case Compiled(producer="nvfatbin"):
+            entries = [_input(entry, files) for entry in recipe.sources]
+            return {"fatbin": entries, "flags": list(recipe.flags)}
+        case Compiled():
+            return _compiled(recipe, files)
+
+
+def _stored(blob: Blob, path: str) -> dict[str, Any]:
+    """With whatever it takes to be read back as the same bytes of the same kind."""
+    entry: dict[str, Any] = {"file": path} if blob.data else {"hex": ""}
+    try:
+        is_plain = detect.kind_of(blob.data, path) == blob.kind
+        is_plain = is_plain and user_files.cleaned(blob.data, blob.kind) == blob.data
+    except FormatError:
+        is_plain = False
+    return entry if is_plain else entry | {"kind": str(blob.kind), "raw": True}
+
+
+def _compiled(recipe: Compiled, files: Files) -> dict[str, Any]:
+    source, *modules = recipe.sources
+    if not isinstance(source.recipe, Blob):
+        raise UsageError(f"a suite file cannot compile {source.name}, which is not a plain file")
+    home = Path(f"tree{len(files.contents)}" if recipe.files else "")
+    files.contents |= {str(home / name): data for name, data in recipe.files.items()}
+    source_folder = home / Path(source.name).parent if recipe.files else ""
+    path = files.add(str(source_folder), source.name, source.recipe.data)
+
+    # A recipe's include folders are places among its own headers, and some may now be empty.
+    folders = [home / flag[2:] for flag in recipe.flags if flag.startswith("-I")]
+    how = {
+        "as": str(recipe.kind),
+        "flags": [flag for flag in recipe.flags if not flag.startswith("-I")],
+        "include": [str(folder) for folder in folders if files.has_folder(folder)],
+        "arch": recipe.arch,
+        "settings": dict(recipe.extras),
+        "modules": [_input(module, files) for module in modules],
+    }
+    return _stored(source.recipe, path) | {"compile": {k: v for k, v in how.items() if v}}

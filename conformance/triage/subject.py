@@ -1,0 +1,51 @@
+"""The one cell that a triage command works on, and the release that it is compared with."""
+
+from dataclasses import replace
+
+from conformance import matrix, runner, targets
+from conformance.matrix import Cell
+from conformance.model.case import Case
+from conformance.model.errors import UsageError
+from conformance.model.observation import StepResult
+from conformance.model.result import Outcome, Result
+from conformance.runner import Finished
+from conformance.targets import Choice
+
+
+def one_cell(case: Case, choice: Choice) -> Cell:
+    chosen = targets.expand(choice)
+    if len(chosen) > 1:
+        raise UsageError(f"this command takes one target, and the flags give {len(chosen)}")
+    cells = matrix.expand([replace(case, record_ptx=False)], chosen)
+    if not cells:
+        raise UsageError(f"the case {case.id} is not about the backend {chosen[0].backend}")
+    return cells[0]
+
+
+def judged(cell: Cell) -> Finished:
+    """Run a cell that has to give a verdict."""
+    finished = runner.run(cell)
+    if not finished.result.outcome.is_verdict:
+        raise UsageError(f"{cell.id} cannot be tried: {finished.result.reason}")
+    return finished
+
+
+def passing(good: Cell) -> Result:
+    result = judged(good).result
+    if result.outcome != Outcome.PASS:
+        raise UsageError(f"--good {result.toolkit} does not behave rightly: {result.signature}")
+    return result
+
+
+def good_cell(cell: Cell, choice: Choice, toolkit: str) -> Cell:
+    """The same case on the linker of a release that behaves rightly."""
+    if not cell.target.follows_toolkit:
+        raise UsageError(f"--good names a toolkit, and no toolkit changes {cell.target.backend}")
+    return one_cell(cell.case, replace(choice, toolkits=[toolkit]))
+
+
+def expecting_as(good: Cell) -> Case:
+    """A link of plain files states no rule, so what the good release does is the rule."""
+    (step,) = good.case.steps
+    refused = judged(good).result.steps[0].result == StepResult.REJECTED
+    return replace(good.case, steps=(step.rejected(),)) if refused else good.case

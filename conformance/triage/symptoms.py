@@ -1,0 +1,181 @@
+"""What to look at in a result: what the user names with `--when`, or where two results differ."""
+
+import json
+import math
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.binaries import cubin
+from conformance.binaries.errors import FormatError
+from conformance.model.errors import UsageError, unknown
+from conformance.model.kinds import Kind
+from conformance.model.observation import StepResult
+from conformance.model.result import Outcome, StepRecord
+from conformance.reporting.ptx_noise import normalise
+from conformance.reporting.run_writer import record_of
+from conformance.runner import Finished
+
+_SCRIPT_CANNOT_TELL = 125
+_SHELL_CANNOT_START = (126, 127)
+
+
+class NoAnswer(Exception):
+    """This result says nothing about the symptom. The message is the reason."""
+
+
+@dataclass(frozen=True)
+class Symptom:
+    name: str
+    look: Callable[[Finished], object]
+    any_change_counts: bool = False
+    """Whether a reading that is neither the good nor the bad one is bad, or no answer."""
+
+    def read(self, finished: Finished) -> object:
+        result = finished.result
+        if not result.outcome.is_verdict:
+            raise NoAnswer(f"{result.outcome}: {result.reason}")
+        return self.look(finished)
+
+
+def parse(text: str) -> Symptom:
+    name, equals, value = text.partition("=")
+    if name in _PLAIN:
+        if equals:
+            raise UsageError(f"--when {name} takes no value")
+        return _PLAIN[name]
+    if name not in _WITH_VALUE:
+        raise unknown("symptom", name, [*_PLAIN, *_WITH_VALUE])
+    if not value:
+        raise UsageError(f"--when {name} needs a value, as in {name}=...")
+    return Symptom(text, _WITH_VALUE[name](value))
+
+
+def first_difference(one: Finished, other: Finished) -> Symptom | None:
+    """The coarsest view that tells them apart, so that lesser changes on the way do not count."""
+    return next((view for view in _VIEWS if view.read(one) != view.read(other)), None)
+
+
+def _of_steps(name: str, look: Callable[[StepRecord], object]) -> Symptom:
+    return Symptom(name, lambda finished: list(map(look, finished.result.steps)))
+
+
+def _logs(step: StepRecord) -> tuple[str, ...]:
+    return step.error_log, step.info_log, step.stdout, step.stderr
+
+
+def _code(name: str) -> Callable[[Finished], bool]:
+    wanted = re.sub(r"^(NVJITLINK_|CUDA_|NVVM_)?ERROR_", "", name.upper())
+    return lambda finished: any(
+        wanted in ((step.code or "").upper(), *step.returns) for step in finished.result.steps
+    )
+
+
+def _log(expression: str) -> Callable[[Finished], bool]:
+    try:
+        pattern = re.compile(expression, re.MULTILINE)
+    except re.error as error:
+        raise UsageError(f"--when log: {expression!r} is no regular expression: {error}") from None
+    return lambda finished: any(
+        pattern.search(log) for step in finished.result.steps for log in _logs(step)
+    )
+
+
+def _seconds(spelled: str) -> Callable[[Finished], bool]:
+    try:
+        limit = float(spelled)
+    except ValueError:
+        limit = math.nan
+    if not limit > 0:
+        raise UsageError(f"--when seconds takes a number above 0, not {spelled!r}")
+
+    def slower(finished: Finished) -> bool:
+        result = finished.result
+        if result.outcome != Outcome.TIMEOUT:
+            _require_linked(finished)
+        # Noise only ever adds time, so the fastest attempt is the truest.
+        times = [attempt.seconds for attempt in result.attempts]
+        return min(times or [sum(step.seconds for step in result.steps)]) > limit
+
+    return slower
+
+
+def _require_linked(finished: Finished) -> StepRecord:
+    last = finished.result.steps[-1]
+    if last.result != StepResult.LINKED:
+        raise NoAnswer(last.describe())
+    return last
+
+
+def _output(finished: Finished) -> tuple[Kind, bytes]:
+    """What the last step was asked for. Post-LTO PTX comes after it."""
+    for kind, path in _require_linked(finished).artifacts.items():
+        return Kind(kind), finished.artifacts[path]
+    raise NoAnswer("there is no output")
+
+
+def _code_in_output(finished: Finished) -> object:
+    """Without the release's own name, which would make every two outputs differ."""
+    kind, data = _output(finished)
+    if kind == Kind.PTX:
+        return normalise(data.decode(errors="replace"))
+    try:
+        return cubin.read(data).code if kind == Kind.CUBIN else data
+    except FormatError:
+        return data
+
+
+def _script(command: str) -> Callable[[Finished], bool]:
+    def objects(finished: Finished) -> bool:
+        with tempfile.TemporaryDirectory(prefix="conformance-") as folder:
+            environment = os.environ | _script_variables(finished, Path(folder))
+            status = subprocess.call(
+                command, shell=True, env=environment, stdin=subprocess.DEVNULL, stdout=sys.stderr
+            )
+        if status in _SHELL_CANNOT_START:
+            raise UsageError(f"the shell cannot start the script {command!r}")
+        if status == _SCRIPT_CANNOT_TELL:
+            raise NoAnswer(f"the script exited {status}")
+        return status != 0
+
+    return objects
+
+
+def _script_variables(finished: Finished, folder: Path) -> dict[str, str]:
+    result = finished.result
+    record = folder / "result.json"
+    record.write_text(json.dumps(record_of("result", result)))
+    try:
+        kind, data = _output(finished)
+    except NoAnswer:
+        output = ""
+    else:
+        output = str(folder / f"output{kind.suffix}")
+        Path(output).write_bytes(data)
+    linker = result.libraries.get("driver") or result.libraries.get("nvjitlink")
+    return {
+        "CONFORMANCE_OUTPUT": output,
+        "CONFORMANCE_RESULT": str(record),
+        "CONFORMANCE_LIBRARY": linker.path if linker else "",
+    }
+
+
+_PLAIN = {
+    "crash": Symptom("crash", lambda finished: finished.result.outcome == Outcome.CRASH),
+    "output": Symptom("output", _code_in_output, any_change_counts=True),
+}
+_WITH_VALUE = {"code": _code, "log": _log, "seconds": _seconds, "script": _script}
+_VIEWS = (
+    _of_steps("how the link ends", lambda step: step.result),
+    Symptom("the outcome", lambda finished: finished.result.outcome),
+    _of_steps("the result code", lambda step: (step.call, step.code, step.returns)),
+    Symptom("the failed checks", lambda finished: finished.result.signature),
+    _of_steps("the observed properties", lambda step: step.observed),
+    _of_steps("the symbols", lambda step: (step.defined, step.undefined)),
+    _of_steps("where messages go", lambda step: [bool(log.strip()) for log in _logs(step)]),
+)
