@@ -12,6 +12,7 @@ from conformance.reporting.text import counted, one_line
 
 _MOST_LINES = 14
 """For findings. With the verdict and the notes, that fills 24."""
+_LEAST_DETAIL = 25
 _COLOURS = ("green", "red", "yellow")
 _INDENT = max(map(len, Change)) + 2
 
@@ -59,8 +60,9 @@ def _cases(finding: Finding, width: int) -> str:
     """As many whole names as fit, and at least one."""
     (_, detail), *others = finding.cells
     names = [one_line(case) for case in finding.cases]
-    if detail and (not others or finding.change in (Change.SLOWER, Change.FASTER)):
-        return f"{names[0]}: {one_line(detail, max(width - len(names[0]) - 2, 40))}"
+    room = width - len(names[0]) - 2
+    if detail and not others and room >= _LEAST_DETAIL:
+        return f"{names[0]}: {one_line(detail, room)}"
     count = 1
     while count < len(names) and len(", ".join(names[: count + 1])) <= width - len(" and 999 more"):
         count += 1

@@ -1,0 +1,150 @@
+"""The comparison as a function of two run folders."""
+
+import pytest
+from upgrade.made_runs import result, with_output, write_run
+
+from conformance.model.errors import UsageError
+from conformance.model.known import KnownIssue
+from conformance.model.observation import StepResult
+from conformance.model.result import Attempt, Outcome, StepRecord
+from conformance.reporting.diff.compare import compare, join
+from conformance.reporting.diff.limits import parse_limits
+
+PASS, UNSUPPORTED, ERROR = ("pass", ""), ("unsupported", ""), ("error", "")
+REJECTED, CRASH = ("fail", "rejected with INTERNAL"), ("crash", "crashed with SIGSEGV")
+
+
+@pytest.fixture
+def compared(tmp_path):
+    def run(old, new, issues=(), artifacts=None):
+        runs = [write_run(tmp_path / n, r, artifacts) for n, r in (("old", old), ("new", new))]
+        return compare(join(*runs, issues))
+
+    return run
+
+
+def changes(comparison):
+    return [finding.change for finding in comparison.findings]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "change", "status"),
+    [
+        (PASS, PASS, None, 0),
+        (CRASH, CRASH, None, 0),
+        (UNSUPPORTED, None, None, 0),
+        (PASS, REJECTED, "regressed", 1),
+        (PASS, ("timeout", "timeout"), "regressed", 1),
+        (REJECTED, CRASH, "regressed", 1),
+        (("fail", "must a"), ("fail", "must a; must b"), "regressed", 1),
+        (("fail", "must a; must b"), ("fail", "must a"), "changed failure", 0),
+        (CRASH, REJECTED, "changed failure", 0),
+        (CRASH, PASS, "fixed", 0),
+        (PASS, UNSUPPORTED, "coverage lost", 1),
+        (CRASH, None, "coverage lost", 1),
+        (UNSUPPORTED, CRASH, "coverage gained", 0),
+        (None, PASS, "coverage gained", 0),
+        (PASS, ERROR, "not judged", 2),
+        (ERROR, CRASH, "not judged", 2),
+    ],
+)
+def test_each_change_of_verdict_has_one_class(compared, old, new, change, status):
+    comparison = compared(
+        [result("steady"), *([result("a", *old)] if old else [])],
+        [result("steady"), *([result("a", *new)] if new else [])],
+    )
+    assert changes(comparison) == ([change] if change else [])
+    assert comparison.verdict()[0] == status
+
+
+def test_one_known_fault_in_forty_cells_is_one_regression(compared):
+    cases = [f"case{number}" for number in range(40)]
+    broken = [result(c, "fail", f"must {c}", "13.5.79", known_issue="one fault") for c in cases]
+    comparison = compared([result(case) for case in cases], broken)
+    (finding,) = comparison.findings
+    assert (finding.cause, len(finding.cells)) == ("one fault", 40)
+    assert comparison.verdict() == (1, "Not safe: 40 cells regressed.")
+
+
+def test_backends_join_with_themselves_whatever_their_toolkit(compared):
+    def side(toolkit, driver_ending):
+        driver = {"backend": "culink", "toolkit_name": toolkit}
+        return [result(toolkit=toolkit), result("a", *driver_ending, "driver", **driver)]
+
+    comparison = compared(side("12.9.86", PASS), side("13.5.79", REJECTED))
+    assert comparison.title == "12.9.86 -> 13.5.79"
+    assert [pair.backend for f in comparison.findings for pair, _ in f.cells] == ["culink"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "pairs"),
+    [
+        ("12.9 13.4", "12.9 13.4 13.5", [("12.9", "12.9"), ("13.4", "13.4"), ("13.4", "13.5")]),
+        ("12.8 12.9", "13.0 13.5", [("12.9", "13.0"), ("12.9", "13.5")]),
+        ("13.0 13.5", "12.9", [("13.0", "12.9")]),
+        ("12.9 13.5", "13.5", [("13.5", "13.5"), ("12.9", None)]),
+    ],
+)
+def test_each_toolkit_is_compared_with_the_one_it_follows(compared, old, new, pairs):
+    comparison = compared(*([result(toolkit=t) for t in side.split()] for side in (old, new)))
+    assert [(a and a.toolkit, b and b.toolkit) for a, b in comparison.columns] == pairs
+
+
+def test_a_backend_that_is_gone_is_lost_coverage(compared):
+    assert changes(compared([result(), result(backend="numba")], [result()])) == ["coverage lost"]
+
+
+def test_a_wrong_value_is_not_fixed_by_leaving_the_gpu_out(compared):
+    comparison = compared([result("a", "fail", "wrong value", executed=True)], [result()])
+    assert changes(comparison) == ["coverage lost"]
+
+
+def test_a_fault_that_strikes_both_sides_by_chance_is_no_change(compared):
+    issue = KnownIssue(
+        cases=("a",),
+        versions={},
+        outcome=Outcome.CRASH,
+        signatures=(CRASH[1],),
+        reason="a race",
+        intermittent=True,
+    )
+    comparison = compared([result()], [result("a", *CRASH)], [issue])
+    assert not comparison.findings
+    assert "by chance" in comparison.notes[0]
+
+
+def test_a_crash_in_one_attempt_of_two_is_a_regression(compared):
+    attempts = [Attempt(Outcome.PASS), Attempt(Outcome.CRASH, CRASH[1])]
+    assert changes(compared([result()], [result("a", *CRASH, attempts=attempts)])) == ["regressed"]
+
+
+def test_a_change_in_what_nothing_specifies_is_only_reported(compared):
+    refusal = StepRecord(result=StepResult.REJECTED, code="INTERNAL")
+    comparison = compared([result()], [result(steps=[refusal])])
+    assert comparison.findings[0].cells[0][1] == "linked -> rejected with INTERNAL"
+    assert (changes(comparison), comparison.verdict()[0]) == (["output changed"], 0)
+
+
+def test_runs_with_nothing_judged_in_common_are_never_safe(compared, tmp_path):
+    assert compared([result("a", *UNSUPPORTED)], [result("a")]).verdict()[0] == 2
+    with pytest.raises(UsageError, match="share no cases"):
+        join(write_run(tmp_path / "x", [result("x")]), write_run(tmp_path / "y", [result("y")]))
+
+
+def test_missing_artifacts_are_admitted_and_cannot_meet_a_limit(tmp_path):
+    steps = [with_output(data, "cubin")[0] for data in (b"old", b"new")]
+    joined = join(
+        *(write_run(tmp_path / n, [result(steps=[s])]) for n, s in zip("ab", steps, strict=True))
+    )
+    assert "missing or damaged" in compare(joined).notes[0]
+    with pytest.raises(UsageError, match="cannot be checked"):
+        compare(joined, parse_limits(["registers=0"]))
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "allowed", "refused"),
+    [("registers=8", 32, 40, 41), ("code-size=10%", 1000, 1100, 1101), ("stack=50%", 0, 0, 8)],
+)
+def test_a_limit_allows_exactly_its_amount(text, old, allowed, refused):
+    (limit,) = parse_limits([text])
+    assert (limit.exceeded(old, allowed), limit.exceeded(old, refused)) == (False, True)
