@@ -22,6 +22,7 @@ from conformance.model.versions import minor, numbers
 
 _CONTAINERS = (Kind.FATBIN, Kind.OBJECT, Kind.ARCHIVE)
 _UNDEFINED = re.compile(r"(?:Undefined reference to|Unresolved extern function) '([^'\n]+)'")
+_DEFINED_TWICE = re.compile("Multiple definition|multiply defined")
 _DEVICE_RUNTIME = re.compile(r"__cudaCDP|cuda[A-Z]|cudaCG")
 _ERROR_LINE = re.compile(r"^.*\b(?:error|fatal)\b.*$", re.IGNORECASE | re.MULTILINE)
 _WITHOUT_RDC = "was built without relocatable device code, so the linker ignores it"
@@ -29,7 +30,7 @@ _WITHOUT_RDC = "was built without relocatable device code, so the linker ignores
 
 def hint(request: Request, seen: Observation, versions: Mapping[str, str]) -> str:
     """One line of cause and cure for a refusal, or nothing."""
-    if seen.result != StepResult.REJECTED or _refused_its_options(seen):
+    if seen.result != StepResult.REJECTED or _has_another_cause(seen):
         return ""
     refusal = _Refusal(request, seen, versions, list(_described(request)))
     return next(filter(None, (cause(refusal) for cause in _CAUSES)), "")
@@ -63,27 +64,28 @@ class _Refusal:
         return _UNDEFINED.findall(f"{self.seen.error_log}\n{self.seen.stderr}")
 
 
-def _refused_its_options(seen: Observation) -> bool:
-    return "Create" in (seen.call or "") or seen.code in ("UNRECOGNIZED_OPTION", "MISSING_ARCH")
+def _has_another_cause(seen: Observation) -> bool:
+    bad_options = "Create" in (seen.call or "") or seen.code == "UNRECOGNIZED_OPTION"
+    return bad_options or bool(_DEFINED_TWICE.search(seen.error_log + seen.stderr))
 
 
 def _too_new(refusal: _Refusal) -> str | None:
     linker = refusal.versions.get("nvjitlink") or refusal.versions.get("driver")
-    if not linker or refusal.undefined:
+    if not linker or refusal.undefined or refusal.seen.code == "ARCH_MISMATCH":
         return None
     arch = _arch(refusal.request)
     for item in refusal.inputs:
         # A container is only as new as the oldest of the entries that could serve.
         floors = [
-            min((e.oldest_linker or "0" for e in entries if _serves(e, arch)), key=numbers)
+            min((_floor(e) for e in entries if _serves(e, arch)), key=numbers)
             for entries in _modules(item)
             if any(_serves(entry, arch) for entry in entries)
         ]
         needed = releases.newest(floors)
         if needed and numbers(needed) > numbers(linker)[:2]:
             return (
-                f"{item.name} is newer than this linker: it needs CUDA {needed}, and this is "
-                f"{minor(linker)}; use a linker from {needed} on, or build it with {minor(linker)}"
+                f"{item.name} is newer than this linker: it needs CUDA {needed} at least; "
+                f"use a newer linker, or build it with CUDA {minor(linker)}"
             )
     return None
 
@@ -147,9 +149,9 @@ def _missing_device_runtime(refusal: _Refusal) -> str | None:
 
 
 _CAUSES: tuple[Callable[[_Refusal], str | None], ...] = (
-    _too_new,
     _ltoir_without_lto,
     _lto_without_ltoir,
+    _too_new,  # after the certain causes, since some linkers do take newer cubins
     _no_entry_for_arch,
     _missing_device_runtime,
     _not_relocatable,
@@ -192,6 +194,11 @@ def _modules(item: Description) -> Iterator[list[Description]]:
             yield from _modules(member)
     elif item.relocatable:
         yield [e for e in item.entries if e.relocatable] if item.kind in _CONTAINERS else [item]
+
+
+def _floor(entry: Description) -> str:
+    """No linker before this release takes the entry."""
+    return entry.oldest_linker or next(iter(entry.possible_toolkits), "0")
 
 
 def _may_define(entries: list[Description], symbols: list[str]) -> bool:

@@ -32,6 +32,8 @@ class Description:
     architectures: tuple[str, ...] = ()
     toolkit: str | None = None
     """The release that made it; of a container, the newest that its entries name."""
+    possible_toolkits: tuple[str, ...] = ()
+    """Oldest first, where an entry only narrows `toolkit` down to several."""
     ptx_version: str | None = None
     ir_version: str | None = None
     holds_ltoir: bool = False
@@ -178,7 +180,7 @@ def _from_entry_header(entry: fatbin.Entry) -> Description:
     found = _as_ltoir(bare, writers[0] if len(writers) == 1 else None)
     if len(writers) > 1:
         note = f"its LTO-IR is from one of CUDA {', '.join(writers)}; the file does not say which"
-        return replace(found, notes=(*found.notes, note))
+        return replace(found, possible_toolkits=tuple(writers), notes=(*found.notes, note))
     return found
 
 

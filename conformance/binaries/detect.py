@@ -1,7 +1,6 @@
 """What a file is, judged by its content."""
 
 import re
-from pathlib import PurePath
 
 from conformance.binaries import archive, elf, fatbin, hostobject, ltoir, text
 from conformance.binaries.errors import FormatError
@@ -37,7 +36,7 @@ _CUDA_TEXT = re.compile(
 
 def kind_of(data: bytes, name: str = "") -> Kind:
     """The kind of `data`. The extension of `name` decides only what the content leaves open."""
-    suffix = PurePath(name).suffix.lower()
+    suffix = name[name.rfind(".") :].lower()
     if data.startswith(elf.MAGIC):
         return _elf_kind(data, suffix)
     if data.startswith(text.BITCODE_MAGICS):

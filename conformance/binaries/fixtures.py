@@ -1,5 +1,6 @@
 """Where the small binaries built from this project's own sources are."""
 
+from functools import cache
 from pathlib import Path
 
 from conformance.model.errors import unknown
@@ -14,6 +15,7 @@ def root() -> Path:
     return packaged if packaged.is_dir() else _PACKAGE.parent / "fixtures"
 
 
+@cache
 def names() -> list[str]:
     files = (file for folder in _FOLDERS for file in root().glob(f"{folder}/*"))
     return sorted(f"{file.parent.name}/{file.name}" for file in files)
@@ -21,8 +23,6 @@ def names() -> list[str]:
 
 def path(name: str) -> Path:
     """The file of a fixture such as "objects/bump-12.0.o"."""
-    folder, _, file_name = name.partition("/")
-    file = root() / name
-    if folder not in _FOLDERS or "/" in file_name or not file.is_file():
+    if name not in names():
         raise unknown("fixture", name, names())
-    return file
+    return root() / name

@@ -21,7 +21,7 @@ def require_at_most(limit: int, amount: int, what: str) -> None:
 
 def read_file(path: str | os.PathLike[str]) -> bytes:
     """The contents of a regular file. Anything else is refused before it is opened."""
-    file = Path(path)
+    file = path if isinstance(path, Path) else Path(path)
     try:
         status = file.stat()
         if stat.S_ISDIR(status.st_mode):
@@ -29,7 +29,8 @@ def read_file(path: str | os.PathLike[str]) -> bytes:
         if not stat.S_ISREG(status.st_mode):
             raise UsageError(f"{file} is a device, pipe or socket, not a regular file")
         require_at_most(MAX_FILE_BYTES, status.st_size, f"size of {file} in bytes")
-        return file.read_bytes()
+        with file.open("rb", buffering=0) as opened:
+            return opened.read()
     except FileNotFoundError:
         raise UsageError(_why_missing(file)) from None
     except OSError as error:

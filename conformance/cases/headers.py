@@ -33,11 +33,11 @@ class Gathered:
 
 def home_of(source: Path) -> Path:
     """The folder of the headers beside a source: for a symbolic link, wherever they are."""
-    if not source.is_symlink():
+    if not (is_file(source) and source.is_symlink()):
         return source.parent
     names = [os.fsdecode(name) for name in _NAMED.findall(_cleaned(limits.read_file(source)))]
     homes = (source.parent, source.resolve().parent)
-    return max(homes, key=lambda home: sum(_is_file(home / name) for name in names))
+    return max(homes, key=lambda home: sum(is_file(home / name) for name in names))
 
 
 def gather(
@@ -50,7 +50,7 @@ def gather(
         raise UsageError(f"the include path {missing} is not a folder")
     forced = [m[1] for flag in flags if (m := _FILE_FLAG.fullmatch(flag))]
     others = [f for f in flags if not (_FOLDER_FLAG.fullmatch(f) or _FILE_FLAG.fullmatch(f))]
-    search += [_absolute(base)] if any(_is_file(base / name) for name in forced) else []
+    search += [_absolute(base)] if any(is_file(base / name) for name in forced) else []
     search = ([_absolute(folder)] if folder else []) + search
     if not search:
         return Gathered({}, tuple(flags), Path())
@@ -73,7 +73,7 @@ def _joined(flags: Sequence[str]) -> Iterator[str]:
         yield f"{flag}={next(remaining, '')}" if flag in _TAKE_A_PATH else flag
 
 
-def _is_file(path: Path) -> bool:
+def is_file(path: Path) -> bool:
     try:
         return path.is_file()
     except OSError:  # such as a name that is too long
@@ -97,7 +97,7 @@ def _follow(source: bytes, search: list[Path]) -> dict[Path, bytes]:
             took_everything = True
             candidates += _all_headers(search)
         for path in candidates:
-            if path not in found and _is_file(path):
+            if path not in found and is_file(path):
                 found[path] = _cleaned(limits.read_file(path))
                 limits.require_at_most(MOST_HEADERS, len(found), "included headers")
                 pending.append((found[path], path.parent))

@@ -1,6 +1,7 @@
 """The entries of `inputs`: where the bytes come from, and how they are handed over."""
 
 import glob
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
@@ -36,8 +37,9 @@ _KEYS_BY_ORIGIN = {
     "fixture": (),
 }
 _DELIVERY_KEYS = ("name", "label", "by", "beyond", "lazy", "cut")
-_KEYS = (*_KEYS_BY_ORIGIN, *_BYTES_KEYS, "flags", *_DELIVERY_KEYS)
+_KEYS = frozenset({*_KEYS_BY_ORIGIN, *_BYTES_KEYS, "flags", *_DELIVERY_KEYS})
 _TOOLKIT_FILES = {"libcudadevrt.a": Kind.ARCHIVE, "libdevice.10.bc": Kind.NVVM_IR}
+_NOT_A_PLAIN_PATH = re.compile(r"[*?[\\]")
 _FATBIN_ENTRIES = (Kind.CUBIN, Kind.PTX, Kind.LTOIR)
 
 read_kind = one_of("kind", list(Kind))
@@ -106,7 +108,7 @@ class InputReader:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._contents: dict[Path, bytes] = {}
+        self._contents: dict[str, bytes] = {}
         self._made: dict[str, tuple[Input, ...]] = {}
 
     def read(self, value: Any, setting: Setting) -> tuple[Input, ...]:
@@ -140,10 +142,11 @@ class InputReader:
         return tuple(_delivered(item, given) for item in made)
 
     def _paths(self, spelled: str) -> list[Path]:
-        if (self.folder / spelled).is_file():
-            return [self.folder / spelled]
+        literal = self.folder / spelled
+        if not _NOT_A_PLAIN_PATH.search(spelled) or headers.is_file(literal):
+            return [literal]
         portable = spelled.replace("\\", "/")
-        if not glob.has_magic(portable):
+        if not glob.has_magic(portable) or "\0" in portable:
             return [self.folder / portable]
         names = glob.glob(portable, root_dir=self.folder, recursive=True)  # noqa: PTH207
         paths = [self.folder / name for name in sorted(names) if not (self.folder / name).is_dir()]
@@ -152,9 +155,9 @@ class InputReader:
         return paths
 
     def _from_file(self, path: Path, given: Table, setting: Setting) -> Input:
-        if path not in self._contents:
-            self._contents[path] = limits.read_file(path)
-        return self._from_bytes(self._contents[path], path, given, setting)
+        if str(path) not in self._contents:
+            self._contents[str(path)] = limits.read_file(path)
+        return self._from_bytes(self._contents[str(path)], path, given, setting)
 
     def _other(self, origin: str, given: Table, setting: Setting) -> Input:
         match origin:
@@ -184,7 +187,7 @@ class InputReader:
         return Input(name=f"{PurePath(parts[0].name).stem}.fatbin", recipe=recipe)
 
     def _from_bytes(self, data: bytes, path: Path, given: Table, setting: Setting) -> Input:
-        is_python = path.suffix.lower() == ".py"
+        is_python = path.name.lower().endswith(".py")
         kind = given.get("kind", read_kind, None)
         kind = kind or (Kind.CUDA if is_python else detect.kind_of(data, str(path)))
         if not given.get("raw", boolean, False):

@@ -1,7 +1,7 @@
 """Read TOML values so that every error names the way to the value, key by key."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Set
 from typing import Any, TypeVar
 
 from conformance.model.errors import UsageError, unknown
@@ -34,11 +34,12 @@ class Table:
             if key in self.values:
                 raise UsageError(f"the key {key!r} is given twice")
             self.values[key] = value
+        self.stated: Set[str] = self.values.keys() | outer.stated if outer else self.values.keys()
 
     def get(self, key: str, read: Reader[T], default: D) -> T | D:
         if key in self.values:
             return within(self.prefix + key, read, self.values[key])
-        return self.outer.get(key, read, default) if self.outer else default
+        return self.outer.get(key, read, default) if self.outer and key in self.stated else default
 
     def require(self, key: str, read: Reader[T]) -> T:
         found = self.get(key, read, None)
@@ -48,7 +49,7 @@ class Table:
 
     def merged(self, key: str, read: Reader[dict[str, T]]) -> dict[str, T]:
         """A table-valued key, laid entry by entry over that of `outer`."""
-        inherited = self.outer.merged(key, read) if self.outer else {}
+        inherited = self.outer.merged(key, read) if self.outer and key in self.outer.stated else {}
         return inherited | self.get(key, read, {}) if key in self.values else inherited
 
 

@@ -73,9 +73,9 @@ class Collector:
         kernels = _kernels(link)
         ending, account = _ending(calls)
         library = self._version(calls[0].name)
-        subject = kernels[0] if kernels else PurePath(inputs[0]["name"]).stem if inputs else ""
+        subjects = [*map(_plain_name, kernels), *(PurePath(i["name"]).stem for i in inputs), ""]
         table: dict[str, Any] = {
-            "id": f"captured/{_slug(subject, 'link')}-{key[:10]}",
+            "id": f"captured/{_slug(subjects[0], 'link')}-{key[:10]}",
             "source": f"captured from nvJitLink {library}, where it {account}",
             **_arch(flags),
             # Nothing may be added to the program's flags: no architecture, and no -ptx.
@@ -184,6 +184,15 @@ def _kernels(link: Link) -> list[str]:
         return list(cubin.read(outputs[-1].read_bytes()).kernels) if outputs else []
     except FormatError:
         return []
+
+
+def _plain_name(symbol: str) -> str:
+    """`saxpy` for `_ZN5mylib5saxpyEPf`: enough demangling to name a case."""
+    name, rest = symbol, symbol.removeprefix("_Z").removeprefix("N")
+    while symbol.startswith("_Z") and (length := re.match(r"[1-9]\d{0,3}", rest)):
+        end = length.end() + int(length[0])
+        name, rest = rest[length.end() : end], rest[end:] if symbol.startswith("_ZN") else ""
+    return name
 
 
 def _slug(text: str, otherwise: str) -> str:

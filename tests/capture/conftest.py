@@ -1,0 +1,49 @@
+import functools
+import shutil
+import subprocess
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from conformance import toolkits
+
+
+@pytest.fixture(autouse=True)
+def _needs_a_compiler():
+    if not shutil.which("cc"):
+        pytest.skip("capture needs a C compiler")
+
+
+@pytest.fixture(scope="session")
+def linker(tmp_path_factory):
+    """Builds linker.c against a release's own header and shared library."""
+
+    @functools.cache
+    def build(release, *flags):
+        (toolkit,) = toolkits.resolve([release])
+        library = Path(toolkit.library("nvjitlink").path)
+        program = tmp_path_factory.mktemp("program") / "linker"
+        source, header = Path(__file__).with_name("linker.c"), toolkit.file("nvJitLink.h")
+        paths = [f"-I{header.parent}", f"-Wl,-rpath,{library.parent}"]
+        subprocess.run(
+            ["cc", source, library, "-pthread", *paths, *flags, "-o", program], check=True
+        )
+        return program
+
+    return build
+
+
+@pytest.fixture
+def captured(tmp_path):
+    """The cases in the folder `captured`, as TOML."""
+    return lambda: tomllib.loads((tmp_path / "captured/suite.toml").read_text())["case"]
+
+
+@pytest.fixture
+def replay(cli):
+    def run(release):
+        where = ("--toolkit", release, "--backend", "nvjitlink", "--out", "replay", "-n", "0")
+        return cli("run", "--suite", "captured/suite.toml", *where, "--json").results
+
+    return run
