@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from conformance.checks.outputs import named
 from conformance.checks.values import judge_launch
 from conformance.checks.verdict import Verdict
 from conformance.model.arch import runs_on
@@ -25,7 +26,9 @@ def execute(result: Result, read_artifact: Callable[[str], bytes]) -> Result:
     for index, step in enumerate(result.steps):
         for launch in step.launches if "cubin" in step.artifacts else ():
             cubin = read_artifact(step.artifacts["cubin"])
-            if failure := judge_launch(launch, *gpu.launch(cubin, launch, result.conditions)):
+            kernels = named(launch.kernel, step.defined)
+            exact = replace(launch, kernel=kernels[0]) if len(kernels) == 1 else launch
+            if failure := judge_launch(launch, *gpu.launch(cubin, exact, result.conditions)):
                 failures.append(failure.in_step(index, len(result.steps)))
     result = replace(result, executed=True, executed_on=gpu.require_gpu().describe())
     if not failures:

@@ -1,5 +1,6 @@
 """Private: run one cell. Every command comes through here."""
 
+import traceback
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
@@ -54,6 +55,9 @@ def run(cell: Cell, known_issues: Iterable[KnownIssue] = ()) -> Finished:
         finished = Finished(unfinished(cell, Outcome.UNSUPPORTED, str(reason)))
     except (ConformanceError, OSError) as error:
         finished = Finished(unfinished(cell, Outcome.ERROR, str(error)))
+    except Exception as error:
+        reason = f"a fault of the harness: {error!r}\n{traceback.format_exc()}"
+        finished = Finished(unfinished(cell, Outcome.ERROR, reason))
     finished.result.status, finished.result.known_issue = classify(finished.result, known_issues)
     return finished
 

@@ -9,7 +9,7 @@ from conformance.model.errors import Unsupported
 from conformance.model.job import Payload, Request
 from conformance.model.kinds import Kind
 from conformance.model.recorder import Recorder
-from conformance.model.session import CALLS, Session, in_memory, log_text
+from conformance.model.session import CALLS, Session, for_bindings, in_memory, log_text
 from conformance.model.tool import Loaded
 
 
@@ -53,7 +53,8 @@ class _Link(Session):
             with self.wrapper_call("nvJitLinkAddFile"):
                 self.api.add_file(self.handle, input_type, payload.path)
         else:
-            data, size = in_memory(payload), len(payload.data)
+            buffer, size = in_memory(payload), len(payload.data)
+            data = for_bindings(buffer, size)
             with self.wrapper_call("nvJitLinkAddData"):
                 self.api.add_data(self.handle, input_type, data, size, payload.name)
 

@@ -1,7 +1,8 @@
 """The words that the built-in cases are written in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePath
 from typing import Any
 
@@ -23,6 +24,9 @@ LANGUAGE = "the CUDA C++ programming guide"
 PRACTICE = "general linker practice"
 WRAPPER = "the wrapper's documentation"
 UNSPECIFIED = "unspecified: recorded for comparison"
+
+NATIVE = (Kind.PTX, Kind.CUBIN)
+FORMS = (*NATIVE, Kind.LTOIR)
 
 FIRST_RELEASE = {
     "split_compile": "12.3",
@@ -61,10 +65,30 @@ class Area:
             needs["nvjitlink"] = ",".join(filter(None, bounds))
         if any(isinstance(item.recipe, Fixture) for step in steps for item in _leaves(step.inputs)):
             fields.setdefault("arch", "sm_90")
+        if any(flag[0] == "-" for s in steps if not s.producer for flag in s.options.flags or ()):
+            fields.setdefault("linker", "nvjitlink")
         case_id = f"{self.name}/{name}"
         self.cases.append(
             Case(id=case_id, rule=rule, source=source, steps=steps, needs=needs, **fields)
         )
+
+    def in_each_form(
+        self,
+        name: str,
+        source: str,
+        rule: str,
+        steps: Callable[[Callable[..., Step]], Step | tuple[Step, ...]],
+        forms: Sequence[Kind] = FORMS,
+        **fields: Any,
+    ) -> None:
+        """One case per form, since each takes its own path through a linker.
+
+        `steps` gets a `link` that first compiles its sources to that form.
+        """
+        for form in forms:
+            made = steps(partial(link_as, form))
+            listed = made if isinstance(made, tuple) else (made,)
+            self(f"{name}/{form}", source, rule, *listed, **fields)
 
 
 def _features(step: Step) -> list[str]:
@@ -88,6 +112,11 @@ def link(*inputs: Input, output: Kind = Kind.CUBIN, **options: Any) -> Step:
 
 def lto(*inputs: Input, **options: Any) -> Step:
     return link(*inputs, lto=True, **options)
+
+
+def link_as(form: Kind, *inputs: Input, **options: Any) -> Step:
+    made = [compiled(form, item) if item.kind.is_source else item for item in inputs]
+    return (lto if form == Kind.LTOIR else link)(*made, **options)
 
 
 def source(name: str, text: str) -> Input:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from conformance.checks.outputs import cubin_of, module_of, output, ptx_of
+from conformance.checks.outputs import cubin_of, module_of, named, output, ptx_of
 from conformance.model.case import Check
 from conformance.model.kinds import Kind
 from conformance.model.observation import Observation
@@ -156,7 +156,9 @@ class Uses(Check):
         return None if RELATIONS[self.relation](found, bound) else f"{found} against {bound}"
 
     def _figure(self, step: Observation) -> int | None:
-        return getattr(cubin_of(step).resources.get(self.kernel), self.resource, None)
+        resources = cubin_of(step).resources
+        kernels = named(self.kernel, resources)
+        return getattr(resources[kernels[0]], self.resource) if len(kernels) == 1 else None
 
     def __str__(self) -> str:
         bound = str(self.amount)

@@ -1,5 +1,7 @@
 """A step's outputs, parsed."""
 
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from conformance.binaries import cubin, ptx
@@ -32,6 +34,13 @@ def module_of(step: Observation) -> cubin.Cubin | ptx.Ptx:
     """The cubin, or else the PTX."""
     only_ptx = Kind.PTX in step.outputs and Kind.CUBIN not in step.outputs
     return ptx_of(step) if only_ptx else cubin_of(step)
+
+
+def named(pattern: str, names: Iterable[str]) -> list[str]:
+    """The names that `pattern` stands for. It may hold `*`, for names that are mangled."""
+    return [
+        name for name in names if name == pattern or ("*" in pattern and fnmatchcase(name, pattern))
+    ]
 
 
 def excerpt(text: str, length: int = 300) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from conformance.checks.outputs import cubin_of, module_of
+from conformance.checks.outputs import cubin_of, module_of, named
 from conformance.model.case import Check
 from conformance.model.launch import Number, pack
 from conformance.model.observation import Observation
@@ -18,6 +18,9 @@ class _OfNames(Check):
     def __init__(self, *names: str) -> None:
         self.names = names
 
+    def _all_among(self, names: Sequence[str]) -> bool:
+        return all(named(pattern, names) for pattern in self.names)
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}{self.names}"
 
@@ -25,7 +28,7 @@ class _OfNames(Check):
 class Defines(_OfNames):
     def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
         defined = module_of(step).defined
-        return None if set(self.names) <= set(defined) else f"it defines {_listed(defined)}"
+        return None if self._all_among(defined) else f"it defines {_listed(defined)}"
 
     def __str__(self) -> str:
         return f"define {_listed(self.names)}"
@@ -34,7 +37,9 @@ class Defines(_OfNames):
 class Omits(_OfNames):
     def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
         module = module_of(step)
-        kept = [name for name in (*module.defined, *module.undefined) if name in self.names]
+        kept = [
+            name for one in self.names for name in named(one, module.defined + module.undefined)
+        ]
         return f"it has {_listed(kept)}" if kept else None
 
     def __str__(self) -> str:
@@ -44,7 +49,7 @@ class Omits(_OfNames):
 class LeavesUndefined(_OfNames):
     def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
         undefined = module_of(step).undefined
-        return None if set(self.names) <= set(undefined) else f"undefined: {_listed(undefined)}"
+        return None if self._all_among(undefined) else f"undefined: {_listed(undefined)}"
 
     def __str__(self) -> str:
         return f"leave {_listed(self.names)} undefined"

@@ -1,5 +1,6 @@
 """The create, add, complete, fetch, destroy shape that the vendor's libraries share."""
 
+import ctypes
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -111,6 +112,13 @@ class Session(ABC):
 def in_memory(payload: Payload) -> bytes | None:
     """The buffer to point at. Python ends every `bytes` with a NUL that is not counted."""
     return None if payload.by == "null" else payload.data + (payload.beyond or b"")
+
+
+def for_bindings(buffer: bytes | None, size: int) -> bytes | int:
+    """cuda.bindings checks a buffer's length, so NULL and longer buffers go by address."""
+    if buffer is not None and len(buffer) == size:
+        return buffer
+    return ctypes.cast(ctypes.c_char_p(buffer), ctypes.c_void_p).value or 0
 
 
 def log_text(raw: bytes | bytearray) -> str:

@@ -4,6 +4,7 @@ import runpy
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from conformance.model.arch import split_arch
@@ -33,6 +34,7 @@ class Numba(Producer):
         # Filling the typing tables takes most of a first compilation and touches no library.
         target = import_module("numba.cuda.descriptor").cuda_target
         target.typing_context.refresh()
+        target.target_context.refresh()
         return Loaded()
 
     def produce(self, request: Request, recorder: Recorder) -> bytes:
@@ -42,12 +44,16 @@ class Numba(Producer):
         number, suffix = split_arch(request.options.arch or "")
         keywords = dict(request.extras)
         function, signature = keywords.pop("function"), keywords.pop("signature")
+        capability = (*divmod(number, 10), *suffix)
+        # For the functions that a function calls, numba asks the GPU instead of using `cc`.
+        dispatcher: Any = import_module("numba.cuda.dispatcher")
+        dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=capability)
         try:
             with recorder.call("numba.cuda.compile"):
                 code, _ = self.cuda.compile(
                     runpy.run_path(str(path), run_name=path.stem)[str(function)],
                     signature,
-                    cc=(*divmod(number, 10), *suffix),
+                    cc=capability,
                     output=str(request.output),
                     **keywords,
                 )

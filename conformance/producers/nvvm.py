@@ -8,7 +8,7 @@ from conformance.model.errors import Unsupported
 from conformance.model.job import Payload, Request
 from conformance.model.kinds import Kind
 from conformance.model.recorder import Recorder
-from conformance.model.session import Session, in_memory, log_text
+from conformance.model.session import Session, for_bindings, in_memory, log_text
 from conformance.model.tool import Loaded
 from conformance.producers.interface import Producer, sets
 
@@ -50,10 +50,9 @@ class _Program(Session):
         name, adder = "nvvmAddModuleToProgram", self.api.add_module_to_program
         if payload.lazy:
             name, adder = "nvvmLazyAddModuleToProgram", self.api.lazy_add_module_to_program
+        buffer, size = in_memory(payload), len(payload.data)
         with self.wrapper_call(name):
-            # The bindings take an address in place of a buffer, which is how to pass NULL.
-            buffer = 0 if payload.by == "null" else in_memory(payload)
-            adder(self.program, buffer, len(payload.data), payload.name)
+            adder(self.program, for_bindings(buffer, size), size, payload.name)
 
     def verify(self) -> None:
         self._with_flags("nvvmVerifyProgram", self.api.verify_program)

@@ -5,6 +5,7 @@ import resource
 import socket
 import sys
 import threading
+import time
 import traceback
 import warnings
 from collections.abc import Callable, Mapping
@@ -89,6 +90,9 @@ def _observe(work: _Work, request: Request, journal: int, threads: int) -> Obser
     assert first is not None
     first.warnings += dict.fromkeys(f"{w.category.__name__}: {w.message}" for w in raised)
     first.facts["peak_kib"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    first.facts["other_threads_ms"] = (
+        max(0, time.process_time_ns() - time.thread_time_ns()) // 10**6
+    )
     if request.times * threads > 1:
         first.facts["distinct_outputs"] = len(outputs)
     if warmed_up:

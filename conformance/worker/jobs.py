@@ -75,6 +75,6 @@ def with_earlier_outputs(request: Request, seen: Sequence[Observation]) -> Reque
             output = seen[payload.from_step].outputs.get(payload.kind)
             if output is None:
                 return None
-            payload = replace(payload, data=output)
+            payload = replace(payload, data=output, from_step=None)
         inputs.append(payload)
     return replace(request, inputs=tuple(inputs))

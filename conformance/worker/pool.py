@@ -78,6 +78,10 @@ class Server:
         # What the user's shell sets must not change a condition behind the label's back.
         for name in ("MALLOC_PERTURB_", "CUDA_CACHE_MAXSIZE", "PYTHONPATH"):
             environment.pop(name, None)
+        # A fresh process spends as long on faulting its heap in as on a small link. Huge pages
+        # halve that, and leave the allocator's thresholds and reuse of memory as they are.
+        tunables = ["glibc.malloc.hugetlb=1", environment.get("GLIBC_TUNABLES")]
+        environment["GLIBC_TUNABLES"] = ":".join(filter(None, tunables))
         if not spec.sees_gpu:
             environment["CUDA_VISIBLE_DEVICES"] = ""
         if spec.placeholder_driver:

@@ -1,0 +1,164 @@
+"""Targets: the lowest and highest, the `a` and `f` suffixes, and inputs built for another one."""
+
+from conformance.cases.basics import ALONE, BUMP, KERNEL, WORKS
+from conformance.cases.dsl import (
+    FORMS,
+    GUIDE,
+    HEADER,
+    PRACTICE,
+    PTX_ISA,
+    UNSPECIFIED,
+    Area,
+    compiled,
+    cubin,
+    fatbin,
+    link,
+    link_as,
+    lto,
+    ltoir,
+    ptx,
+    ptx_text,
+)
+from conformance.checks import Code, Defines, IfRejected, Says, Targets
+from conformance.model.kinds import Kind
+
+case = Area("arch")
+
+EMPTY_KERNEL = ptx_text("empty", ".visible .entry entry() { ret; }")
+
+for name, arch, releases in (
+    ("lowest-of-cuda-12", "sm_50", "12"),
+    ("lowest-of-cuda-13", "sm_75", "*"),
+    ("specific", "sm_90a", "*"),
+    ("first-blackwell", "sm_100", ">=12.8"),
+    ("family", "sm_100f", ">=12.9"),
+    ("highest", "sm_121", ">=12.9"),
+):
+    case.in_each_form(
+        name,
+        GUIDE,
+        f"A link for {arch} gives code for exactly that target.",
+        lambda link, arch=arch: link(KERNEL, BUMP).expect(Targets(arch), *WORKS),  # type: ignore[misc]
+        forms=(Kind.PTX, Kind.LTOIR),
+        arch=arch,
+        needs={"nvjitlink": releases, "driver": releases, "producer": releases},
+    )
+
+case(
+    "missing",
+    HEADER,
+    "-arch is required.",
+    link(ptx(ALONE), arch="").rejected(Code("MISSING_ARCH")),
+    backends=("nvjitlink", "cuda-bindings", "pynvjitlink"),
+)
+case(
+    "malformed",
+    HEADER,
+    "An architecture that is no number is refused.",
+    link(ptx(ALONE), arch="sm_XX").rejected(),
+)
+case(
+    "unknown",
+    HEADER,
+    "An architecture that does not exist is refused.",
+    link(EMPTY_KERNEL, arch="sm_999").rejected(),
+)
+case(
+    "unknown-without-inputs",
+    HEADER,
+    "An architecture that does not exist is refused even when there is nothing to compile.",
+    link(arch="sm_999").rejected(),
+)
+case(
+    "unknown-has-its-own-code",
+    HEADER,
+    "An architecture that does not exist is reported as UNRECOGNIZED_ARCH.",
+    link(EMPTY_KERNEL, arch="sm_999").rejected(Code("UNRECOGNIZED_ARCH")),
+    since="13.0",
+    linker="nvjitlink",
+)
+case(
+    "retired-has-its-own-code",
+    HEADER,
+    "An architecture that CUDA 13 has dropped is reported as UNSUPPORTED_ARCH.",
+    link(EMPTY_KERNEL, arch="sm_70").rejected(Code("UNSUPPORTED_ARCH")),
+    since="13.0",
+    linker="nvjitlink",
+)
+case(
+    "virtual-for-a-cubin",
+    UNSPECIFIED,
+    "compute_N is documented for PTX output only. What it does for a cubin is recorded.",
+    link(EMPTY_KERNEL, arch="compute_90").unspecified(Defines("entry")),
+    linker="nvjitlink",
+)
+
+# The callee's form and target, the link's target, the first release with both, and the answer.
+for name, make, built, linked, since, fits in (
+    ("cubin/older-minor", cubin, "sm_80", "sm_86", "12.0", True),
+    ("cubin/newer-minor", cubin, "sm_86", "sm_80", "12.0", False),
+    ("cubin/older-major", cubin, "sm_80", "sm_90", "12.0", False),
+    ("cubin/plain-into-specific", cubin, "sm_90", "sm_90a", "12.0", True),
+    ("cubin/family-into-member", cubin, "sm_100f", "sm_103", "12.9", True),
+    ("ptx/older-major", ptx, "sm_75", "sm_90", "12.0", True),
+    ("ptx/plain-into-specific", ptx, "sm_90", "sm_90a", "12.0", True),
+    ("ptx/specific-into-newer", ptx, "sm_90a", "sm_100", "12.8", False),
+    ("ptx/family-into-member", ptx, "sm_100f", "sm_103", "12.9", True),
+    ("ptx/family-into-another", ptx, "sm_100f", "sm_120", "12.9", False),
+    ("ltoir/older-major", ltoir, "sm_75", "sm_90", "12.0", True),
+    ("ltoir/newer-major", ltoir, "sm_90", "sm_80", "12.0", False),
+    ("ltoir/hopper-into-blackwell", ltoir, "sm_90", "sm_120", "12.8", True),
+):
+    step = (lto if make is ltoir else link)(make(KERNEL), make(BUMP, arch=built))
+    case(
+        f"input/{name}",
+        PTX_ISA if make is ptx else GUIDE,
+        f"{make.__name__} input for {built} {'serves' if fits else 'cannot serve'} a link for {linked}.",
+        step.expect(*WORKS, Targets(linked)) if fits else step.rejected(),
+        arch=linked,
+        since=since,
+    )
+case(
+    "input/mismatch-has-its-own-code",
+    HEADER,
+    "A cubin for another architecture is reported as ARCH_MISMATCH.",
+    link(cubin(KERNEL), cubin(BUMP, arch="sm_80")).rejected(Code("ARCH_MISMATCH")),
+    arch="sm_90",
+    since="13.0",
+    linker="nvjitlink",
+)
+for form in FORMS:
+    case(
+        f"input/{form}/specific-into-plain",
+        UNSPECIFIED,
+        f"Whether {form} input for sm_90a serves a link for sm_90.",
+        link_as(form, KERNEL, compiled(form, BUMP, arch="sm_90a")).unspecified(*WORKS),
+        arch="sm_90",
+    )
+
+for name, built, linked, since in (
+    ("specific-into-itself", "sm_90a", "sm_90a", "12.4"),
+    ("plain-into-specific", "sm_90", "sm_90a", "12.4"),
+    ("family-into-its-base", "sm_100f", "sm_100", "12.9"),
+    ("family-into-member", "sm_100f", "sm_103", "12.9"),
+    ("old-into-newest-specific", "sm_75", "sm_120a", "12.8"),
+):
+    case(
+        f"ltoir-in-fatbin/{name}",
+        GUIDE,
+        f"A fatbin with LTO-IR for {built} serves a link for {linked}.",
+        lto(ltoir(KERNEL), fatbin(ltoir(BUMP, arch=built))).expect(*WORKS, Targets(linked)),
+        arch=linked,
+        since=since,
+    )
+for built, linked, since in (("sm_90a", "sm_90", "12.4"), ("sm_120a", "sm_120", "12.8")):
+    case(
+        f"ltoir-in-fatbin/{built}-into-{linked}",
+        PRACTICE,
+        "A fatbin for a specific target serves the plain one, or the refusal names the target.",
+        lto(ltoir(KERNEL), fatbin(ltoir(BUMP, arch=built))).unspecified(
+            *WORKS, IfRejected(Says("error_log", linked[3:]))
+        ),
+        arch=linked,
+        since=since,
+    )

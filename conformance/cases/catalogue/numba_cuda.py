@@ -1,0 +1,129 @@
+"""Python compiled by numba-cuda, linked with CUDA C++."""
+
+from dataclasses import replace
+
+from conformance.cases.basics import BUMP, BUMPS, INPUTS, KERNEL, WORKS, computes
+from conformance.cases.dsl import WRAPPER, Area, cubin, link, link_as, lto, ltoir, maps, raw
+from conformance.checks import Defines, HasSection, LeavesUndefined, Omits, PtxHas, Resolved, Uses
+from conformance.model.inputs import Compiled, Input
+from conformance.model.kinds import Kind
+
+# numba-cuda supports CUDA 12.2 and later.
+case = Area("numba", needs={"producer": ">=12.2"})
+
+_HELD = "; ".join(f"v{n} = cuda.shfl_sync(255, x + {n}, {n % 8})" for n in range(40))
+_SUMMED = " + ".join(f"cuda.shfl_sync(255, v{n}, 0)" for n in reversed(range(40)))
+PYTHON = raw(
+    "functions.py",
+    f"""
+from numba import cuda, int32
+
+external = cuda.declare_device("bump", int32(int32), abi="c")
+
+def bump(x):
+    return 3 * x + 7
+
+def entry(values, out):
+    out[cuda.threadIdx.x] = external(values[cuda.threadIdx.x])
+
+def count_bits(x):
+    return x.bit_count()
+
+def print_sign(x):
+    print(x > 0)
+    return x
+
+def hungry(values, out):
+    x = values[cuda.threadIdx.x]
+    {_HELD}
+    cuda.syncthreads()
+    out[cuda.threadIdx.x] = {_SUMMED}
+""",
+    Kind.CUDA,
+)
+
+
+def function(kind: Kind, name: str = "bump", **keywords: object) -> Input:
+    """A device function with the C ABI, exported as `bump`."""
+    extras = {"function": name, "signature": "int32(int32)", "abi_info": {"abi_name": "bump"}}
+    recipe = Compiled("numba", (PYTHON,), kind, extras=extras | keywords)
+    return Input(name=f"{name}{kind.suffix}", recipe=recipe)
+
+
+def kernel(kind: Kind, name: str = "entry") -> Input:
+    """A kernel of two int32 pointers. Its name is mangled."""
+    signature = "void(CPointer(int32), CPointer(int32))"
+    return function(kind, name, signature=signature, device=False, abi="numba", abi_info=None)
+
+
+for form in (Kind.PTX, Kind.LTOIR):
+    inlined = (Omits if form == Kind.LTOIR else Defines)("bump")
+    case(
+        f"cuda-calls-python/{form}",
+        WRAPPER,
+        "A C++ kernel can call a Python function that has the C ABI.",
+        link_as(form, KERNEL, function(form)).expect(*WORKS, inlined),
+    )
+    case(
+        f"python-calls-cuda/{form}",
+        WRAPPER,
+        "A Python kernel can call a C++ function.",
+        link_as(form, kernel(form), BUMP).expect(
+            Defines("_ZN*entry*"),
+            Resolved(),
+            inlined,
+            replace(BUMPS, kernel="_ZN9functions5entry*"),
+        ),
+    )
+
+case(
+    "python-ltoir-with-native-cuda",
+    WRAPPER,
+    "Python as LTO-IR can be called from a kernel that is already machine code.",
+    lto(cubin(KERNEL), function(Kind.LTOIR)).expect(*WORKS, Defines("bump")),
+)
+HUNGRY = "_ZN9functions6hungry*"
+case(
+    "register-cap",
+    WRAPPER,
+    "A register cap at link time holds for a Python kernel.",
+    link(kernel(Kind.PTX, "hungry")).expect(Uses("registers", ">", 32, kernel=HUNGRY)),
+    link(kernel(Kind.PTX, "hungry"), max_registers=32).expect(
+        Uses("registers", "<=", 32, kernel=HUNGRY),
+        computes(
+            lambda x: sum(INPUTS[n % 8] + n for n in range(40)),
+            kernel=HUNGRY,
+        ),
+    ),
+)
+for form in (Kind.PTX, Kind.LTOIR):
+    case(
+        f"debug/{form}",
+        WRAPPER,
+        "A Python function compiled for debugging links with C++.",
+        link_as(form, KERNEL, function(form, debug=True, opt=False)).expect(*WORKS),
+    )
+case(
+    "lineinfo/ltoir",
+    WRAPPER,
+    "A Python function compiled with line information links with C++ under LTO.",
+    lto(ltoir(KERNEL), function(Kind.LTOIR, lineinfo=True), lineinfo=True).expect(
+        HasSection(".debug_line"), *WORKS
+    ),
+)
+case(
+    "bit-count",
+    WRAPPER,
+    "An integer's bit_count survives LTO as a population count.",
+    lto(ltoir(KERNEL), function(Kind.LTOIR, "count_bits")).expect(
+        PtxHas(r"popc\.b"), maps([0, 1, 7, 0x5555], [0, 1, 3, 8])
+    ),
+)
+case(
+    "print-a-bool",
+    WRAPPER,
+    "Printing a bool works after LTO.",
+    lto(ltoir(KERNEL), function(Kind.LTOIR, "print_sign")).expect(
+        LeavesUndefined("vprintf"), maps([5], [5], prints="True"), maps([-5], [-5], prints="False")
+    ),
+)

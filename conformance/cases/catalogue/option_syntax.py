@@ -1,0 +1,139 @@
+"""Options that are false, unknown, repeated or given a bad value."""
+
+from conformance.cases.basics import BUMP, HUNGRY, KERNEL, WORKS
+from conformance.cases.dsl import HEADER, PRACTICE, UNSPECIFIED, Area, link, lto, ltoir, ptx
+from conformance.checks import Code, Defines, ElfType, IfRejected, Not, SameAs, Says, Silent, Uses
+from conformance.model.kinds import Kind
+
+case = Area("options")
+
+NATIVE_PAIR = (ptx(KERNEL), ptx(BUMP))
+LTO_PAIR = (ltoir(KERNEL), ltoir(BUMP))
+
+for switch in (
+    "debug",
+    "lineinfo",
+    "verbose",
+    "time",
+    "lto",
+    "ptx",
+    "incremental",
+    "no_cache",
+    "nvvm_latest",
+    "device_stack_protector",
+):
+    case(
+        f"{switch.replace('_', '-')}/false",
+        HEADER,
+        f"{switch}=false is the same as leaving it unset.",
+        link(*NATIVE_PAIR),
+        link(*NATIVE_PAIR, **{switch: False}).expect(
+            SameAs(0, "cubin"), ElfType("exec"), Not(Says("info_log", "time|registers"))
+        ),
+    )
+
+case(
+    "unknown/is-refused-by-name",
+    HEADER,
+    "An unknown option is reported as UNRECOGNIZED_OPTION.",
+    link(*NATIVE_PAIR, flags=["-frobnicate"]).rejected(Code("UNRECOGNIZED_OPTION")),
+)
+case(
+    "unknown/known-prefix",
+    HEADER,
+    "An option that only begins like a known one is refused.",
+    link(*NATIVE_PAIR, flags=["-lineinformation"]).rejected(),
+)
+case(
+    "unknown/for-ptxas",
+    HEADER,
+    "An option that ptxas does not know fails the link, and is named.",
+    link(*NATIVE_PAIR, ptxas_options=["--frobnicate"]).rejected(Says("error_log", "frobnicate")),
+)
+case(
+    "unknown/for-nvvm",
+    "nvJitLink.h of 12.0 to 12.2",
+    "An option that libNVVM does not know fails the link, and is named.",
+    lto(*LTO_PAIR, nvvm_options=["-frobnicate"]).rejected(
+        Code("NVVM_COMPILE"), Says("error_log", "frobnicate")
+    ),
+)
+case(
+    "ptx/needs-lto",
+    HEADER,
+    "-ptx is refused without -lto.",
+    link(*NATIVE_PAIR, output=Kind.PTX).rejected(),
+)
+case(
+    "ptx/needs-lto-has-its-own-code",
+    HEADER,
+    "Options that exclude each other are reported as INCOMPATIBLE_OPTIONS.",
+    link(*NATIVE_PAIR, flags=["-ptx"]).rejected(Code("INCOMPATIBLE_OPTIONS")),
+    since="13.0",
+)
+for level in (1, 2):
+    case(
+        f"opt-level/{level}-is-refused",
+        HEADER,
+        "Only the levels 0 and 3 are accepted.",
+        link(*NATIVE_PAIR, opt_level=level).rejected(Code("UNRECOGNIZED_OPTION")),
+        since="12.3",
+        linker="nvjitlink",
+    )
+for name, options in {
+    "fast-compile/unknown-level": {"fast_compile": "fastest"},
+    "split-compile/negative": {"split_compile": -1},
+    "split-compile-extended/negative": {"split_compile_extended": -1},
+}.items():
+    case(
+        name,
+        HEADER,
+        "A value outside the documented ones is refused.",
+        lto(*LTO_PAIR, **options).rejected(),
+    )
+
+for name, options in {
+    "max-registers/0": {"max_registers": 0},
+    "max-registers/1": {"max_registers": 1},
+    "max-registers/negative": {"max_registers": -1},
+    "max-registers/1000": {"max_registers": 1000},
+    "max-registers/not-a-number": {"flags": ["-maxrregcount=many"]},
+    "max-registers/no-value": {"flags": ["-maxrregcount="]},
+    "opt-level/9": {"opt_level": 9},
+    "jump-table-density/200": {"jump_table_density": 200},
+    "ftz/2": {"flags": ["-ftz=2"]},
+    "kernels-used/no-value": {"flags": ["-kernels-used=", "-kernels-used=entry"]},
+    "split-compile/not-a-number": {"flags": ["-split-compile=many"]},
+}.items():
+    case(
+        name,
+        UNSPECIFIED,
+        "A senseless value is refused, or does no harm.",
+        lto(*LTO_PAIR, **options).unspecified(*WORKS).observe(Silent("error_log")),
+    )
+
+for flag in ("ftz", "prec-div", "prec-sqrt", "fma"):
+    case(
+        f"{flag}/spelled-true",
+        PRACTICE,
+        f"-{flag}=true, as NVRTC spells it, works or is refused as an option, not as a failed compilation.",
+        lto(*LTO_PAIR, flags=[f"-{flag}=true"]).unspecified(
+            Defines("entry"), IfRejected(Code("UNRECOGNIZED_OPTION", "INVALID_INPUT"))
+        ),
+    )
+
+case(
+    "repeated/switch",
+    PRACTICE,
+    "A switch may be given twice.",
+    lto(*LTO_PAIR),
+    lto(*LTO_PAIR, flags=["-lto"]).expect(SameAs(0)),
+)
+case(
+    "repeated/value",
+    UNSPECIFIED,
+    "Of two register caps, one holds. Which of them is recorded.",
+    link(ptx(HUNGRY), flags=["-maxrregcount=40", "-maxrregcount=32"])
+    .unspecified(Uses("registers", "<=", 40))
+    .observe(Uses("registers", "<=", 32)),
+)
