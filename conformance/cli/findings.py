@@ -1,6 +1,7 @@
 """The end of `diff` and `upgrade`: reports, one screen of findings, an exit status."""
 
 import shutil
+import textwrap
 from pathlib import Path
 
 from conformance.cli.output import emit, say
@@ -32,8 +33,9 @@ def conclude(comparison: Comparison, out: Path | None, as_json: bool) -> int:
     say(sentence, _COLOURS[status])
     if comparison.findings:
         counts = [f"{count:,} {change}" for change, count in comparison.counts.items()]
-        say(f"{comparison.compared:,} compared; {', '.join(counts)}\n")
-        if hidden := _show(comparison.findings):
+        width = max(shutil.get_terminal_size((100, 24)).columns, 60)
+        say(textwrap.fill(f"{comparison.compared:,} compared; {', '.join(counts)}", width) + "\n")
+        if hidden := _show(comparison.findings, width - _INDENT):
             where = "The report" if out else "--json, or the report that --out writes,"
             say(f"{where} has {counted(hidden, 'more finding')}.")
     say()
@@ -44,9 +46,8 @@ def conclude(comparison: Comparison, out: Path | None, as_json: bool) -> int:
     return status
 
 
-def _show(findings: list[Finding]) -> int:
+def _show(findings: list[Finding], width: int) -> int:
     """Two lines each, the gravest first. Gives the number that did not fit."""
-    width = max(shutil.get_terminal_size((100, 24)).columns, 60) - _INDENT
     shown = findings[: _MOST_LINES // 2]
     for finding in shown:
         colour = _COLOURS[finding.change.exit_status] if finding.change.exit_status else None

@@ -1,16 +1,32 @@
 """Write the reports of a run folder from its results."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
+from conformance.model.result import Result
 from conformance.reporting import junit, summary
 from conformance.reporting.page import run_page
 from conformance.reporting.run_folder import Run
 from conformance.reporting.run_writer import explaining_disk_errors
 from conformance.reporting.tally import Tally
 
+_MOST_BYTES_HELD = 16 << 20
+
+
+@dataclass
+class HeldRun(Run):
+    """A run in memory, so that each report need not parse it again."""
+
+    held: list[Result]
+
+    def results(self) -> Iterator[Result]:
+        return iter(self.held)
+
 
 def write_reports(run: Run) -> Tally:
+    if run.intact_bytes <= _MOST_BYTES_HELD:
+        run = HeldRun(**vars(run), held=list(run.results()))
     tally = Tally.of(run.results())
     write_text(run.folder / "summary.md", [summary.render(run, tally)])
     write_text(run.folder / "junit.xml", junit.render(run, tally))

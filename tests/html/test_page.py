@@ -9,8 +9,9 @@ from upgrade.made_runs import HOSTILE, result, with_output, write_run
 from conformance.model.result import Status, StepRecord
 from conformance.reporting.diff import folder
 from conformance.reporting.diff.compare import compare, join
-from conformance.reporting.page import blocks
-from conformance.reporting.reports import write_reports
+from conformance.reporting.page import blocks, run_page
+from conformance.reporting.reports import HeldRun, write_reports, write_text
+from conformance.reporting.tally import Tally
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=30_000)
@@ -155,9 +156,12 @@ def test_the_page_says_what_it_leaves_out(tmp_path, opened, monkeypatch):
         page.locator("#matrix").press("ArrowDown")
 
 
-def test_fifty_thousand_results_make_few_elements_and_all_can_be_reached(report):
+def test_fifty_thousand_results_make_few_elements_and_all_can_be_reached(tmp_path, opened):
     toolkits = [f"13.{minor}.0" for minor in range(10)]
-    page = report([result(f"case{n:04}", toolkit=t) for t in toolkits for n in range(5000)])
+    results = [result(f"case{n:04}", toolkit=t, steps=[]) for t in toolkits for n in range(5000)]
+    run = HeldRun(**vars(write_run(tmp_path, [])), held=results)
+    write_text(tmp_path / "report.html", run_page.render(run, Tally.of(results[:1])))
+    page = opened(tmp_path)
     page.locator("#matrix").press("End")
     expect(page.locator("#cell .command")).to_contain_text("--case case4999 --toolkit 13.9.0")
     expect(page.locator("[aria-selected=true]")).to_be_visible()

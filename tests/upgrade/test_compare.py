@@ -94,6 +94,25 @@ def test_a_backend_that_is_gone_is_lost_coverage(compared):
     assert changes(compared([result(), result(backend="numba")], [result()])) == ["coverage lost"]
 
 
+@pytest.mark.parametrize(
+    ("reason", "suite", "status"),
+    [
+        ("needs nvjitlink >=12.3,<13.5", None, 0),
+        ("needs nvjitlink >=12.3,<13.5", "mine.toml", 1),
+        ("needs nvjitlink >=13.6,<14", None, 1),
+        ("needs nvjitlink 12", None, 1),
+    ],
+)
+def test_only_a_built_in_case_can_run_its_course(compared, reason, suite, status):
+    gone = result("a", *UNSUPPORTED, reason=reason, suite=suite, versions={"nvjitlink": "13.5.79"})
+    assert compared([result("a"), result("b")], [gone, result("b")]).verdict()[0] == status
+
+
+def test_an_error_elsewhere_does_not_soften_a_regression(compared):
+    comparison = compared([result("a"), result("b")], [result("a", *CRASH), result("b", *ERROR)])
+    assert comparison.verdict() == (1, "Not safe: 1 cell regressed, 1 cell could not be judged.")
+
+
 def test_a_wrong_value_is_not_fixed_by_leaving_the_gpu_out(compared):
     comparison = compared([result("a", "fail", "wrong value", executed=True)], [result()])
     assert changes(comparison) == ["coverage lost"]

@@ -52,6 +52,13 @@ def test_meaning_is_kept(old, new):
     assert normalise(PTX.replace(old, new)) != normalise(PTX)
 
 
+def test_two_spellings_of_one_instruction_are_the_same():
+    cuda12 = "st.param.u32 [param0+0], %r1;\ncall.uni (retval0),\nbump,\n(\nparam0\n);"
+    cuda13 = "st.param.b32 [param0], %r1;\ncall.uni (retval0), bump, (param0);"
+    assert normalise(cuda12) == normalise(cuda13)
+    assert normalise("ld.global.s8 %r1, [p];") != normalise("ld.global.u8 %r1, [p];")
+
+
 def test_a_change_in_one_function_renumbers_no_other():
     earlier = ".func f()\n{\nmov.u32 %r1, %r2;\n}\n"
     assert normalise(earlier + PTX).endswith(normalise(PTX))

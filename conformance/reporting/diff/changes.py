@@ -8,6 +8,7 @@ from conformance.model.result import Outcome
 from conformance.reporting.diff.snapshots import Snapshot
 
 _STEP = re.compile(r"step \d+: ")
+_NEEDS = re.compile(r"^needs (\S+) [<>=!\d].*")
 
 
 class Change(StrEnum):
@@ -50,8 +51,11 @@ def verdict_difference(old: Snapshot | None, new: Snapshot | None) -> Difference
             return None
         cause = "now runs and passes" if new.passed else f"now runs, and fails: {_fault(new)}"
         return Difference(Change.COVERAGE_GAINED, cause, f"was: {old.reason}" if old else "")
-    if new is None or not new.outcome.is_verdict:
-        return Difference(Change.COVERAGE_LOST, new.reason if new else "not in the new run")
+    if new is None:
+        return Difference(Change.COVERAGE_LOST, "not in the new run")
+    if not new.outcome.is_verdict:
+        cause = _NEEDS.sub(r"the case needs another version of \1", new.reason)
+        return None if new.expired else Difference(Change.COVERAGE_LOST, cause, new.reason)
     if old.executed and new.passed and not new.executed:
         return Difference(Change.COVERAGE_LOST, "its kernels were not launched on a GPU")
     if old.ending in new.possible_endings and new.ending in old.possible_endings:

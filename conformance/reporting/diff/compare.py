@@ -70,13 +70,19 @@ def compare(
             raise UsageError(f"--max-growth cannot be checked: {lack}")
         notes.append(f"Not all outputs were compared: {lack}.")
     if by_chance:
-        notes.append(f"{counted(by_chance, 'cell')} ended differently by chance, as either can.")
+        notes.append(f"{counted(by_chance, 'cell')} differed by chance: both sides end both ways.")
+    if expired := sum(map(_has_expired, joined.pairs)):
+        notes.append(f"Left out: {counted(expired, 'cell')} of cases about earlier releases only.")
     gravity = list(Change).index
     ranked = sorted(findings.values(), key=lambda f: (gravity(f.change), -len(f.cells), f.cause))
     return Comparison(
         joined.old, joined.new, joined.columns, joined.pairs, ranked, outputs,
         list(timings.items()), notes,
     )  # fmt: skip
+
+
+def _has_expired(pair: Pair) -> bool:
+    return bool(pair.old and pair.old.outcome.is_verdict and pair.new and pair.new.expired)
 
 
 def _ends_by_chance(pair: Pair) -> bool:

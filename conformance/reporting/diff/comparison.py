@@ -57,7 +57,8 @@ class Comparison:
     def verdict(self) -> tuple[int, str]:
         """The exit status, and one sentence that accounts for it."""
         counts = self.counts
-        status = max((change.exit_status for change in counts), default=0)
+        # One regression settles it, whatever else could not be judged.
+        status = min((change.exit_status for change in counts if change.exit_status), default=0)
         grave = [_phrase(change, count) for change, count in counts.items() if change.exit_status]
         if status:
             return status, f"{'Not safe' if status == 1 else 'Cannot tell'}: {', '.join(grave)}."

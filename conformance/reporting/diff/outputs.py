@@ -20,7 +20,7 @@ _PROPERTY = "a property that nothing specifies changed"
 _SYMBOLS = "the output defines or needs other symbols"
 _RESOURCES = "kernel resources changed"
 _PTX = "the PTX changed"
-_CODE = "only the machine code changed"
+_CODE = "the machine code changed, but no kernel's figures"
 _CAUSES = (_ANSWER, _PROPERTY, _SYMBOLS, _RESOURCES, _PTX, _CODE)
 
 

@@ -1,13 +1,16 @@
 """The little of each result that a comparison needs, so that two large runs fit in memory."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from conformance.model.known import KnownIssue
 from conformance.model.result import Outcome, Result, Status, StepRecord
+from conformance.model.versions import in_range
 from conformance.reporting.places import Column, Row
-from conformance.reporting.text import one_line
+
+_UPPER_BOUND = re.compile(r"needs (\S+) [^<]*(<=?\d+(?:\.\d+)*)")
 
 Ending = tuple[Outcome, str]
 """An outcome and its signature."""
@@ -27,7 +30,9 @@ class Snapshot:
     outcome: Outcome
     signature: str
     reason: str
-    """Why there is no verdict."""
+    """The first line of why there is no verdict."""
+    expired: bool
+    """A built-in case that is only about earlier releases, such as their refusal of this one."""
     known_issue: str
     executed: bool
     seconds: float
@@ -73,13 +78,21 @@ def _snapshot(result: Result, by_chance: list[KnownIssue]) -> Snapshot:
         cell=result.cell,
         outcome=result.outcome,
         signature=result.signature,
-        reason="" if result.outcome.is_verdict else one_line(result.reason),
+        reason="" if result.outcome.is_verdict else result.reason.strip().partition("\n")[0],
+        expired=_is_expired(result),
         known_issue=result.known_issue if result.status == Status.EXPECTED else "",
         executed=result.executed,
         seconds=sum(step.seconds for step in result.steps),
         steps=tuple(map(_step, result.steps)),
         other_endings=tuple(endings - {(result.outcome, result.signature)}),
     )
+
+
+def _is_expired(result: Result) -> bool:
+    if result.suite or result.outcome != Outcome.UNSUPPORTED:
+        return False
+    bound = _UPPER_BOUND.match(result.reason)
+    return bound is not None and not in_range(result.versions.get(bound[1], ""), bound[2])
 
 
 def _step(step: StepRecord) -> StepSnapshot:

@@ -17,7 +17,9 @@ _REMEMBERED_ARTIFACTS = 4096
 
 
 class Details:
-    def __init__(self, run: Run, texts: Texts) -> None:
+    def __init__(self, run: Run, texts: Texts, comparable: bool) -> None:
+        """Without `comparable`, what serves to compare cells is left out: it takes most time."""
+        self._comparable = comparable
         self._run = run
         self._texts = texts
         self._kernels = lru_cache(_REMEMBERED_ARTIFACTS)(self._read_kernels)
@@ -53,7 +55,7 @@ class Details:
             "warnings": "\n".join(step.warnings),
         }
         cubin, ptx = step.artifacts.get("cubin"), step.artifacts.get("ptx")
-        kernels, kernel_count = self._kernels(cubin) if cubin else ({}, 0)
+        kernels, kernel_count = self._kernels(cubin) if cubin and self._comparable else ({}, 0)
         return _without_empty(
             result=step.describe(),
             fault=step.fault,
@@ -93,7 +95,7 @@ class Details:
         ptx = data.decode(errors="replace")
         stored = {"ptx": self._texts.add(ptx, MOST_PTX_CHARACTERS, urgent)}
         # A diff of two clipped texts could hide the very lines that changed.
-        if len(ptx) <= MOST_PTX_CHARACTERS:
+        if self._comparable and len(ptx) <= MOST_PTX_CHARACTERS:
             stored["quietPtx"] = self._texts.add(normalise(ptx), MOST_PTX_CHARACTERS, urgent)
         return stored
 

@@ -48,7 +48,7 @@ class Document:
         status, sentence = verdict
         header = run.header
         gpu = f"{header.gpu}, driver {header.driver}" if header.gpu else "no GPU"
-        about = [header.started, gpu, *header.host.values(), f"conformance {header.tool}"]
+        about = [header.started, gpu, header.host.get("platform"), f"conformance {header.tool}"]
         texts = {"title": title, "verdict": sentence, "about": " · ".join(filter(None, about))}
         return Template(_asset("page.html")).substitute(
             {name: escape(printable(text)) for name, text in texts.items()},
@@ -58,10 +58,14 @@ class Document:
         )
 
     def cells(
-        self, run: Run, state_of: Callable[[Result, int], str], side: str = ""
+        self,
+        run: Run,
+        state_of: Callable[[Result, int], str],
+        side: str = "",
+        comparable: bool = True,
     ) -> Iterator[str]:
         """`state_of` is called once for each result, with the number that its cell gets."""
-        details = Details(run, self._texts)
+        details = Details(run, self._texts, comparable)
         for result in run.results():
             state_number, state = self._states[state_of(result, len(self._cells))]
             detail = details.of(result, state.urgent)

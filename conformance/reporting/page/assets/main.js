@@ -50,7 +50,7 @@ function toggleButton(id, pressed, change, ...content) {
 function drawControls() {
   const backendButtons = [...backends.keys()].map((name, at) => {
     const urgent = backends.get(name).some((column) => [...column.cells.values()].some((cell) => cell.state.urgent));
-    const mark = urgent && el("span", { class: "up", title: "needs attention" }, " ✕");
+    const mark = urgent && el("span", { class: "up", title: "needs attention" }, " !");
     return toggleButton(`backend-${at}`, name === view.backend, () => (view.backend = name), name, mark);
   });
   fill(byId("backends"), backendButtons);
