@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from conformance import checks
+from conformance.cases.suite.expectations import Place, flattened, read_checks
 from conformance.model.case import Check
 from conformance.model.errors import UsageError
 
@@ -13,6 +14,11 @@ def expect_table(given: Iterable[Check], calls: int) -> dict[str, Any]:
     for check in given:
         table = _merged(table, _entry(check, calls))
     return table
+
+
+def as_read_back(given: Iterable[Check], place: Place) -> tuple[Check, ...]:
+    """A suite file joins like checks into one, which changes the words of their failure."""
+    return flattened(read_checks(expect_table(given, place.calls), place))
 
 
 def _merged(old: Any, new: Any) -> Any:

@@ -11,6 +11,7 @@ Keeps = Callable[[T], bool]
 
 _TOKEN = re.compile(rb'//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*+"|[\w.$%@]+|\S|\n', re.DOTALL)
 _CONTINUES = re.compile(rb"\s*+[{(;]|[ \t]*+\n")
+_OPENING, _CLOSING = (b"{", b"("), (b"}", b")")
 _DEEPEST = 6
 
 
@@ -32,12 +33,30 @@ def fewest(items: Sequence[T], keeps: Keeps[tuple[T, ...]], least: int = 0) -> t
 
 
 def shortest(text: bytes, keeps: Keeps[bytes]) -> bytes:
-    """Remove whole definitions, then ever deeper statements, then lines, then tokens."""
+    """Remove whole definitions, then ever deeper statements, then lines, tokens and brackets."""
     for depth in range(_DEEPEST):
         text = _without_some(_statements(text, depth), keeps)
     text = _without_some(text.splitlines(keepends=True), keeps)
     ends = (token.end() for token in _TOKEN.finditer(text) if token[0] != b"\n")
-    return _without_some(_cut(text, ends), keeps)
+    return _without_brackets(_without_some(_cut(text, ends), keeps), keeps)
+
+
+def _without_brackets(text: bytes, keeps: Keeps[bytes]) -> bytes:
+    """Neither bracket of a pair can go without the other."""
+    opened: list[int] = []
+    pairs = []
+    for token in _TOKEN.finditer(text):
+        if token[0] in _OPENING:
+            opened.append(token.start())
+        elif token[0] in _CLOSING and opened:
+            pairs.append((opened.pop(), token.start()))
+
+    def only(kept: tuple[tuple[int, int], ...]) -> bytes:
+        gone = sorted(place for pair in set(pairs) - set(kept) for place in pair)
+        bounds = itertools.pairwise([-1, *gone, len(text)])
+        return b"".join(text[after + 1 : end] for after, end in bounds)
+
+    return only(fewest(pairs, lambda kept: keeps(only(kept))))
 
 
 def _without_some(pieces: list[bytes], keeps: Keeps[bytes]) -> bytes:
@@ -50,7 +69,7 @@ def _statements(text: bytes, deepest: int) -> list[bytes]:
     def ends() -> Iterator[int]:
         depth = 0
         for token in _TOKEN.finditer(text):
-            depth = max(0, depth + (token[0] in b"{(") - (token[0] in b"})"))
+            depth = max(0, depth + (token[0] in _OPENING) - (token[0] in _CLOSING))
             is_end = token[0] in (b";", b"}", b"\n") and not _CONTINUES.match(text, token.end())
             if is_end and depth <= deepest:
                 yield token.end()

@@ -3,14 +3,17 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import starmap
 
 from conformance import runner
+from conformance.cases.suite.expectations import Place
 from conformance.matrix import Cell
-from conformance.model.case import Case
+from conformance.model.case import Case, Step
 from conformance.model.errors import UsageError
 from conformance.model.observation import StepResult
 from conformance.model.result import Outcome, Result
 from conformance.runner import Finished
+from conformance.triage.reduction.expectations import as_read_back
 from conformance.triage.subject import judged, passing
 from conformance.triage.symptoms import NoAnswer, Symptom
 
@@ -45,9 +48,9 @@ def oracle_for(cell: Cell, good: Cell | None, symptom: Symptom | None) -> Oracle
             "name a release that passes with --good"
         )
     start = _stripped(cell.case, keep_checks=not died)
-    tests = [(cell, _same_as(result, replace(cell, case=start)))]
+    tests = [(cell, _staying_as(replace(cell, case=start), result.outcome))]
     if good:
-        tests.append((good, _same_as(passing(good), replace(good, case=start))))
+        tests.append((good, _staying_as(replace(good, case=start), passing(good).outcome)))
     return Oracle(result.signature, start, tests)
 
 
@@ -73,15 +76,22 @@ def _for_symptom(cell: Cell, good: Cell | None, symptom: Symptom) -> Oracle:
 
 
 def _stripped(case: Case, keep_checks: bool) -> Case:
-    unjudged = {} if keep_checks else {"checks": (), "launches": ()}
-    return replace(case, steps=tuple(step.but(observes=(), **unjudged) for step in case.steps))
+    def stripped(index: int, step: Step) -> Step:
+        if keep_checks:
+            return step.but(
+                observes=(), checks=as_read_back(step.checks, Place(index, len(step.calls)))
+            )
+        return step.but(observes=(), checks=(), launches=())
+
+    return replace(case, steps=tuple(starmap(stripped, enumerate(case.steps))))
 
 
-def _same_as(first: Result, cell: Cell) -> _Test:
-    """Holds a candidate to every mark that came out the same in two runs."""
-    once, again = _marks(first), _marks(judged(cell).result)
-    if once["failures"] != again["failures"]:
-        raise UsageError(f"{cell.id} did not do the same twice; give --repeat N so that it does")
+def _staying_as(cell: Cell, outcome: Outcome) -> _Test:
+    """Holds a candidate to every mark that comes out the same in two runs."""
+    runs = judged(cell).result, judged(cell).result
+    once, again = map(_marks, runs)
+    if once["failures"] != again["failures"] or runs[0].outcome != outcome:
+        raise UsageError(f"{cell.id} does not always do the same; give --repeat N so that it does")
     steady = {name: mark for name, mark in once.items() if again.get(name) == mark}
     return lambda finished: (
         finished.result.outcome.is_verdict and steady.items() <= _marks(finished.result).items()

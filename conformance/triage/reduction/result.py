@@ -55,5 +55,9 @@ def reduce_into(
 
 
 def _still_shows(path: Path, oracle: Oracle) -> bool:
-    (case,) = suite.load(path).cases
+    try:
+        (case,) = suite.load(path).cases
+    except UsageError as error:
+        reason = str(error).removeprefix(f"{path}: ")
+        raise UsageError(f"a suite file cannot hold this {reason}") from None
     return oracle(replace(case, record_ptx=False))

@@ -1,6 +1,7 @@
 """Write a case as a suite file with its inputs beside it."""
 
 import dataclasses
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +70,7 @@ def _step(step: Step, files: Files) -> dict[str, Any]:
     optional = {
         "options": to_plain(step.options.given()),
         "calls": list(map(_counted_from_one, step.calls)),
-        "settings": dict(step.extras),
+        "settings": _settings(step.extras),
         "expect": expect,
         "launch": launches,
     }
@@ -79,6 +80,10 @@ def _step(step: Step, files: Files) -> dict[str, Any]:
         **_set_fields(step, "process", "times", "producer"),
         **{key: value for key, value in optional.items() if value},
     }
+
+
+def _settings(extras: Mapping[str, object]) -> dict[str, object]:
+    return {name: value for name, value in extras.items() if value is not None}
 
 
 def _counted_from_one(call: str) -> str:
@@ -145,7 +150,7 @@ def _compiled(recipe: Compiled, files: Files) -> dict[str, Any]:
         "flags": [flag for flag in recipe.flags if not flag.startswith("-I")],
         "include": [str(folder) for folder in folders if files.has_folder(folder)],
         "arch": recipe.arch,
-        "settings": dict(recipe.extras),
+        "settings": _settings(recipe.extras),
         "modules": [_input(module, files) for module in modules],
     }
     return _stored(source.recipe, path) | {"compile": {k: v for k, v in how.items() if v}}
