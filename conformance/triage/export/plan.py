@@ -30,7 +30,8 @@ class PlannedInput:
     by: str
     file: str
     """Under `inputs/`, or an earlier step's output in the working folder."""
-    beyond: bytes
+    beyond: str
+    """The file of what lies in memory after the stated size, if any."""
     origin: str
     """How it was made, for the README."""
 
@@ -144,9 +145,8 @@ def _planned_input(
         file, origin = f"step{source + 1}.{payload.kind}", f"the output of step {source + 1}"
     if payload.by in ("file", "missing-file"):
         name = f"in{position}/{PurePath(name).name}"
-    return PlannedInput(
-        str(payload.stated_type), name, payload.by, file, payload.beyond or b"", origin
-    )
+    beyond = files.add("inputs", f"{file_name}.beyond", payload.beyond) if payload.beyond else ""
+    return PlannedInput(str(payload.stated_type), name, payload.by, file, beyond, origin)
 
 
 def _origin(item: Input, files: Files) -> str:

@@ -23,15 +23,15 @@ def render(name: str, **values: object) -> bytes:
     return _environment().get_template(f"{name}.j2").render(values).encode()
 
 
-def _python_bytes(text: str | bytes) -> str:
+def _python_bytes(text: str) -> str:
     return f'b"{_escaped(text)}"'
 
 
-def _c_string(text: str | bytes) -> str:
+def _c_string(text: str) -> str:
     return f'"{_escaped(text)}"'
 
 
-def _escaped(text: str | bytes) -> str:
+def _escaped(text: str) -> str:
     """Three octal digits mean the same byte in C and Python. `?` could start a trigraph."""
     special = re.compile(rb'[^ -~]|["\\?]')
     return special.sub(lambda match: b"\\%03o" % match[0][0], os.fsencode(text)).decode()
