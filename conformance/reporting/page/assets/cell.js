@@ -6,7 +6,11 @@ const assignments = (object) => listed(entries(object).map(([name, value]) => `$
 
 function facts(pairs) {
   const known = pairs.filter(([, value]) => value);
-  return el("dl", {}, known.map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]));
+  return el(
+    "dl",
+    {},
+    known.map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]),
+  );
 }
 
 async function textBlock(reference, decorate = (text) => text) {
@@ -27,7 +31,12 @@ function commandBox(command) {
       target.textContent = "Selected";
     }
   }
-  return el("div", { class: "command" }, box, el("button", { type: "button", onclick: copy }, "Copy"));
+  return el(
+    "div",
+    { class: "command" },
+    box,
+    el("button", { type: "button", onclick: copy }, "Copy"),
+  );
 }
 
 function resourceTable(step, baseline) {
@@ -37,7 +46,9 @@ function resourceTable(step, baseline) {
   const shown = (was, now) =>
     isPresent(was) && isPresent(now) && was !== now
       ? el("span", { class: now > was ? "up" : "down" }, `${number(was)} → ${number(now)}`)
-      : isPresent(now) ? number(now) : "unknown";
+      : isPresent(now)
+        ? number(now)
+        : "unknown";
   const lines = step.kernels.map(([kernel, figures]) => [
     el("code", {}, kernel),
     ...names.map((name) => shown(before.get(kernel)?.[name], figures[name])),
@@ -51,7 +62,8 @@ function resourceTable(step, baseline) {
 async function ptxDiff(step, baseline, names) {
   if (!step.ptx || !baseline?.ptx) return null;
   const [before, after] = await Promise.all([baseline.quietPtx, step.quietPtx].map(textOf));
-  if (before === null || after === null) return muted("This page does not hold both texts for a PTX diff.");
+  if (before === null || after === null)
+    return muted("This page does not hold both texts for a PTX diff.");
   return [el("h4", {}, "PTX diff"), sideBySide(before, after, names)];
 }
 
@@ -63,9 +75,14 @@ function ptxListing(reference) {
 }
 
 async function stepSection(step, title, baseline, names, cache) {
-  const logs = entries(step.logs).map(async ([name, log]) => [el("h4", {}, name), await textBlock(log)]);
+  const logs = entries(step.logs).map(async ([name, log]) => [
+    el("h4", {}, name),
+    await textBlock(log),
+  ]);
   const phases = entries(step.phases).map(([name, seconds]) => `${name} ${milliseconds(seconds)}`);
-  const observed = entries(step.observed).map(([name, held]) => el("p", {}, `${held ? "yes" : "no"}: ${name}`));
+  const observed = entries(step.observed).map(([name, held]) =>
+    el("p", {}, `${held ? "yes" : "no"}: ${name}`),
+  );
   return el(
     "div",
     { class: "step" },
@@ -106,16 +123,28 @@ function baselinePicker(cell, baseline) {
     byId("baseline")?.focus();
   }
   const options = others.map((other) =>
-    el("option", { selected: other === baseline }, `${columnName(other.column)} (${other.state.name})`),
+    el(
+      "option",
+      { selected: other === baseline },
+      `${columnName(other.column)} (${other.state.name})`,
+    ),
   );
-  return el("select", { id: "baseline", "aria-label": "Compare with", onchange }, el("option", {}, "nothing"), options);
+  return el(
+    "select",
+    { id: "baseline", "aria-label": "Compare with", onchange },
+    el("option", {}, "nothing"),
+    options,
+  );
 }
 
 function phaseTable(cell) {
   const timing = index.timings?.find((one) => one.cell === cell.id);
   if (!timing) return null;
   const names = Object.keys({ ...timing.old.phases, ...timing.new.phases });
-  const lines = names.map((name) => [name, ...[timing.old, timing.new].map((s) => milliseconds(s.phases[name] ?? 0))]);
+  const lines = names.map((name) => [
+    name,
+    ...[timing.old, timing.new].map((s) => milliseconds(s.phases[name] ?? 0)),
+  ]);
   const heading = `median of ${counted(timing.new.seconds.length, "round")}, cache ${timing.cache}`;
   return el("div", { class: "step" }, table([heading, "old", "new"], lines));
 }
@@ -124,7 +153,13 @@ async function cellPanel(cell, baseline) {
   const [details, other] = await Promise.all([detailsOf(cell), baseline && detailsOf(baseline)]);
   const names = [baseline && columnName(baseline.column), columnName(cell.column)];
   const steps = (details.steps ?? []).map((step, at, all) =>
-    stepSection(step, all.length > 1 ? `Step ${at + 1}` : "Result", other?.steps?.[at], names, details.cache),
+    stepSection(
+      step,
+      all.length > 1 ? `Step ${at + 1}` : "Result",
+      other?.steps?.[at],
+      names,
+      details.cache,
+    ),
   );
   const changes = index.baselines ? cell.findings : [];
   const attempts = entries(details.attempts).map(([ending, count]) => `${count} × ${ending}`);
@@ -139,9 +174,18 @@ async function cellPanel(cell, baseline) {
     el("h3", {}, cell.row.name),
     el("p", {}, badge(cell.state), ` ${cell.column.backend}, ${names[1]}, ${details.arch ?? ""}`),
     facts([
-      ["rule", details.rule && [details.rule, details.source && el("span", { class: "muted" }, ` (${details.source})`)]],
+      [
+        "rule",
+        details.rule && [
+          details.rule,
+          details.source && el("span", { class: "muted" }, ` (${details.source})`),
+        ],
+      ],
       ...changes.map(({ finding, detail }) => [finding.state.name, detail || finding.cause]),
-      ["outcome", details.status === "expected" ? details.outcome : `${details.outcome} (${details.status})`],
+      [
+        "outcome",
+        details.status === "expected" ? details.outcome : `${details.outcome} (${details.status})`,
+      ],
       ["known issue", details.knownIssue],
       ["attempts", attempts.join("; ")],
       ["executed on", details.executedOn],
@@ -152,8 +196,17 @@ async function cellPanel(cell, baseline) {
     commandBox(details.command),
     await Promise.all(steps),
     phaseTable(cell),
-    linked.length > 2 && trendPlots(linked.map((sibling) => sibling.column), [cell.row]),
-    el("details", {}, el("summary", {}, "Versions and libraries"), facts([["versions", assignments(details.versions)], ...libraries])),
+    linked.length > 2 &&
+      trendPlots(
+        linked.map((sibling) => sibling.column),
+        [cell.row],
+      ),
+    el(
+      "details",
+      {},
+      el("summary", {}, "Versions and libraries"),
+      facts([["versions", assignments(details.versions)], ...libraries]),
+    ),
   );
 }
 

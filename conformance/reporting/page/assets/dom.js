@@ -1,6 +1,7 @@
 // Building elements. Text only ever enters the page as text nodes and attribute values.
 
-const UNPRINTABLE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]/gu;
+const UNPRINTABLE =
+  /[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]/gu;
 
 /** Spells out what could not be seen, or would reorder its neighbours. */
 function printable(text) {
@@ -35,7 +36,8 @@ const svg = (tag, attributes = {}, ...children) =>
   decorated(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const byId = (id) => document.getElementById(id);
 const muted = (...children) => el("p", { class: "muted" }, children);
-const badge = (state) => el("span", { class: `badge ${state.tone}` }, `${state.glyph} ${state.name}`);
+const badge = (state) =>
+  el("span", { class: `badge ${state.tone}` }, `${state.glyph} ${state.name}`);
 
 const NUMBER = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 const number = (value) => NUMBER.format(value);
@@ -51,8 +53,17 @@ function growth(before, after) {
 /** The first `textColumns` columns are text, the others numbers. */
 function table(headings, rows, textColumns = 1) {
   const line = (tag, cells) =>
-    el("tr", {}, cells.map((cell, at) => el(tag, { class: at < textColumns && "text" }, cell)));
-  return el("table", {}, el("thead", {}, line("th", headings)), rows.map((row) => line("td", row)));
+    el(
+      "tr",
+      {},
+      cells.map((cell, at) => el(tag, { class: at < textColumns && "text" }, cell)),
+    );
+  return el(
+    "table",
+    {},
+    el("thead", {}, line("th", headings)),
+    rows.map((row) => line("td", row)),
+  );
 }
 
 /** Shows `first` items through `draw`, and a button that shows more. */

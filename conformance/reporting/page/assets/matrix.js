@@ -23,7 +23,12 @@ class Matrix {
     );
     this.body = el("div", { class: "rows", role: "rowgroup" });
     this.body.style.height = `${shownRows.length * ROW_HEIGHT}px`;
-    fill(this.node, this.head, this.body, !shownRows.length && el("p", { class: "empty" }, "No case matches."));
+    fill(
+      this.node,
+      this.head,
+      this.body,
+      !shownRows.length && el("p", { class: "empty" }, "No case matches."),
+    );
     this.node.classList.toggle("wide", this.wide);
     this.node.setAttribute("aria-rowcount", shownRows.length + 1);
     this.node.scrollTop = 0;
@@ -55,7 +60,10 @@ class Matrix {
     if (!this.body) return;
     const first = Math.max(Math.floor(this.node.scrollTop / ROW_HEIGHT) - SPARE_ROWS, 0);
     const count = Math.ceil(this.node.clientHeight / ROW_HEIGHT) + 2 * SPARE_ROWS;
-    fill(this.body, this.rows.slice(first, first + count).map((row, at) => this.line(row, first + at)));
+    fill(
+      this.body,
+      this.rows.slice(first, first + count).map((row, at) => this.line(row, first + at)),
+    );
   }
 
   line(row, at) {
@@ -65,7 +73,9 @@ class Matrix {
       "div",
       { class: "row", role: "row", "aria-rowindex": at + 2, style: `top: ${at * ROW_HEIGHT}px` },
       el("span", { class: "name clip", role: "rowheader", title: row.name, onclick }, row.name),
-      own.map((cell) => (cell ? this.square(cell) : el("span", { class: "slot", role: "gridcell" }))),
+      own.map((cell) =>
+        cell ? this.square(cell) : el("span", { class: "slot", role: "gridcell" }),
+      ),
     );
   }
 
@@ -87,7 +97,14 @@ class Matrix {
   onKey(event) {
     if (!this.selected || event.altKey || event.ctrlKey || event.metaKey) return;
     const page = Math.floor(this.node.clientHeight / ROW_HEIGHT) - 2;
-    const down = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -Infinity, End: Infinity };
+    const down = {
+      ArrowUp: -1,
+      ArrowDown: 1,
+      PageUp: -page,
+      PageDown: page,
+      Home: -Infinity,
+      End: Infinity,
+    };
     const across = { ArrowLeft: -1, ArrowRight: 1 };
     if (event.key in down) {
       const at = this.rows.indexOf(this.selected.row) + down[event.key];
@@ -107,4 +124,5 @@ class Matrix {
 }
 
 /** Of equals, the newest. */
-const gravest = (some) => some.reduce((worst, cell) => (cell.state.rank <= worst.state.rank ? cell : worst));
+const gravest = (some) =>
+  some.reduce((worst, cell) => (cell.state.rank <= worst.state.rank ? cell : worst));

@@ -21,7 +21,11 @@ function showFindings(onChoose) {
     );
   };
   const title = `${counted(findings.length, "finding")}, by cause`;
-  section("findings", title, paged(findings, FIRST_FINDINGS, (some) => some.map(line)));
+  section(
+    "findings",
+    title,
+    paged(findings, FIRST_FINDINGS, (some) => some.map(line)),
+  );
 }
 
 function cellLink(cell, onChoose) {
@@ -33,12 +37,19 @@ function showTimings(onChoose) {
   if (!index.timings?.length) return;
   const spread = ({ seconds }) => [
     milliseconds(median(seconds)),
-    el("span", { class: "muted" }, ` (${[Math.min, Math.max].map((end) => number(end(...seconds) * 1000)).join(" to ")})`),
+    el(
+      "span",
+      { class: "muted" },
+      ` (${[Math.min, Math.max].map((end) => number(end(...seconds) * 1000)).join(" to ")})`,
+    ),
   ];
   const line = (timing) => [
     cellLink(cells[timing.cell], onChoose),
     timing.change
-      ? [badge(stateNamed(timing.change)), ` ${growth(median(timing.old.seconds), median(timing.new.seconds))}`]
+      ? [
+          badge(stateNamed(timing.change)),
+          ` ${growth(median(timing.old.seconds), median(timing.new.seconds))}`,
+        ]
       : el("span", { class: "muted" }, "no clear change"),
     stripPlot(timing),
     spread(timing.old),
@@ -51,7 +62,9 @@ function showTimings(onChoose) {
   section(
     "timings",
     "Link times",
-    muted("Time inside the library's calls: median and range. Old and new took turns, one link at a time."),
+    muted(
+      "Time inside the library's calls: median and range. Old and new took turns, one link at a time.",
+    ),
     paged(changedFirst, FIRST_TABLE_ROWS, (some) => table(headings, some.map(line), 3)),
   );
 }
@@ -66,10 +79,12 @@ function showResources(onChoose) {
     number(change.new),
     el("span", { class: change.new > change.old ? "up" : "down" }, growth(change.old, change.new)),
   ];
-  const totals = [...Map.groupBy(index.resources, (change) => change.figure)].map(([figure, changes]) => {
-    const up = changes.filter((change) => change.new > change.old).length;
-    return `${figureName(figure)}: ${number(up)} up, ${number(changes.length - up)} down`;
-  });
+  const totals = [...Map.groupBy(index.resources, (change) => change.figure)].map(
+    ([figure, changes]) => {
+      const up = changes.filter((change) => change.new > change.old).length;
+      return `${figureName(figure)}: ${number(up)} up, ${number(changes.length - up)} down`;
+    },
+  );
   const headings = ["case", "kernel", "figure", "old", "new", "change"];
   section(
     "resources",
@@ -80,17 +95,27 @@ function showResources(onChoose) {
 }
 
 function showTrends(backend, shownRows) {
-  const linking = backends.get(backend).filter((column) =>
-    shownRows.some((row) => column.cells.get(row)?.seconds !== undefined),
-  );
+  const linking = backends
+    .get(backend)
+    .filter((column) => shownRows.some((row) => column.cells.get(row)?.seconds !== undefined));
   // Two sides of an upgrade have their own sections, with times that were measured to be compared.
   const plots = linking.length > (index.baselines ? 2 : 1) && trendPlots(linking, shownRows);
   byId("trends").hidden = true;
   if (!plots) return;
-  const caution = "The cases shown above that link everywhere. Each was timed once, beside other links: a hint, not a verdict.";
+  const caution =
+    "The cases shown above that link everywhere. Each was timed once, beside other links: a hint, not a verdict.";
   section("trends", `${backend} across releases`, muted(caution), plots);
 }
 
 function showNotes() {
-  if (index.notes.length) section("notes", "Notes", el("ul", {}, index.notes.map((note) => el("li", {}, note))));
+  if (index.notes.length)
+    section(
+      "notes",
+      "Notes",
+      el(
+        "ul",
+        {},
+        index.notes.map((note) => el("li", {}, note)),
+      ),
+    );
 }

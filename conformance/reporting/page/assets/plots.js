@@ -30,12 +30,24 @@ function releasePlot(title, points) {
       svg("line", { class: "axis", x1: left, x2: width, y1: y(tick), y2: y(tick) }),
       svg("text", { x: left - 6, y: y(tick) + 3, "text-anchor": "end" }, number(tick)),
     ]),
-    svg("polyline", { class: "line", points: points.map((p, at) => [x(at), y(p.value)]).join(" ") }),
+    svg("polyline", {
+      class: "line",
+      points: points.map((p, at) => [x(at), y(p.value)]).join(" "),
+    }),
     points.map(({ label, value, spread }, at) => [
-      spread && svg("line", { class: "spread", x1: x(at), x2: x(at), y1: y(spread[0]), y2: y(spread[1]) }),
-      svg("circle", { class: "new", cx: x(at), cy: y(value), r: 3 }, svg("title", {}, said(points[at]))),
+      spread &&
+        svg("line", { class: "spread", x1: x(at), x2: x(at), y1: y(spread[0]), y2: y(spread[1]) }),
+      svg(
+        "circle",
+        { class: "new", cx: x(at), cy: y(value), r: 3 },
+        svg("title", {}, said(points[at])),
+      ),
       at % labelEvery === 0 &&
-        svg("text", { transform: `translate(${x(at) + 3} ${bottom + 10}) rotate(-45)`, "text-anchor": "end" }, label),
+        svg(
+          "text",
+          { transform: `translate(${x(at) + 3} ${bottom + 10}) rotate(-45)`, "text-anchor": "end" },
+          label,
+        ),
     ]),
   );
   return el("figure", { class: "card" }, el("figcaption", {}, title), picture);

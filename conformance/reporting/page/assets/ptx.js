@@ -8,7 +8,9 @@ const PTX_TOKEN = new RegExp(
     /(?<opcode>(?<=^[ \t]*(?:@!?%\w+[ \t]+)?)[a-z][\w.:]*(?=[ \t;]))/,
     /(?<directive>(?<![\w$])\.[a-z_][\w:]*)/,
     /(?<number>(?<![\w$])\d[\w.]*)/,
-  ].map((part) => part.source).join("|"),
+  ]
+    .map((part) => part.source)
+    .join("|"),
   "gm",
 );
 const MOST_HIGHLIGHTED_CHARACTERS = 100_000;
@@ -104,5 +106,14 @@ function sideBySide(before, after, names) {
     body.push(el("tr", {}, side(line.left, removed), side(line.right, added)));
   }
   if (skipped) body.push(gap(counted(skipped, "unchanged line")));
-  return el("table", { class: "diff" }, el("tr", {}, names.map((name) => el("th", {}, name))), body);
+  return el(
+    "table",
+    { class: "diff" },
+    el(
+      "tr",
+      {},
+      names.map((name) => el("th", {}, name)),
+    ),
+    body,
+  );
 }

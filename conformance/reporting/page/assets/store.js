@@ -27,7 +27,10 @@ for (const column of columns.toSorted((a, b) => a.order - b.order)) {
 
 const columnName = (column) => (column.side ? `${column.side}: ${column.label}` : column.label);
 const siblingsOf = (cell) =>
-  backends.get(cell.column.backend).map((column) => column.cells.get(cell.row)).filter(Boolean);
+  backends
+    .get(cell.column.backend)
+    .map((column) => column.cells.get(cell.row))
+    .filter(Boolean);
 
 /** The cell to compare with at first: the old side of an upgrade, or the previous release. */
 function baselineOf(cell) {
