@@ -42,8 +42,7 @@ def capture(
                 collected.add(link)
             except Unsupported as reason:
                 recorded.losses[str(reason)] += 1
-        if collected.cases:
-            folder.write(out, collected)
+        folder.write(out, collected)
 
     cases, suite = list(collected.cases.values()), out / folder.SUITE
     why_none = None if cases else silence.explain(recorded, command[0])

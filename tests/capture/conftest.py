@@ -2,11 +2,15 @@ import functools
 import shutil
 import subprocess
 import tomllib
+from collections import namedtuple
 from pathlib import Path
 
 import pytest
 
-from conformance import toolkits
+from conformance import matrix, runner, targets, toolkits
+from conformance.cases import suite
+
+Replay = namedtuple("Replay", "outcome step cubin")
 
 
 @pytest.fixture(autouse=True)
@@ -41,9 +45,16 @@ def captured(tmp_path):
 
 
 @pytest.fixture
-def replay(cli):
+def replay(tmp_path):
+    """Runs the one captured case."""
+
     def run(release):
-        where = ("--toolkit", release, "--backend", "nvjitlink", "--out", "replay", "-n", "0")
-        return cli("run", "--suite", "captured/suite.toml", *where, "--json").results
+        cases = suite.load(tmp_path / "captured/suite.toml").cases
+        (cell,) = matrix.expand(cases, targets.expand(targets.Choice(toolkits=[release])))
+        finished = runner.run(cell)
+        (step,) = finished.result.steps
+        return Replay(
+            finished.result.outcome, step, finished.artifacts.get(step.artifacts.get("cubin"))
+        )
 
     return run

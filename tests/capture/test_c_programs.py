@@ -36,12 +36,16 @@ def test_the_program_is_undisturbed_and_the_replay_gives_its_cubin(
     (case,) = captured()
     assert case["expect"] == {"defines": ["entry"]}
     assert f"nvJitLink {release}." in case["source"]
-    (result,) = replay(release)
-    (step,) = result["steps"]
-    assert (result["outcome"], step["flags"]) == ("pass", flags)
-    assert ("nvJitLinkAddFile" in step["phases"]) == (mode == "by-file")
-    replayed = tmp_path / "replay" / step["artifacts"]["cubin"]
-    assert replayed.read_bytes() == (tmp_path / "linked.cubin").read_bytes()
+    outcome, step, cubin = replay(release)
+    assert (outcome, step.flags) == ("pass", flags)
+    assert ("nvJitLinkAddFile" in step.phases) == (mode == "by-file")
+    assert cubin == (tmp_path / "linked.cubin").read_bytes()
+
+
+def test_upgrade_finds_the_crash_in_a_captured_link(linker, capture, cli):
+    capture(linker("12.0"), "plain", ARCH, "-lto", "-kernels-used=entry", *LTO_INPUTS)
+    done = cli("upgrade", "12.0", "12.1", "--suite", "captured/suite.toml", "--out", "upgrade")
+    assert (done.returncode, "SIGSEGV" in done.stdout) == (1, True)
 
 
 def test_threads_forks_and_grandchildren_are_recorded_once_each(linker, cli, tmp_path):
@@ -56,8 +60,9 @@ def test_a_crash_is_captured_and_replayed(linker, capture, captured, replay):
     done = capture(linker("12.1"), "plain", ARCH, "-lto", "-kernels-used=entry", *LTO_INPUTS)
     assert done.returncode == -signal.SIGSEGV
     assert "never returned from nvJitLinkComplete" in captured()[0]["source"]
-    (step,) = replay("12.1")[0]["steps"]
-    assert (step["call"], step["code"]) == ("nvJitLinkComplete", "SIGSEGV")
+    outcome, step, _ = replay("12.1")
+    assert outcome == "crash"
+    assert (step.call, step.code) == ("nvJitLinkComplete", "SIGSEGV")
 
 
 @pytest.mark.parametrize(
@@ -74,24 +79,23 @@ def test_a_crash_is_captured_and_replayed(linker, capture, captured, replay):
 def test_a_refusal_is_replayed(mode, words, call, code, linker, capture, captured, replay):
     capture(linker("13.5"), mode, *words)
     assert captured()[0]["source"].endswith(f"rejected in {call} with {code}")
-    (result,) = replay("13.5")
-    (step,) = result["steps"]
-    assert (result["outcome"], step["call"], step["code"]) == ("pass", call, code)
+    outcome, step, _ = replay("13.5")
+    assert (outcome, step.call, step.code) == ("pass", call, code)
 
 
 def test_a_program_that_goes_on_after_a_refusal_gets_its_calls_listed(linker, capture, replay):
     capture(linker("13.5"), "stubborn", ARCH, LTO_INPUTS[1], KERNEL, BUMP)
-    (result,) = replay("13.5")
-    assert result["outcome"] == "pass"
-    assert result["steps"][0]["returns"][:3] == ["SUCCESS", "LTO_NOT_ENABLED", "SUCCESS"]
+    outcome, step, _ = replay("13.5")
+    assert outcome == "pass"
+    assert step.returns[:3] == ["SUCCESS", "LTO_NOT_ENABLED", "SUCCESS"]
 
 
 def test_ptx_output_and_unstated_types_are_replayed(linker, capture, captured, replay):
     flags = ["-lto", ARCH, "-ptx"]
     capture(linker("13.5"), "ptx", *flags, f"{ANY}{LTO_INPUTS[0][1:]}", LTO_INPUTS[1])
     assert [item.get("label") for item in captured()[0]["inputs"]] == ["any", None]
-    (step,) = replay("13.5")[0]["steps"]
-    assert (step["flags"], list(step["artifacts"])) == (flags, ["ptx"])
+    step = replay("13.5").step
+    assert (step.flags, list(step.artifacts)) == (flags, ["ptx"])
 
 
 def test_bytes_and_odd_names_are_kept(linker, capture, captured, replay, tmp_path):
@@ -100,8 +104,8 @@ def test_bytes_and_odd_names_are_kept(linker, capture, captured, replay, tmp_pat
     (tmp_path / name).write_bytes(data)
     capture(linker("12.9"), "plain", ARCH, f"{PTX}:{name}", BUMP)
     assert (tmp_path / "captured" / captured()[0]["inputs"][0]["file"]).read_bytes() == data
-    (result,) = replay("12.9")
-    assert (result["outcome"], result["steps"][0]["inputs"][0]) == ("pass", name)
+    outcome, step, _ = replay("12.9")
+    assert (outcome, step.inputs[0]) == ("pass", name)
 
 
 @pytest.mark.parametrize(
@@ -110,6 +114,11 @@ def test_bytes_and_odd_names_are_kept(linker, capture, captured, replay, tmp_pat
 )
 def test_it_says_why_a_program_with_the_library_gave_nothing(mode, reason, linker, capture):
     assert reason in capture(linker("12.9"), mode, ARCH, KERNEL).stderr
+
+
+def test_bindings_that_the_loader_does_not_report_are_explained(linker, capture):
+    done = capture(linker("12.9", "-fno-plt"), "plain", ARCH, KERNEL, BUMP)
+    assert (done.returncode, "with -fno-plt" in done.stderr) == (7, True)
 
 
 def test_an_earlier_capture_is_replaced_only_when_asked(linker, capture, cli, captured, tmp_path):

@@ -1,5 +1,6 @@
 """What `capture` does around a program, whatever that links."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -12,6 +13,14 @@ def test_streams_and_status_pass_through(cli, tmp_path):
     assert (done.returncode, done.stdout) == (42, "yes")
     assert done.stderr.startswith("no\ncapture: saw no link: no process loaded libnvJitLink")
     assert not (tmp_path / "c/suite.toml").exists()
+
+
+def test_the_environment_gains_only_the_recorders_variables(cli):
+    c_locale = {"LANG": "C", "LC_ALL": "", "LC_CTYPE": "C"}
+    done = cli("capture", "--out", "c", "--", "env", "-0", env=c_locale)
+    seen = dict(entry.split("=", 1) for entry in done.stdout.split("\0") if entry)
+    changed = {name for name, _ in seen.items() ^ (os.environ | c_locale).items()}
+    assert changed == {"LD_AUDIT", "CONFORMANCE_CAPTURE_SPOOL"}
 
 
 def test_a_request_to_end_reaches_the_program(tmp_path):

@@ -54,10 +54,9 @@ def test_a_wrappers_link_is_replayed_byte_for_byte(package, cli, replay, tmp_pat
     done = cli("capture", "--out", "captured", "--", *program, library_of("13.5"), site, *INPUTS)
     assert done.returncode == 0, done.stderr
 
-    (result,) = replay("13.5")
-    assert result["outcome"] == "pass"
-    replayed = tmp_path / "replay" / result["steps"][0]["artifacts"]["cubin"]
-    assert replayed.read_bytes() == (tmp_path / "linked.cubin").read_bytes()
+    outcome, _, cubin = replay("13.5")
+    assert outcome == "pass"
+    assert cubin == (tmp_path / "linked.cubin").read_bytes()
 
 
 def test_two_releases_in_one_process_are_told_apart(cli):

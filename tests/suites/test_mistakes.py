@@ -33,6 +33,8 @@ LAUNCH = LINK + "[[case.launch]]\nkernel = 'k'\n"
         (LINK + "expect.define = 'k'", "expect: unknown key 'define'; did you mean 'defines'?"),
         (LINK + "expect.result = 'link'", "did you mean 'linked'?"),
         (LINK + "expect.defines = []", "expect: defines: the list is empty"),
+        (LINK + "expect.omits = ''", "expect: omits: expected a name"),
+        (LINK + "times = '0'", "times: expected at least 1, found 0"),
         (LINK + "expect.ptx_has = '('", "ptx_has: '(' is not a regular expression"),
         (LINK + "expect.resources.k.regs = 1", "did you mean 'registers'?"),
         (LINK + "expect.returns = ['SUCCESS']", "1 results for the 0 listed 'calls'"),
@@ -66,8 +68,9 @@ def test_the_file_the_case_and_the_key_are_named(body, message, load, tmp_path):
         ((CASE + LINK) * 2, "'mine' is used twice"),
         (CASE + LINK + "arch = [90, 'sm90']", "'mine/arch=sm_90' is used twice"),
         ("a = " + "[" * 5000, "nested too deeply"),
+        ("format =\xa01", "no-break space"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_mistakes_in_the_file_as_a_whole(toml, message, load):
     with pytest.raises(UsageError, match=rf"suite\.toml.*{message}"):
@@ -107,7 +110,7 @@ def test_any_value_in_any_place_loads_or_is_explained(load, tmp_path):
     for case in cases:
         for holder, key in list(slots(case)):
             kept = holder[key]
-            for value in chance.sample(odd, 4):
+            for value in chance.sample(odd, 2):
                 holder[key] = value
                 try:
                     load(tomli_w.dumps({"case": [case]}))

@@ -56,11 +56,11 @@ def _reader(key: str, place: Place) -> tables.Reader[tuple[Check, ...]]:
     return lambda value: tuple(_BUILDERS[key](value, place))
 
 
-def _of_all(check: Callable[..., Check], read: tables.Reader[str] = text) -> _Builder:
+def _of_all(check: Callable[..., Check], read: tables.Reader[str] = tables.name) -> _Builder:
     return lambda value, place: [check(*some(read)(value))]
 
 
-def _of_each(check: Callable[[Any], Check], read: tables.Reader[Any] = text) -> _Builder:
+def _of_each(check: Callable[[Any], Check], read: tables.Reader[Any] = tables.name) -> _Builder:
     return lambda value, place: map(check, some(read)(value))
 
 

@@ -4,7 +4,17 @@ import struct
 from collections.abc import Sequence
 from typing import Any
 
-from conformance.cases.suite.tables import boolean, each, fields, number, one_of, some, text, whole
+from conformance.cases.suite.tables import (
+    boolean,
+    each,
+    fields,
+    name,
+    number,
+    one_of,
+    some,
+    text,
+    whole,
+)
 from conformance.model.errors import UsageError
 from conformance.model.launch import DTYPES, Argument, Launch, Number, pack
 
@@ -15,7 +25,7 @@ _argument_fields = fields(
     expect=some(number),
     tolerance=number,
     scalar=boolean,
-    variable=text,
+    variable=name,
 )
 
 
@@ -43,7 +53,7 @@ def _argument(value: Any) -> Argument:
 
 
 _launch_fields = fields(
-    kernel=text,
+    kernel=name,
     arguments=each(_argument),
     grid=whole(1, 2**31 - 1),
     block=whole(1, 1024),

@@ -69,7 +69,7 @@ def each(read: Reader[T]) -> Reader[tuple[T, ...]]:
     def read_all(value: Any) -> tuple[T, ...]:
         if not isinstance(value, list):
             return (read(value),)
-        return tuple(within(f"item {number}", read, item) for number, item in enumerate(value, 1))
+        return tuple(within(f"item {place}", read, item) for place, item in enumerate(value, 1))
 
     return read_all
 
@@ -87,7 +87,7 @@ def some(read: Reader[T]) -> Reader[tuple[T, ...]]:
 
 def by_name(read: Reader[T]) -> Reader[dict[str, T]]:
     """Reads a table whose keys are the user's own, such as symbol names."""
-    return lambda value: {name: within(name, read, item) for name, item in table(value).items()}
+    return lambda value: {key: within(key, read, item) for key, item in table(value).items()}
 
 
 def one_of(what: str, choices: Collection[str]) -> Reader[Any]:
@@ -119,7 +119,14 @@ def boolean(value: Any) -> bool:
     return str(value).lower() in ("true", "1")
 
 
+def name(value: Any) -> str:
+    if not text(value).strip():
+        raise _expected("a name", value)
+    return text(value)
+
+
 def number(value: Any) -> int | float:
+    value = _unquoted(value)
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise _expected("a number", value)
     return value
@@ -127,6 +134,7 @@ def number(value: Any) -> int | float:
 
 def whole(least: int, most: int = 2**63) -> Reader[int]:
     def read(value: Any) -> int:
+        value = _unquoted(value)
         if type(value) is not int:
             raise _expected("a whole number", value)
         if not least <= value <= most:
@@ -153,6 +161,13 @@ def earlier_step(own: int) -> Reader[int]:
         return int(value) - 1
 
     return read
+
+
+def _unquoted(value: Any) -> Any:
+    """`"32"` as 32."""
+    if isinstance(value, str) and re.fullmatch(r"\s*-?\d{1,20}(\.\d+)?\s*", value):
+        return float(value) if "." in value else int(value)
+    return value
 
 
 def _folded(word: str) -> str:

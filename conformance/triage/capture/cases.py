@@ -85,6 +85,8 @@ class Collector:
         }
         if ending == "rejected":
             table["expect"] = {"result": "rejected"}
+        elif ending == "unfinished":  # what it should have answered is not known
+            table["expect"] = {"result": "any"}
         elif kernels and "output" not in table:
             table["expect"] = {"defines": kernels}
         self.cases[key] = Captured(table, library, ending)

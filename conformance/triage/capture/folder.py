@@ -36,8 +36,12 @@ def _holds_capture(out: Path) -> bool:
 
 
 def write(out: Path, collected: Collector) -> None:
+    """An earlier capture goes even if this one is empty, so that it cannot pass for this one."""
     if _holds_capture(out):
         shutil.rmtree(out / FILES, ignore_errors=True)
+        (out / SUITE).unlink()
+    if not collected.cases:
+        return
     (out / FILES).mkdir(parents=True, exist_ok=True)
     for stored, name in collected.files.items():
         shutil.copyfile(stored, out / name)

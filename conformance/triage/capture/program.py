@@ -51,24 +51,38 @@ def _compile(folder: Path) -> None:
 def run(command: Sequence[str], recorder: Path, spool: Path, stdout_to_stderr: bool) -> int:
     """The exit status, or minus the signal that ended it."""
     (spool / JOURNAL).touch()
-    auditors = ":".join(filter(None, [os.environ.get("LD_AUDIT"), str(recorder)]))
-    environment = {**os.environ, "LD_AUDIT": auditors, "CONFORMANCE_CAPTURE_SPOOL": str(spool)}
+    environment = _inherited_environment()
+    environment["LD_AUDIT"] = ":".join(filter(None, [environment.get("LD_AUDIT"), str(recorder)]))
+    environment["CONFORMANCE_CAPTURE_SPOOL"] = str(spool)
+    process: subprocess.Popen[bytes] | None = None
+    early: list[int] = []
+
+    def on_signal(number: int, _frame: object) -> None:
+        if process is None:
+            early.append(number)
+        elif number in _FORWARDED:
+            process.send_signal(number)
+
+    # A signal that is ignored, as under nohup, must stay so for the program to inherit that.
+    heeded = [n for n in (*_FROM_TERMINAL, *_FORWARDED) if signal.getsignal(n) != signal.SIG_IGN]
+    before = {number: signal.signal(number, on_signal) for number in heeded}
     try:
         stdout = sys.stderr if stdout_to_stderr else None
         process = subprocess.Popen(command, env=environment, stdout=stdout, close_fds=False)
+        for number in early:
+            process.send_signal(number)
+        return process.wait()
     except OSError as error:
         raise UsageError(f"cannot run {command[0]}: {error.strerror}") from None
-
-    def forward(number: int, _frame: object) -> None:
-        process.send_signal(number)
-
-    before = {number: signal.signal(number, signal.SIG_IGN) for number in _FROM_TERMINAL}
-    before |= {number: signal.signal(number, forward) for number in _FORWARDED}
-    try:
-        return process.wait()
     finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+        for restored, handler in before.items():
+            signal.signal(restored, handler)
+
+
+def _inherited_environment() -> dict[str, str]:
+    """As this process got it: in the C locale, Python adds an LC_CTYPE to its own."""
+    entries = os.fsdecode(Path("/proc/self/environ").read_bytes()).split("\0")
+    return {name: value for name, _, value in (e.partition("=") for e in entries) if name}
 
 
 def end_like(status: int) -> int:
