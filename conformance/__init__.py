@@ -6,6 +6,8 @@ private, and can change in any release.
 
 from typing import TYPE_CHECKING
 
+from conformance.model import VERSION
+
 if TYPE_CHECKING:
     from conformance.api import (
         ConformanceError,
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
         link,
     )
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = ["ConformanceError", "Input", "LinkError", "LinkWarning", "Linked", "Options", "link"]
 
 

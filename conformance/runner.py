@@ -56,8 +56,8 @@ def run(cell: Cell, known_issues: Iterable[KnownIssue] = ()) -> Finished:
     except (ConformanceError, OSError) as error:
         finished = Finished(unfinished(cell, Outcome.ERROR, str(error)))
     except Exception as error:
-        reason = f"a fault of the harness: {error!r}\n{traceback.format_exc()}"
-        finished = Finished(unfinished(cell, Outcome.ERROR, reason))
+        report = f"a fault of the harness: {error!r}\n{traceback.format_exc()}"
+        finished = Finished(unfinished(cell, Outcome.ERROR, report))
     finished.result.status, finished.result.known_issue = classify(finished.result, known_issues)
     return finished
 

@@ -2,6 +2,9 @@
 
 from conformance.cases.dsl import source
 from conformance.model.inputs import Input
+from conformance.model.kinds import Kind
+
+FROM_IR = (Kind.PTX, Kind.LTOIR)
 
 _PRELUDE = """\
 target datalayout = "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128\
@@ -73,9 +76,11 @@ type: !5, isLocal: false, isDefinition: true, scopeLine: 1, isOptimized: false, 
 CALL_BUMP = ("%y = call i32 @bump(i32 %x)", "declare i32 @bump(i32)")
 IR_KERNEL = kernel_module("kernel", *CALL_BUMP)
 IR_DEBUG_KERNEL = kernel_module("debug", *CALL_BUMP, debug_flag=1)
-IR_BUMP = module(
-    "bump", "define i32 @bump(i32 %x) {\n%m = mul i32 %x, 3\n%y = add i32 %m, 7\nret i32 %y\n}"
-)
+_BUMP = "i32 @bump(i32 %x) {\n%m = mul i32 %x, 3\n%y = add i32 %m, 7\nret i32 %y\n}"
+IR_BUMP = module("bump", f"define {_BUMP}")
+# Weak symbols are written as IR, because older NVRTC ignores __attribute__((weak)).
+WEAK_DEFINITION = f"define weak {_BUMP}"
+WEAK_BUMP = module("weak", WEAK_DEFINITION)
 IR_SQRT = kernel_module(
     "root",
     "%y = call float @llvm.nvvm.sqrt.f(float %x)",

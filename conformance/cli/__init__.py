@@ -6,7 +6,6 @@ Command modules import the rest of the package inside their functions, to keep `
 import os
 import sys
 from importlib import import_module
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -31,8 +30,6 @@ _COMMANDS = (
     "inspect", "init", "list_cases", "draft_issues", "doctor",
 )  # fmt: skip
 for _name in _COMMANDS:
-    if not Path(__file__).with_name(f"{_name}.py").exists():
-        continue
     _command = getattr(import_module(f"{__name__}.{_name}"), _name)
     app.command(_name.removesuffix("_cases").replace("_", "-"))(with_flag_groups(_command))
 app.add_typer(toolkits.app, name="toolkits")

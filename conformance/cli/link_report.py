@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from conformance.cli.output import say
 from conformance.model.observation import StepResult
 from conformance.model.result import Outcome, Result
-from conformance.model.versions import minor
+from conformance.model.versions import minor, spans
+from conformance.toolkits.catalogue import stored_releases
 
 _MOST_LOG_LINES = 40
 
@@ -20,11 +21,10 @@ def show(results: Sequence[Result]) -> None:
         if len(series) > 1:
             say(heading)
         versions = {result.toolkit for result in members}
-        short = len(versions) > 1 and len(set(map(minor, versions))) == len(versions)
+        by_minor = len(versions) > 1 and len(set(map(minor, versions))) == len(versions)
         for behaviour, grouped in itertools.groupby(members, _behaviour):
             alike = list(grouped)
-            ends = dict.fromkeys(result.toolkit for result in (alike[0], alike[-1]))
-            span = "-".join(map(minor, ends) if short else ends)
+            span = spans([result.toolkit for result in alike], stored_releases(), by_minor)
             indent = "  " if len(series) > 1 else ""
             say(
                 f"{indent}{span} {behaviour}",

@@ -52,7 +52,7 @@ class Step(Action):
     def rejected(self, *checks: Check) -> Self:
         return replace(self, result="rejected").expect(*checks)
 
-    def unspecified(self, *checks: Check) -> Self:
+    def unspecified(self, *checks: Check | Launch) -> Self:
         return replace(self, result="any").expect(*checks)
 
     def observe(self, *checks: Check) -> Self:

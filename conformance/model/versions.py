@@ -6,7 +6,7 @@ Ranges look like PEP 440's, but a short bound stands for its whole release, as t
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from conformance.model.errors import UsageError
@@ -48,3 +48,16 @@ def in_range(version: str, text: str) -> bool:
 def minor(version: str) -> str:
     """`12.6` for `12.6.85`."""
     return ".".join(version.split(".")[:2])
+
+
+def spans(chosen: Sequence[str], releases: Sequence[str], by_minor: bool = False) -> str:
+    """`12.0-12.2, 12.5`: a range never passes over one of `releases` that was not chosen."""
+    name = minor if by_minor else str
+    places = {release: at for at, release in enumerate(dict.fromkeys(map(name, releases)))}
+    runs: list[list[str]] = []
+    for version in dict.fromkeys(map(name, chosen)):
+        if runs and places.get(version, -1) == places.get(runs[-1][-1], -3) + 1:
+            runs[-1].append(version)
+        else:
+            runs.append([version])
+    return ", ".join(run[0] if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)

@@ -11,10 +11,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
-from conformance import __version__
+from conformance.model import VERSION
 from conformance.model.errors import HarnessError, UsageError
 from conformance.model.plain import to_plain
 from conformance.reporting.run_folder import REPORTS, RESULTS, Header, Run
+
+_OPENING = b'{"type": "header", "format": '
 
 
 def now() -> str:
@@ -23,7 +25,7 @@ def now() -> str:
 
 def new_header(**fields: Any) -> Header:
     host = {"platform": platform.platform(), "python": platform.python_version()}
-    return Header(tool=__version__, started=now(), host=host, **fields)
+    return Header(tool=VERSION, started=now(), host=host, **fields)
 
 
 def new_folder_name(prefix: str = "run") -> Path:
@@ -43,13 +45,22 @@ def require_vacant(folder: Path, overwrite: bool = False) -> None:
         return
     if not folder.is_dir():
         raise UsageError(f"{folder} is a file; --out takes a new or empty folder")
-    if (folder / RESULTS).exists():
+    if _holds_a_run(folder):
         if not overwrite:
             raise UsageError(
                 f"{folder} holds an earlier run; choose another --out, or pass --overwrite"
             )
     elif any(folder.iterdir()):
         raise UsageError(f"{folder} holds other files; --out takes a new or empty folder")
+
+
+def _holds_a_run(folder: Path) -> bool:
+    """Even one that was cut off in its first line, but not another program's results.jsonl."""
+    try:
+        with (folder / RESULTS).open("rb") as file:
+            return _OPENING.startswith(file.read(len(_OPENING)))
+    except OSError:
+        return False
 
 
 @contextmanager

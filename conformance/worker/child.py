@@ -139,9 +139,8 @@ def _attempt(work: _Work, request: Request, journal: int) -> Observation:
 
 
 def _usage() -> dict[str, int]:
-    resident_pages = int(Path("/proc/self/statm").read_text().split()[1])
     return {
-        "kib": resident_pages * resource.getpagesize() // 1024,
+        "kib": libc.allocated_bytes() // 1024,
         "files": len(list(Path("/proc/self/fd").iterdir())),
         "threads": len(list(Path("/proc/self/task").iterdir())),
     }

@@ -16,12 +16,29 @@ ptrace = _libc.ptrace
 _prctl, _fflush = _libc.prctl, _libc.fflush
 
 
+class _MallInfo(ctypes.Structure):
+    _fields_ = (
+        ("counts", ctypes.c_uint * 4),
+        ("hblkhd", ctypes.c_uint),
+        ("unused", ctypes.c_uint * 2),
+        ("uordblks", ctypes.c_uint),
+        ("free", ctypes.c_uint * 2),
+    )
+
+
 def die_with_parent() -> None:
     _prctl(_PR_SET_PDEATHSIG, c_long(signal.SIGKILL))
 
 
 def flush_streams() -> None:
     _fflush(None)
+
+
+def allocated_bytes() -> int:
+    """What `malloc` has handed out and not got back. Unlike resident size, it has no noise."""
+    _libc.mallinfo.restype = _MallInfo
+    figures = _libc.mallinfo()
+    return int(figures.uordblks + figures.hblkhd)
 
 
 def poison_heap() -> bool:

@@ -84,6 +84,8 @@ class Server:
         environment["GLIBC_TUNABLES"] = ":".join(filter(None, tunables))
         if not spec.sees_gpu:
             environment["CUDA_VISIBLE_DEVICES"] = ""
+        # One work queue is all that a launch needs, and a context with one is made sooner.
+        environment.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "1")
         if spec.placeholder_driver:
             folder = self._resources.enter_context(tempfile.TemporaryDirectory())
             Path(folder, "libcuda.so.1").symlink_to(_harmless_library())

@@ -42,6 +42,8 @@ for name, arch, releases in (
         forms=(Kind.PTX, Kind.LTOIR),
         arch=arch,
         needs={"nvjitlink": releases, "driver": releases, "producer": releases},
+        # The driver's cubins do not record a family target.
+        linker="nvjitlink" if arch.endswith("f") else None,
     )
 
 case(
@@ -106,7 +108,6 @@ for name, make, built, linked, since, fits in (
     ("ptx/family-into-member", ptx, "sm_100f", "sm_103", "12.9", True),
     ("ptx/family-into-another", ptx, "sm_100f", "sm_120", "12.9", False),
     ("ltoir/older-major", ltoir, "sm_75", "sm_90", "12.0", True),
-    ("ltoir/newer-major", ltoir, "sm_90", "sm_80", "12.0", False),
     ("ltoir/hopper-into-blackwell", ltoir, "sm_90", "sm_120", "12.8", True),
 ):
     step = (lto if make is ltoir else link)(make(KERNEL), make(BUMP, arch=built))
@@ -118,6 +119,24 @@ for name, make, built, linked, since, fits in (
         arch=linked,
         since=since,
     )
+case(
+    "input/cubin/family-into-another",
+    GUIDE,
+    "A cubin for the sm_100 family cannot be finalised for sm_120.",
+    link(cubin(KERNEL), cubin(BUMP, arch="sm_100f")).rejected(
+        Code("FINALIZE", "ARCH_MISMATCH", "INVALID_INPUT")
+    ),
+    arch="sm_120",
+    since="12.9",
+    linker="nvjitlink",
+)
+case(
+    "input/ltoir/newer-major",
+    UNSPECIFIED,
+    "LTO-IR for sm_90 is not promised to serve a link for sm_80. If it does, the code is for sm_80.",
+    lto(ltoir(KERNEL), ltoir(BUMP, arch="sm_90")).unspecified(*WORKS, Targets("sm_80")),
+    arch="sm_80",
+)
 case(
     "input/mismatch-has-its-own-code",
     HEADER,

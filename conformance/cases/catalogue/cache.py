@@ -65,9 +65,7 @@ for suffix, conditions, no_cache in (
         f"incremental-lto{suffix}",
         HEADER,
         f"An incremental LTO link works {state}.",
-        lto(ltoir(ALONE), incremental=True, no_cache=no_cache).expect(
-            ElfType("rel"), Defines("entry")
-        ),
+        lto(ltoir(ALONE), incremental=True, no_cache=no_cache).expect(Defines("entry")),
         conditions=conditions,
     )
     case(

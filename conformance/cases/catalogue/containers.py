@@ -14,7 +14,17 @@ from conformance.cases.dsl import (
     link,
     ptx,
 )
-from conformance.checks import Defines, Either, Omits, SameAs, Says, Targets
+from conformance.checks import (
+    Code,
+    Defines,
+    Either,
+    IfRejected,
+    Omits,
+    SameAs,
+    Says,
+    Silent,
+    Targets,
+)
 
 case = Area("inputs")
 
@@ -81,9 +91,9 @@ case(
 )
 case(
     "archive/given-twice",
-    PRACTICE,
-    "Naming one archive twice is harmless.",
-    link(CALLER, archive(BUMP_O), archive(BUMP_O)).expect(*WORKS),
+    UNSPECIFIED,
+    "Whether an archive that is named twice gives its definitions twice.",
+    link(CALLER, archive(BUMP_O), archive(BUMP_O)).unspecified(*WORKS).observe(Silent("stderr")),
 )
 case(
     "archive/member-without-device-code",
@@ -137,7 +147,9 @@ case(
     "object/without-device-code",
     UNSPECIFIED,
     "A host object with no device code is refused, or changes nothing.",
-    link(CALLER, BUMP_O, HOST_O).unspecified(*WORKS),
+    link(CALLER, BUMP_O, HOST_O).unspecified(
+        *WORKS, IfRejected(Code("MISSING_FATBIN", "INVALID_INPUT", "NO_BINARY_FOR_GPU"))
+    ),
 )
 case(
     "object/without-relocatable-code",
@@ -239,6 +251,15 @@ for name, flags, needs in (
         link(CALLER, cubin(BUMP)),
         link(CALLER, fatbin(cubin(BUMP), flags=flags)).expect(SameAs(0), BUMPS),
         needs=needs,
+    )
+for kind, suffix in (("fatbin", "fatbin"), ("object", "o")):
+    # Not launched: where this goes wrong, the code is whatever lay on the heap.
+    case(
+        f"{kind}/compressed-by-nvcc",
+        GUIDE,
+        "Machine code that nvcc has compressed, as it does by default, reaches the output intact.",
+        link(CALLER, fixture("bump-12.0.cubin")),
+        link(CALLER, fixture(f"bump-compressed-12.0.{suffix}")).expect(SAME_BUMP),
     )
 case(
     "fatbin/unused-function-is-dropped",

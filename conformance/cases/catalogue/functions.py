@@ -24,6 +24,15 @@ from conformance.cases.dsl import (
     ptx_text,
     source,
 )
+from conformance.cases.nvvm_ir import (
+    CALL_BUMP,
+    FROM_IR,
+    IR_KERNEL,
+    WEAK_BUMP,
+    WEAK_DEFINITION,
+    kernel_module,
+    module,
+)
 from conformance.checks import Defines, Omits, Resolved, SameAs, SymbolIs
 from conformance.model.kinds import Kind
 from conformance.model.launch import Argument, Launch
@@ -31,10 +40,7 @@ from conformance.model.launch import Argument, Launch
 case = Area("symbols")
 
 ENTRY = 'extern "C" __global__ void entry(const int *in, int *out) { int x = in[threadIdx.x]; '
-WEAK_BUMP = source("weak", "__device__ __attribute__((weak)) int bump(int x) { return 3 * x + 7; }")
-WEAK_RIVAL = source(
-    "weak2", "__device__ __attribute__((weak)) int bump(int x) { return 5 * x + 11; }"
-)
+WEAK_RIVAL = module("weak2", "define weak i32 @bump(i32 %x) {\nret i32 %x\n}")
 LINKED = (Defines("entry"), Resolved())
 
 case.in_each_form(
@@ -118,18 +124,21 @@ case.in_each_form(
     PRACTICE,
     "A weak definition satisfies a call when there is no other.",
     lambda link: link(KERNEL, WEAK_BUMP).expect(*WORKS),
+    forms=FROM_IR,
 )
 case.in_each_form(
     "weak/strong-after-weak",
     PRACTICE,
     "A strong definition replaces an earlier weak one.",
     lambda link: (link(KERNEL, RIVAL), link(KERNEL, WEAK_BUMP, RIVAL).expect(SameAs(0), RIVALS)),
+    forms=FROM_IR,
 )
 case.in_each_form(
     "weak/weak-after-strong",
     PRACTICE,
     "A weak definition does not replace an earlier strong one.",
     lambda link: (link(KERNEL, RIVAL), link(KERNEL, RIVAL, WEAK_BUMP).expect(SameAs(0), RIVALS)),
+    forms=FROM_IR,
 )
 case.in_each_form(
     "weak/two-definitions",
@@ -139,17 +148,19 @@ case.in_each_form(
         link(KERNEL, WEAK_BUMP),
         link(KERNEL, WEAK_BUMP, WEAK_RIVAL).expect(*LINKED).observe(SameAs(0)),
     ),
+    forms=FROM_IR,
 )
 case.in_each_form(
     "weak/overridden-inside-its-own-module",
     PRACTICE,
     "A strong definition also wins for calls in the module that holds the weak one.",
-    lambda link: link(
-        kernel(
-            "bump(x)", "__device__ __attribute__((weak)) __noinline__ int bump(int x) { return 0; }"
+    lambda link: (
+        link(IR_KERNEL, RIVAL),
+        link(kernel_module("kernel", CALL_BUMP[0], WEAK_DEFINITION), RIVAL).expect(
+            SameAs(0), RIVALS
         ),
-        RIVAL,
-    ).expect(*LINKED, RIVALS),
+    ),
+    forms=FROM_IR,
 )
 
 TEMPLATE = "template <int N> __device__ __noinline__ int scale(int x) { return N * x; }\n"

@@ -13,7 +13,6 @@ from conformance.cases.basics import (
     computes,
     kernel,
 )
-from conformance.cases.catalogue.functions import WEAK_BUMP
 from conformance.cases.catalogue.variables import (
     ADDS_1000,
     CALLS_SWAP,
@@ -37,6 +36,7 @@ from conformance.cases.dsl import (
     ptx,
     source,
 )
+from conformance.cases.nvvm_ir import WEAK_BUMP
 from conformance.checks import (
     Defines,
     ElfType,
@@ -106,16 +106,13 @@ case.in_each_form(
         link(cubin(READS_OFFSET), earlier(0)).expect(*ADDS_1000),
     ),
 )
-case.in_each_form(
+case(
     "weak-stays-weak",
     PRACTICE,
     "A weak definition that went through -r can still be replaced.",
-    lambda join: (
-        link(cubin(KERNEL), cubin(RIVAL)),
-        join(KERNEL, WEAK_BUMP, incremental=True),
-        link(earlier(1), cubin(RIVAL)).expect(SameAs(0, function="bump"), RIVALS),
-    ),
-    forms=NATIVE,
+    link(cubin(KERNEL), cubin(RIVAL)),
+    link(cubin(KERNEL), ptx(WEAK_BUMP), incremental=True),
+    link(earlier(1), cubin(RIVAL)).expect(SameAs(0, function="bump"), RIVALS),
 )
 case.in_each_form(
     "chain-equals-one-shot",

@@ -34,6 +34,7 @@ from conformance.cases.dsl import (
     ptx,
     source,
 )
+from conformance.cases.nvvm_ir import WEAK_BUMP
 from conformance.checks import (
     Code,
     Defines,
@@ -172,7 +173,7 @@ case(
     GUIDE,
     "A function that nothing calls leaves no trace in the PTX.",
     lto(*PAIR, ltoir(exported("idle", "return x ^ 987654;"))).expect(
-        PtxLacks("idle|987654"), BUMPS
+        PtxLacks(r"\bidle\b|987654"), BUMPS
     ),
 )
 
@@ -230,9 +231,7 @@ case(
     "A strong native definition replaces a weak one in LTO-IR, which therefore cannot be inlined.",
     lto(
         ltoir(KERNEL),
-        ltoir(
-            source("weak", "__device__ __attribute__((weak)) int bump(int x) { return 3 * x + 7; }")
-        ),
+        ltoir(WEAK_BUMP),
         cubin(RIVAL),
     ).expect(Defines("bump"), RIVALS),
 )

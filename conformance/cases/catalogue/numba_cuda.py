@@ -87,9 +87,9 @@ case(
     "register-cap",
     WRAPPER,
     "A register cap at link time holds for a Python kernel.",
-    link(kernel(Kind.PTX, "hungry")).expect(Uses("registers", ">", 32, kernel=HUNGRY)),
-    link(kernel(Kind.PTX, "hungry"), max_registers=32).expect(
-        Uses("registers", "<=", 32, kernel=HUNGRY),
+    link(kernel(Kind.PTX, "hungry")).expect(Uses("registers", ">", 24, kernel=HUNGRY)),
+    link(kernel(Kind.PTX, "hungry"), max_registers=24).expect(
+        Uses("registers", "<=", 24, kernel=HUNGRY),
         computes(
             lambda x: sum(INPUTS[n % 8] + n for n in range(40)),
             kernel=HUNGRY,

@@ -1,9 +1,12 @@
 """Options that are false, unknown, repeated or given a bad value."""
 
+from typing import Any
+
 from conformance.cases.basics import BUMP, HUNGRY, KERNEL, WORKS
 from conformance.cases.dsl import HEADER, PRACTICE, UNSPECIFIED, Area, link, lto, ltoir, ptx
 from conformance.checks import Code, Defines, ElfType, IfRejected, Not, SameAs, Says, Silent, Uses
 from conformance.model.kinds import Kind
+from conformance.model.options import Options
 
 case = Area("options")
 
@@ -27,9 +30,9 @@ for switch in (
         HEADER,
         f"{switch}=false is the same as leaving it unset.",
         link(*NATIVE_PAIR),
-        link(*NATIVE_PAIR, **{switch: False}).expect(
-            SameAs(0, "cubin"), ElfType("exec"), Not(Says("info_log", "time|registers"))
-        ),
+        link(*NATIVE_PAIR)
+        .but(options=Options.parse({switch: False}))
+        .expect(SameAs(0, "cubin"), ElfType("exec"), Not(Says("info_log", "time|registers"))),
     )
 
 case(
@@ -80,11 +83,12 @@ for level in (1, 2):
         since="12.3",
         linker="nvjitlink",
     )
-for name, options in {
+OUT_OF_RANGE: dict[str, dict[str, Any]] = {
     "fast-compile/unknown-level": {"fast_compile": "fastest"},
     "split-compile/negative": {"split_compile": -1},
     "split-compile-extended/negative": {"split_compile_extended": -1},
-}.items():
+}
+for name, options in OUT_OF_RANGE.items():
     case(
         name,
         HEADER,
@@ -92,7 +96,7 @@ for name, options in {
         lto(*LTO_PAIR, **options).rejected(),
     )
 
-for name, options in {
+SENSELESS: dict[str, dict[str, Any]] = {
     "max-registers/0": {"max_registers": 0},
     "max-registers/1": {"max_registers": 1},
     "max-registers/negative": {"max_registers": -1},
@@ -104,7 +108,8 @@ for name, options in {
     "ftz/2": {"flags": ["-ftz=2"]},
     "kernels-used/no-value": {"flags": ["-kernels-used=", "-kernels-used=entry"]},
     "split-compile/not-a-number": {"flags": ["-split-compile=many"]},
-}.items():
+}
+for name, options in SENSELESS.items():
     case(
         name,
         UNSPECIFIED,
@@ -122,6 +127,12 @@ for flag in ("ftz", "prec-div", "prec-sqrt", "fma"):
         ),
     )
 
+case(
+    "split-compile-extended/more-threads-than-work",
+    HEADER,
+    "The thread count is a maximum: a large one works, or fails as THREADPOOL.",
+    lto(*LTO_PAIR, split_compile_extended=64).unspecified(*WORKS, IfRejected(Code("THREADPOOL"))),
+)
 case(
     "repeated/switch",
     PRACTICE,

@@ -138,14 +138,14 @@ for form, rounds in ((Kind.CUBIN, 200), (Kind.PTX, 20), (Kind.LTOIR, 20)):
     case.in_each_form(
         "nothing-piles-up",
         PRACTICE,
-        f"Over the second half of {rounds} links, no descriptor or thread is left, and under 8 MiB.",
+        f"Over the second half of {rounds} links, no descriptor or thread is left behind, and under 1 MiB of heap.",
         lambda link, rounds=rounds: (
             link(KERNEL, BUMP)
             .but(times=rounds)
             .expect(  # type: ignore[misc]
                 FactAtMost("grown_files", 0),
                 FactAtMost("grown_threads", 0),
-                FactAtMost("grown_kib", 8192),
+                FactAtMost("grown_kib", 1024),
                 BUMPS,
             )
         ),

@@ -12,6 +12,7 @@ from conformance.cases.dsl import (
     ptx_text,
     source,
 )
+from conformance.cases.nvvm_ir import FROM_IR, module
 from conformance.checks import Defines, Holds, Resolved, SymbolIs, Uses
 from conformance.model.kinds import Kind
 from conformance.model.launch import Argument
@@ -20,7 +21,7 @@ case = Area("symbols")
 
 READS_OFFSET = kernel("x + offset", "extern __device__ int offset;")
 OFFSET = source("offset", "__device__ int offset = 1000;")
-WEAK_OFFSET = source("weak", "__device__ __attribute__((weak)) int offset = 5;")
+WEAK_OFFSET = module("weak", "@offset = weak addrspace(1) global i32 5, align 4")
 ADDS_1000 = (Holds("offset", (1000,)), Resolved(), computes(lambda x: x + 1000))
 
 case.in_each_form(
@@ -146,12 +147,14 @@ case.in_each_form(
     PRACTICE,
     "A strong variable replaces an earlier weak one, with its value.",
     lambda link: link(READS_OFFSET, WEAK_OFFSET, OFFSET).expect(*ADDS_1000),
+    forms=FROM_IR,
 )
 case.in_each_form(
     "weak/strong-then-variable",
     PRACTICE,
     "A weak variable does not replace an earlier strong one.",
     lambda link: link(READS_OFFSET, OFFSET, WEAK_OFFSET).expect(*ADDS_1000),
+    forms=FROM_IR,
 )
 
 case.in_each_form(
