@@ -11,9 +11,10 @@ from conformance.reporting.diff.comparison import Comparison, Finding
 from conformance.reporting.diff.records import records
 from conformance.reporting.text import counted, one_line
 
-_MOST_LINES = 14
+_MOST_LINES = 12
 """For findings. With the verdict and the notes, that fills 24."""
 _LEAST_DETAIL = 25
+_MOST_NOTES = 4
 _COLOURS = ("green", "red", "yellow")
 _INDENT = max(map(len, Change)) + 2
 
@@ -29,6 +30,7 @@ def conclude(comparison: Comparison, out: Path | None, as_json: bool) -> int:
             say(f"error: {sentence}", err=True)
         return status
 
+    where = "The report" if out else "The output of --json"
     say(one_line(comparison.title))
     say(sentence, _COLOURS[status])
     if comparison.findings:
@@ -36,11 +38,12 @@ def conclude(comparison: Comparison, out: Path | None, as_json: bool) -> int:
         width = max(shutil.get_terminal_size((100, 24)).columns, 60)
         say(textwrap.fill(f"{comparison.compared:,} compared; {', '.join(counts)}", width) + "\n")
         if hidden := _show(comparison.findings, width - _INDENT):
-            where = "The report" if out else "--json, or the report that --out writes,"
             say(f"{where} has {counted(hidden, 'more finding')}.")
     say()
-    for note in comparison.notes:
+    for note in comparison.notes[:_MOST_NOTES]:
         say(one_line(note, 400))
+    if (unsaid := len(comparison.notes) - _MOST_NOTES) > 0:
+        say(f"{where} has {counted(unsaid, 'more note')}.")
     if out:
         say(f"Report: {out / 'report.html'}")
     return status

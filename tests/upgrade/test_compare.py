@@ -145,7 +145,9 @@ def test_a_change_in_what_nothing_specifies_is_only_reported(compared):
 
 
 def test_runs_with_nothing_judged_in_common_are_never_safe(compared, tmp_path):
-    assert compared([result("a", *UNSUPPORTED)], [result("a")]).verdict()[0] == 2
+    comparison = compared([result("a", *UNSUPPORTED, reason="no driver")], [result("a")])
+    assert comparison.verdict()[0] == 2
+    assert comparison.notes == ["Nothing was compared on nvjitlink: no driver."]
     with pytest.raises(UsageError, match="share no cases"):
         join(write_run(tmp_path / "x", [result("x")]), write_run(tmp_path / "y", [result("y")]))
 

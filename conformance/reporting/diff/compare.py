@@ -42,7 +42,8 @@ def join(old: Run, new: Run, known_issues: Iterable[KnownIssue] = ()) -> Joined:
             f"{old.folder} and {new.folder} share no cases, so there is nothing to compare; "
             "cells join by case, backend, architecture and conditions"
         )
-    return Joined(old, new, columns, pairs, list(_caveats(old, new, before, columns)))
+    notes = [*_caveats(old, new, before, columns), *_idle_backends(pairs)]
+    return Joined(old, new, columns, pairs, notes)
 
 
 def compare(
@@ -118,3 +119,15 @@ def _caveats(
     ]
     if hosts[0] != hosts[1]:
         yield f"The runs had different hosts: {hosts[0]}; then {hosts[1]}."
+
+
+def _idle_backends(pairs: list[Pair]) -> Iterator[str]:
+    busy = {pair.backend for pair in pairs if pair.judged_twice}
+    reasons = {
+        pair.backend: cell.reason
+        for pair in pairs
+        for cell in (pair.old, pair.new)
+        if pair.backend not in busy and cell and cell.reason
+    }
+    for backend, reason in reasons.items():
+        yield f"Nothing was compared on {backend}: {reason}."
