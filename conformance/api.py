@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from conformance import matrix, reference, targets
+from conformance import matrix, reference, targets, toolkits
 from conformance.cases import files, single
 from conformance.model import inputs as recipes
 from conformance.model.conditions import Conditions
@@ -96,10 +96,10 @@ def link(
         conditions=Conditions(timeout=timeout),
     )
     with _ONE_AT_A_TIME:
-        cells = matrix.expand([case], targets.expand(choice))
-        if len(cells) > 1:
-            raise UsageError(f"{toolkit!r} names {len(cells)} toolkits; a link takes one")
-        finished = reference.link(cells[0], workarounds)
+        if toolkit and len(named := toolkits.resolve([toolkit])) > 1:
+            raise UsageError(f"{toolkit!r} names {len(named)} toolkits; a link takes one")
+        (cell,) = matrix.expand([case], targets.expand(choice))
+        finished = reference.link(cell, workarounds)
 
     result = finished.result
     if not result.outcome.is_verdict:

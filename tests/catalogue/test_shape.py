@@ -1,5 +1,6 @@
 import pickle
 from collections import defaultdict
+from dataclasses import replace
 
 from conformance.cases import selection
 from conformance.model.digest import digest
@@ -32,7 +33,7 @@ def test_no_case_settles_for_a_successful_return():
 def test_no_two_cases_are_the_same():
     alike = defaultdict(list)
     for case in CATALOGUE.cases:
-        alike[digest(case.steps, case.arch, case.conditions, case.needs, case.backends)].append(
+        alike[digest(replace(case, id="", rule="", source=""))].append(
             case.id
         )
     assert [ids for ids in alike.values() if len(ids) > 1] == []

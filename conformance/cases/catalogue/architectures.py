@@ -27,7 +27,7 @@ case = Area("arch")
 EMPTY_KERNEL = ptx_text("empty", ".visible .entry entry() { ret; }")
 
 for name, arch, releases in (
-    ("lowest-of-cuda-12", "sm_50", "12"),
+    ("lowest-of-cuda-12", "sm_50", "<13"),
     ("lowest-of-cuda-13", "sm_75", "*"),
     ("specific", "sm_90a", "*"),
     ("first-blackwell", "sm_100", ">=12.8"),

@@ -192,10 +192,10 @@ case(
 
 for name, symbol, releases in (
     ("plain-names", "nvJitLinkCreate", ">=12.3"),
-    ("names-of-12.0", "__nvJitLinkAddData_12_0", "12"),
-    ("names-of-12.1", "__nvJitLinkAddData_12_1", ">=12.1,12"),
-    ("names-of-12.4", "__nvJitLinkComplete_12_4", ">=12.4,12"),
-    ("names-of-13.0", "__nvJitLinkCreate_13_0", "13"),
+    ("names-of-12.0", "__nvJitLinkAddData_12_0", "<13"),
+    ("names-of-12.1", "__nvJitLinkAddData_12_1", ">=12.1,<13"),
+    ("names-of-12.4", "__nvJitLinkComplete_12_4", ">=12.4,<13"),
+    ("names-of-13.0", "__nvJitLinkCreate_13_0", ">=13,<14"),
     ("ltoir-getter", "nvJitLinkGetLinkedLTOIR", ">=13.3"),
 ):
     case(

@@ -29,7 +29,7 @@ def before(release: str) -> dict[str, str]:
 
 
 def within_major(release: str) -> dict[str, str]:
-    return {"nvjitlink": f">={release},{release.partition('.')[0]}"}
+    return {"nvjitlink": f">={release},<{int(release.partition('.')[0]) + 1}"}
 
 
 for release in ("12.0", "12.4", "12.6", "12.9", "13.0", "13.3", "13.5"):
