@@ -25,7 +25,12 @@ _UNUSED_PLUGINS = (
     "doctest", "unittest", "pastebin", "skipping", "tmpdir", "legacypath", "debugging", "capture",
     "unraisableexception", "threadexception", "setuponly", "setupplan", "subtests",
 )  # fmt: skip
-_ARGUMENTS = ["--disable-plugin-autoload", "--noconftest", "--assert=plain", f"--config-file={os.devnull}"]
+_ARGUMENTS = [
+    "--disable-plugin-autoload",
+    "--noconftest",
+    "--assert=plain",
+    f"--config-file={os.devnull}",
+]
 _ARGUMENTS += ["-p", "conformance.plugin", *(f"-pno:{name}" for name in _UNUSED_PLUGINS)]
 _CELLS_PER_WORKER = 16
 """Fewer than this are done before another worker has started."""

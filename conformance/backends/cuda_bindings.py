@@ -53,7 +53,7 @@ class _Link(Session):
             with self.wrapper_call("nvJitLinkAddFile"):
                 self.api.add_file(self.handle, input_type, payload.path)
         else:
-            buffer, size = in_memory(payload), len(payload.data)
+            buffer, size = self.keep(in_memory(payload)), len(payload.data)
             data = for_bindings(buffer, size)
             with self.wrapper_call("nvJitLinkAddData"):
                 self.api.add_data(self.handle, input_type, data, size, payload.name)

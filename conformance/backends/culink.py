@@ -58,7 +58,9 @@ class _Link(Session):
         if payload.path:
             self._call("cuLinkAddFile_v2", *target, os.fsencode(payload.path), 0, None, None)
         else:
-            data = (in_memory(payload), c_size_t(len(payload.data)), os.fsencode(payload.name))
+            data = self.keep(
+                (in_memory(payload), c_size_t(len(payload.data)), os.fsencode(payload.name))
+            )
             self._call("cuLinkAddData_v2", *target, *data, 0, None, None)
 
     def complete(self) -> None:

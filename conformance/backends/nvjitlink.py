@@ -34,7 +34,7 @@ class NvJitLink(Backend):
         outputs=GETTERS.keys(),
         deliveries={"data", "file", "missing-file", "null", "beyond"},
         calls=CALLS | {"version"},
-        extras={"exports"},
+        extras={"exports", "overwrite"},
     )
 
     def load(self, libraries: Mapping[str, str]) -> Loaded:
@@ -66,16 +66,24 @@ class _Link(Session):
 
     def create(self) -> None:
         flags = self.recorder.flags = flags_for(self.request.options)
-        array = (c_char_p * len(flags))(*map(os.fsencode, flags))
+        array = self.keep((c_char_p * len(flags))(*map(os.fsencode, flags)))
         self._call("nvJitLinkCreate", byref(self.handle), len(flags), array)
 
     def add(self, payload: Payload) -> None:
         input_type = INPUT_TYPES[payload.stated_type]
+        name = self.keep(ctypes.create_string_buffer(os.fsencode(payload.path or payload.name)))
         if payload.path:
-            self._call("nvJitLinkAddFile", self.handle, input_type, os.fsencode(payload.path))
-        else:
-            data, size, name = in_memory(payload), len(payload.data), os.fsencode(payload.name)
-            self._call("nvJitLinkAddData", self.handle, input_type, data, size, name)
+            self._call("nvJitLinkAddFile", self.handle, input_type, name)
+            return
+        data: Any = self.keep(in_memory(payload))
+        # `overwrite` plays a caller that reuses a buffer as soon as it has been added.
+        reused = self.request.extras.get("overwrite")
+        if reused == "data":
+            data = self.keep(ctypes.create_string_buffer(data))
+        self._call("nvJitLinkAddData", self.handle, input_type, data, len(payload.data), name)
+        if reused:
+            buffer = data if reused == "data" else name
+            ctypes.memset(buffer, ord("#"), len(buffer) - 1)
 
     def complete(self) -> None:
         self._call("nvJitLinkComplete", self.handle)

@@ -5,12 +5,15 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import TypeVar
 
 from conformance.model.errors import ConformanceError
 from conformance.model.job import Payload, Request
 from conformance.model.kinds import Kind
 from conformance.model.observation import SUCCESS
 from conformance.model.recorder import Recorder, Rejected
+
+T = TypeVar("T")
 
 CALLS = frozenset({"create", "add", "complete", "cubin", "ptx", "ltoir", "logs", "destroy"})
 """What a step can list in `calls`. `add` adds every input and `add:N` only one."""
@@ -24,6 +27,12 @@ class Session(ABC):
     def __init__(self, request: Request, recorder: Recorder) -> None:
         self.request = request
         self.recorder = recorder
+        self._kept: list[object] = []
+
+    def keep(self, value: T) -> T:
+        """Libraries hold on to pointers that they are given, so these must outlive the call."""
+        self._kept.append(value)
+        return value
 
     @abstractmethod
     def create(self) -> None: ...

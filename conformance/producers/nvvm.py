@@ -50,7 +50,7 @@ class _Program(Session):
         name, adder = "nvvmAddModuleToProgram", self.api.add_module_to_program
         if payload.lazy:
             name, adder = "nvvmLazyAddModuleToProgram", self.api.lazy_add_module_to_program
-        buffer, size = in_memory(payload), len(payload.data)
+        buffer, size = self.keep(in_memory(payload)), len(payload.data)
         with self.wrapper_call(name):
             adder(self.program, for_bindings(buffer, size), size, payload.name)
 

@@ -36,7 +36,10 @@ def covered():
     few = [
         case
         for case in CASES
-        if re.match("inputs/from-file/ptx|lifecycle/version|logs/bad-ptx|.*/relinks|options/ptx/gives", case.id)
+        if re.match(
+            "inputs/from-file/ptx|lifecycle/version|logs/bad-ptx|.*/relinks|options/ptx/gives",
+            case.id,
+        )
     ]
     cells = matrix.expand(few, targets.expand(targets.Choice(toolkits=["13.5"])))
     called = {

@@ -33,9 +33,7 @@ def test_no_case_settles_for_a_successful_return():
 def test_no_two_cases_are_the_same():
     alike = defaultdict(list)
     for case in CATALOGUE.cases:
-        alike[digest(replace(case, id="", rule="", source=""))].append(
-            case.id
-        )
+        alike[digest(replace(case, id="", rule="", source=""))].append(case.id)
     assert [ids for ids in alike.values() if len(ids) > 1] == []
 
 

@@ -30,6 +30,14 @@ from conformance.model.kinds import Kind
 
 case = Area("inputs")
 
+# Zeros lie after the short inputs, so that a read past the end finds the same bytes in every run.
+PADDING = bytes(1 << 16)
+
+
+def _padding_for(stated: Kind) -> bytes | None:
+    """Old archive readers run off the end of anything else. Wrappers cannot express padding."""
+    return PADDING if stated == Kind.ARCHIVE else None
+
 
 def beside_a_kernel(bad: Input) -> Step:
     uses_ltoir = Kind.LTOIR in (bad.kind, bad.label)
@@ -52,7 +60,7 @@ for kind, label in (
         f"mislabelled/{kind}-as-{label}",
         HEADER,
         f"{kind} input that is stated to be {label} is refused.",
-        beside_a_kernel(given(CALLEES[kind], label=label)).rejected(),
+        beside_a_kernel(given(CALLEES[kind], label=label, beyond=_padding_for(label))).rejected(),
         linker="nvjitlink",
     )
 case(
@@ -88,8 +96,6 @@ case(
     ),
 )
 
-# Zeros lie after the short inputs, so that a read past the end finds the same bytes in every run.
-PADDING = bytes(1 << 16)
 # Compiled PTX is half header, and would still be valid when cut there.
 LONG_KERNEL = ptx_text("long", ".visible .entry long() {\n" + "bar.sync 0;\n" * 50 + "}")
 
@@ -98,7 +104,9 @@ for kind, whole in CALLEES.items():
         f"garbage/as-{kind}",
         HEADER,
         f"Data that is not {kind} at all is refused.",
-        beside_a_kernel(raw(f"junk{kind.suffix}", b"\x01junk" * 64, kind)).rejected(),
+        beside_a_kernel(
+            given(raw("junk", b"\x01junk" * 64, kind), beyond=_padding_for(kind))
+        ).rejected(),
     )
     case(
         f"empty/{kind}",

@@ -7,13 +7,14 @@ from conformance.cases.dsl import (
     PRACTICE,
     UNSPECIFIED,
     Area,
+    cubin,
     link,
     lto,
     ltoir,
     ptx,
     ptx_text,
 )
-from conformance.checks import Defines, Fact, Returns, SameAs, Says, Silent
+from conformance.checks import Defines, Fact, Not, Returns, SameAs, Says, Silent
 from conformance.model.case import Step
 from conformance.model.kinds import Kind
 
@@ -67,6 +68,7 @@ case(
         Returns(0, "UNRECOGNIZED_OPTION")
     ),
     backends=("nvjitlink",),
+    conditions={"poison": True},
 )
 case(
     "destroy-after-missing-arch",
@@ -74,6 +76,7 @@ case(
     "The handle can be destroyed after Create has failed for want of an architecture.",
     calling(link(arch=""), "create destroy").expect(Returns(0, "MISSING_ARCH")),
     backends=("nvjitlink",),
+    conditions={"poison": True},
 )
 case(
     "calls-without-a-handle",
@@ -163,6 +166,25 @@ case(
     .expect(Returns(1, ERROR), *WORKS)
     .observe(Returns(4, OK)),
     backends=RAW,
+)
+case(
+    "name-need-not-outlive-add",
+    PRACTICE,
+    "The header does not ask for an input's name to outlive AddData, so a copy of it is kept.",
+    link(cubin(KERNEL))
+    .but(extras={"overwrite": "name"})
+    .rejected(Not(Says("error_log", "###")), Not(Says("stderr", "###"))),
+    backends=("nvjitlink",),
+)
+case.in_each_form(
+    "data-need-not-outlive-add",
+    PRACTICE,
+    "The header does not ask for an input's bytes to outlive AddData, so a copy of them is kept.",
+    lambda link: (
+        link(KERNEL, BUMP),
+        link(KERNEL, BUMP).but(extras={"overwrite": "data"}).expect(SameAs(0)),
+    ),
+    backends=("nvjitlink",),
 )
 case(
     "logs-of-a-new-link",

@@ -1,7 +1,6 @@
 """Process state: determinism, threads, one link changing the next, and growth over many links."""
 
 from conformance.cases.basics import BUMP, BUMPS, HUNGRY, KERNEL, RIVAL, RIVALS, WORKS
-from conformance.cases.catalogue.code_options import MANY
 from conformance.cases.catalogue.float_options import PRODUCT
 from conformance.cases.catalogue.removal_options import PROGRAM
 from conformance.cases.dsl import GUIDE, PRACTICE, Area, link, lto, ltoir, ptx, ptx_text, source
@@ -31,12 +30,21 @@ case.in_each_form(
     forms=(Kind.PTX, Kind.LTOIR),
     backends=("nvjitlink", "culink"),
 )
+SINES = source(
+    "sines",
+    "\n".join(
+        f"__device__ __noinline__ float f{n}(float x) {{ return sinf(x) + {n}; }}\n"
+        f"__global__ void k{n}(float *p) {{ *p = f{n}(*p); }}"
+        for n in range(8)
+    ),
+)
 for option in ("split_compile", "split_compile_extended"):
     case(
         f"same-bytes-with-{option.replace('_', '-')}",
         PRACTICE,
         "Compiling in several threads does not make the output depend on their timing.",
-        lto(ltoir(MANY), **{option: 2}).but(times=3).expect(ONE_OUTPUT),
+        lto(ltoir(SINES), **{option: 2}).but(times=3).expect(ONE_OUTPUT),
+        backends=("nvjitlink",),
     )
 case.in_each_form(
     "threads",
