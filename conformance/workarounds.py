@@ -22,7 +22,7 @@ def apply(options: Options, target: Target, mixed: bool) -> tuple[Options, list[
     if options.lto and not options.no_cache and "no_cache" in target.capabilities.options:
         if options.incremental and affected("nvjitlink", ">=13.3,<13.6"):
             change("added -no-cache, as the cache crashes incremental LTO links", no_cache=True)
-        elif mixed and affected("nvjitlink", ">=12.5,<13.6"):
+        elif mixed and affected("nvjitlink", ">=13.2,<13.6"):
             change("added -no-cache, as the cache crashes mixed LTO links", no_cache=True)
     names_what_is_used = options.kernels_used or options.variables_used
     if options.lto and names_what_is_used and affected("nvjitlink", "12.1"):

@@ -148,7 +148,7 @@ case(
     UNSPECIFIED,
     "A host object with no device code is refused, or changes nothing.",
     link(CALLER, BUMP_O, HOST_O).unspecified(
-        *WORKS, IfRejected(Code("MISSING_FATBIN", "INVALID_INPUT", "NO_BINARY_FOR_GPU"))
+        *WORKS, IfRejected(Code("MISSING_FATBIN", "INVALID_INPUT", "INVALID_IMAGE"))
     ),
 )
 case(

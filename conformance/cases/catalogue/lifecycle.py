@@ -71,6 +71,14 @@ case(
     conditions={"poison": True},
 )
 case(
+    "destroy-after-failed-create-with-lto",
+    PRACTICE,
+    "The handle can be destroyed when Create fails after it has read -lto.",
+    calling(lto(flags=["-frobnicate"]), "create destroy").expect(Returns(0, "UNRECOGNIZED_OPTION")),
+    backends=("nvjitlink",),
+    conditions={"poison": True},
+)
+case(
     "destroy-after-missing-arch",
     PRACTICE,
     "The handle can be destroyed after Create has failed for want of an architecture.",
