@@ -58,7 +58,12 @@ class Area:
         releases = [
             FIRST_RELEASE[f] for step in steps for f in _features(step) if f in FIRST_RELEASE
         ]
-        releases += [fields.pop("since")] if "since" in fields else []
+        if "since" in fields:
+            releases.append(fields.pop("since"))
+        elif any(_is_machine_code_in_an_object(item) for step in steps for item in step.inputs):
+            # 12.0 links heap garbage in its place, as inputs/object/code-is-intact records.
+            # Any other verdict on such a link would be chance.
+            releases.append("12.1")
         needs = dict(fields.pop("needs", {}))
         if releases:
             bounds = [f">={max(releases, key=numbers)}", needs.get("nvjitlink")]
@@ -96,6 +101,11 @@ def _features(step: Step) -> list[str]:
         return []
     options = [name for name, value in step.options.given().items() if value is not False]
     return [*options, *(str(item.label) for item in step.inputs), f"{step.output} output"]
+
+
+def _is_machine_code_in_an_object(item: Input) -> bool:
+    is_object = isinstance(item.recipe, Fixture) and (item.label or item.kind) == Kind.OBJECT
+    return is_object and "-lto-" not in item.name and "-ptx-" not in item.name
 
 
 def _leaves(inputs: Sequence[Input]) -> list[Input]:

@@ -17,7 +17,7 @@ FEATURES = {
     "PTX input": "inputs/from-memory/ptx",
     "Cubin input": "inputs/from-memory/cubin",
     "Fatbin input": "inputs/from-memory/fatbin",
-    "Host object input": "inputs/from-memory/object",
+    "Host object input": "inputs/object/code-is-intact",
     "Archive input": "inputs/from-memory/archive",
     "Input from a file": "inputs/from-file/cubin",
     "Input type `ANY`": "inputs/detected/ptx",

@@ -19,6 +19,7 @@ from conformance.cases.basics import (
     RIVALS,
     WORKS,
 )
+from conformance.cases.catalogue.code_options import MANY
 from conformance.cases.catalogue.float_options import FLUSHES, PRODUCT
 from conformance.cases.catalogue.removal_options import PROGRAM
 from conformance.cases.dsl import (
@@ -73,6 +74,15 @@ for suffix, conditions, no_cache in (
         GUIDE,
         f"An LTO link with PTX among its inputs works {state}.",
         lto(ltoir(KERNEL), ptx(BUMP), no_cache=no_cache).expect(*WORKS),
+        conditions=conditions,
+    )
+    case(
+        f"split-lto{suffix}",
+        HEADER,
+        f"An LTO link with -split-compile-extended works {state}.",
+        lto(ltoir(ALONE), ltoir(MANY), split_compile_extended=2, no_cache=no_cache).expect(
+            Defines("entry", "k7"), BUMPS
+        ),
         conditions=conditions,
     )
     case(

@@ -252,14 +252,23 @@ for name, flags, needs in (
         link(CALLER, fatbin(cubin(BUMP), flags=flags)).expect(SameAs(0), BUMPS),
         needs=needs,
     )
-for kind, suffix in (("fatbin", "fatbin"), ("object", "o")):
-    # Not launched: where this goes wrong, the code is whatever lay on the heap.
+# Not launched: where these go wrong, the code is whatever lay on the heap.
+for name, how, container in (
+    ("object/code-is-intact", "in a host object", "bump-12.0.o"),
+    ("object/compressed-by-nvcc", "that nvcc compressed into an object", "bump-compressed-12.0.o"),
+    (
+        "fatbin/compressed-by-nvcc",
+        "that nvcc compressed into a fatbin",
+        "bump-compressed-12.0.fatbin",
+    ),
+):
     case(
-        f"{kind}/compressed-by-nvcc",
+        name,
         GUIDE,
-        "Machine code that nvcc has compressed, as it does by default, reaches the output intact.",
+        f"Machine code {how} reaches the output intact.",
         link(CALLER, fixture("bump-12.0.cubin")),
-        link(CALLER, fixture(f"bump-compressed-12.0.{suffix}")).expect(SAME_BUMP),
+        link(CALLER, fixture(container)).expect(SAME_BUMP),
+        since="12.0",
     )
 case(
     "fatbin/unused-function-is-dropped",

@@ -11,8 +11,8 @@ from conformance.model.kinds import Kind
 # numba-cuda supports CUDA 12.2 and later.
 case = Area("numba", needs={"producer": ">=12.2"})
 
-_HELD = "; ".join(f"v{n} = cuda.shfl_sync(255, x + {n}, {n % 8})" for n in range(40))
-_SUMMED = " + ".join(f"cuda.shfl_sync(255, v{n}, 0)" for n in reversed(range(40)))
+_HELD = "; ".join(f"v{n} = values[{n}]" for n in range(40))
+_SUMMED = " + ".join(f"v{n} * values[{39 - n}]" for n in range(40))
 PYTHON = raw(
     "functions.py",
     f"""
@@ -34,10 +34,9 @@ def print_sign(x):
     return x
 
 def hungry(values, out):
-    x = values[cuda.threadIdx.x]
     {_HELD}
     cuda.syncthreads()
-    out[cuda.threadIdx.x] = {_SUMMED}
+    out[0] = {_SUMMED}
 """,
     Kind.CUDA,
 )
@@ -87,9 +86,9 @@ case(
     "register-cap",
     WRAPPER,
     "A register cap at link time holds for a Python kernel.",
-    link(kernel(Kind.PTX, "hungry")).expect(Uses("registers", ">", 24, kernel=HUNGRY)),
-    link(kernel(Kind.PTX, "hungry"), max_registers=24).expect(
-        Uses("registers", "<=", 24, kernel=HUNGRY),
+    link(kernel(Kind.PTX, "hungry")).expect(Uses("registers", ">", 32, kernel=HUNGRY)),
+    link(kernel(Kind.PTX, "hungry"), max_registers=32).expect(
+        Uses("registers", "<=", 32, kernel=HUNGRY),
         computes(
             lambda x: sum(INPUTS[n % 8] + n for n in range(40)),
             kernel=HUNGRY,
