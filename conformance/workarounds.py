@@ -24,6 +24,10 @@ def apply(options: Options, target: Target, mixed: bool) -> tuple[Options, list[
             change("added -no-cache, as the cache crashes incremental LTO links", no_cache=True)
         elif mixed and affected("nvjitlink", ">=13.2,<13.6"):
             change("added -no-cache, as the cache crashes mixed LTO links", no_cache=True)
+        elif options.split_compile_extended not in (None, 1) and affected(
+            "nvjitlink", ">=13.2,<13.6"
+        ):
+            change("added -no-cache, as the cache crashes split LTO links", no_cache=True)
     names_what_is_used = options.kernels_used or options.variables_used
     if options.lto and names_what_is_used and affected("nvjitlink", "12.1"):
         change(

@@ -26,12 +26,13 @@ _CODE_CLASSES: dict[str, str] = {
 
 class NumbaLinker(Backend):
     capabilities = Capabilities(
-        options={"arch", "max_registers", "lineinfo", "lto", "ptx", "flags"},
+        # Raw flags are left out: numba discards them, and every case about one would pass idly.
+        options={"arch", "max_registers", "lineinfo", "lto", "ptx"},
         inputs=LINKABLE | {Kind.CUDA},
         outputs={Kind.CUBIN, Kind.PTX},
         deliveries={"data", "file", "missing-file"},
         calls={"create", "add", "complete", "cubin", "logs"},
-        extras={"ignore_nonlto", "untyped"},
+        extras={"additional_flags", "ignore_nonlto", "untyped"},
         components=("nvjitlink", "nvrtc"),
         packages=("numba-cuda", "cuda-core", "cuda-bindings"),
         needs={"nvjitlink": ">=12.3", "numba-cuda": ">=0.23"},
@@ -61,6 +62,8 @@ class _Link(Session):
             raise Unsupported(f"numba cannot express the architecture {options.arch}")
         if options.ptx and self.request.output != Kind.PTX:
             raise Unsupported("numba cannot express the option ptx apart from PTX output")
+        if not options.lto and any(item.kind == Kind.LTOIR for item in self.request.inputs):
+            raise Unsupported("numba cannot express LTO-IR without LTO: it turns LTO on by itself")
         capability = (int(arch[1]), int(arch[2]), *arch[3])
         with self.wrapper_call("_Linker"):
             self.linker = self.driver._Linker(
@@ -68,7 +71,7 @@ class _Link(Session):
                 max_registers=options.max_registers,
                 lineinfo=bool(options.lineinfo),
                 lto=options.lto,
-                additional_flags=options.flags,
+                additional_flags=self.request.extras.get("additional_flags"),
             )
 
     def add(self, payload: Payload) -> None:

@@ -55,7 +55,7 @@ def parse(tables: object, path: Path) -> list[KnownIssue]:
 
 def _issue(table: dict[str, Any], origin: str) -> KnownIssue:
     values = {_PLURALS.get(key, key): value for key, value in table.items()}
-    for key in (*_PLURALS.values(), "cache"):
+    for key in (*_PLURALS.values(), "cache", "except_backends"):
         if isinstance(values.get(key), str):
             values[key] = [values[key]]
     issue = from_plain(KnownIssue, values | {"origin": origin}, strict=True)

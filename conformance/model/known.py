@@ -18,6 +18,8 @@ class KnownIssue:
     signatures: tuple[str, ...]
     reason: str
     backends: tuple[str, ...] = ()
+    except_backends: tuple[str, ...] = ()
+    """Wrappers that avoid the fault, or hide it."""
     archs: tuple[str, ...] = ()
     cache: tuple[str, ...] = ()
     poison: bool | None = None
@@ -34,6 +36,7 @@ class KnownIssue:
     def applies_to(self, result: Result) -> bool:
         return (
             (not self.backends or result.backend in self.backends)
+            and result.backend not in self.except_backends
             and (not self.archs or any(fnmatchcase(result.arch, arch) for arch in self.archs))
             and (not self.cache or result.conditions.cache in self.cache)
             and self.poison in (None, result.conditions.poison)

@@ -39,6 +39,7 @@ MIXED = [Attempt(Outcome.PASS), Attempt(KNOWN.outcome, KNOWN.signature)]
         ({"versions": {"nvjitlink": "13.0.88"}}, {}, "new"),
         ({"versions": {"driver": "12.9"}}, {}, "new"),
         ({}, {"backends": ("numba",)}, "new"),
+        (PASSED, {"except_backends": ("nvjitlink",)}, "expected"),
         ({}, {"cache": ("cold",)}, "new"),
         ({"conditions": Conditions(cache=Cache.COLD)}, {"cache": ("cold",)}, "expected"),
         ({}, {"poison": True}, "new"),

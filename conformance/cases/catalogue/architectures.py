@@ -50,7 +50,7 @@ case(
     "missing",
     HEADER,
     "-arch is required.",
-    link(ptx(ALONE), arch="").rejected(Code("MISSING_ARCH")),
+    link(ptx(ALONE), arch="", lineinfo=True).rejected(Code("MISSING_ARCH")),
     backends=("nvjitlink", "cuda-bindings", "pynvjitlink"),
 )
 case(

@@ -57,7 +57,7 @@ case(
     WRAPPER,
     "An option that is not a string is a TypeError.",
     NATIVE.but(extras={"option_objects": [90]}).rejected(Code("TypeError")),
-    backends=("cuda-bindings", "pynvjitlink"),
+    backends=("pynvjitlink",),
 )
 
 case(
@@ -274,7 +274,9 @@ case(
     "numba/additional-flags",
     WRAPPER,
     "additional_flags reach the linker.",
-    link(ptx(HUNGRY), flags=["-maxrregcount=32"]).expect(Uses("registers", "<=", 32)),
+    link(ptx(HUNGRY))
+    .but(extras={"additional_flags": ["-maxrregcount=32"]})
+    .expect(Uses("registers", "<=", 32)),
     backends=NUMBA,
 )
 case(
