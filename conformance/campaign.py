@@ -7,11 +7,11 @@ from typing import Any
 
 from conformance import matrix, prefetch, scheduler, targets
 from conformance.cases import known_issues
-from conformance.cases.suite import Suite
 from conformance.matrix import Cell, Plan
 from conformance.model.digest import digest
 from conformance.model.errors import UsageError
 from conformance.model.library import Library
+from conformance.model.suite import Suite
 from conformance.reporting import run_folder
 from conformance.reporting.run_folder import RESULTS, Header, Run
 from conformance.reporting.run_writer import RunWriter, new_header, require_vacant

@@ -4,15 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from conformance.cases import known_issues, suite
-from conformance.cases.suite import Suite
+from conformance.cases import known_issues
 from conformance.model.errors import UsageError, unknown
 from conformance.model.keywords import matcher
+from conformance.model.suite import Suite
 
 
 def gather(suites: Sequence[Path] = (), issue_files: Sequence[Path] = ()) -> Suite:
     """The given suites, or without any the built-in catalogue."""
+    # Each of the two takes a while to import, and a command needs only one.
     if suites:
+        from conformance.cases import suite
+
         loaded = [suite.load(path) for path in suites]
     else:
         from conformance.cases.catalogue import all_cases

@@ -17,8 +17,8 @@ from conformance.model.conditions import Cache, Conditions
 from conformance.model.errors import UsageError
 
 if TYPE_CHECKING:
-    from conformance.cases.suite import Suite
     from conformance.model.case import Case
+    from conformance.model.suite import Suite
     from conformance.targets import Choice
 
 AsJson = Annotated[bool, Option("--json", help="Print only JSON Lines.")]

@@ -21,7 +21,8 @@ def digest(*values: object) -> str:
         elif isinstance(value, Mapping):
             feed(list(value.items()))
         else:
-            feed((type(value).__name__, vars(value)))
+            members = [pair for pair in vars(value).items() if pair[1] is not None]
+            feed([type(value).__name__, *members])
 
     feed(values)
     return hasher.hexdigest()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from conformance.backends.driver import NO_DRIVER
 from conformance.model.conditions import Conditions
 from conformance.model.errors import HarnessError, Unsupported
 from conformance.model.job import Job, JobStep, Payload, Request, ToolSpec
@@ -19,6 +20,8 @@ from conformance.worker.process import Process
 from conformance.worker.wire import Setup
 
 _TOOL = ToolSpec(factory="conformance.worker.gpu_tool:GpuTool", sees_gpu=True)
+_DEVICE_FILES = tuple(Path("/dev", name) for name in ("nvidiactl", "dxg", "nvgpu", "nvmap"))
+"""Of the driver on Linux, under WSL and on Tegra. Without any, no process need be started."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class Gpu:
 
 @cache
 def _probe() -> Gpu | str:
+    if not any(map(Path.exists, _DEVICE_FILES)):
+        return NO_DRIVER
     try:
         path = Path(POOL.get(_TOOL).loaded.mapped["driver"])
         (seen,) = run_job(Job((JobStep(_TOOL, Request(inputs=())),)))
@@ -71,7 +76,7 @@ class _Launcher:
         self, cubin: bytes, launch: Launch, conditions: Conditions
     ) -> tuple[Observation, list[bytes]]:
         """What happened, and the contents of each argument afterwards."""
-        self._process = self._process or Process(POOL.get(_TOOL), Setup("/"))
+        self._process = self._process or Process.start(POOL.get(_TOOL), Setup("/"))
         payload = Payload(name="linked", kind=Kind.CUBIN, data=cubin)
         healthy = False
         try:

@@ -7,6 +7,7 @@ from ctypes import c_long, c_void_p
 _PR_SET_PDEATHSIG = 1
 _M_PERTURB = -6
 POISON_BYTE = 165
+_LARGE_BLOCK = 8 << 20
 
 _libc = ctypes.CDLL(None)
 _libc.ptrace.argtypes = [c_long, c_long, c_void_p, c_void_p]
@@ -22,7 +23,8 @@ class _MallInfo(ctypes.Structure):
         ("hblkhd", ctypes.c_uint),
         ("unused", ctypes.c_uint * 2),
         ("uordblks", ctypes.c_uint),
-        ("free", ctypes.c_uint * 2),
+        ("fordblks", ctypes.c_uint),
+        ("keepcost", ctypes.c_uint),
     )
 
 
@@ -39,6 +41,16 @@ def allocated_bytes() -> int:
     _libc.mallinfo.restype = _MallInfo
     figures = _libc.mallinfo()
     return int(figures.uordblks + figures.hblkhd)
+
+
+def prepare_heap_for_forks() -> None:
+    """Have a child's heap start in a huge page, where it would otherwise fault 4 KiB at a time."""
+    _libc.malloc.restype = c_void_p
+    # Freeing one large block is what makes any long-lived process keep such blocks on its heap.
+    _libc.free(c_void_p(_libc.malloc(_LARGE_BLOCK)))
+    if hasattr(_libc, "mallinfo"):
+        _libc.mallinfo.restype = _MallInfo
+        _libc.malloc(max(0, _libc.mallinfo().keepcost - 4096))  # the rest of the current page
 
 
 def poison_heap() -> bool:

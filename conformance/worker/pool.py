@@ -8,11 +8,15 @@ import sys
 import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from conformance.model.errors import ConformanceError, HarnessError
 from conformance.model.job import ToolSpec
 from conformance.model.tool import Loaded
 from conformance.worker.wire import Ending, receive, send
+
+if TYPE_CHECKING:
+    from conformance.worker.process import Process
 
 _MOST_SERVERS = 8
 _SECONDS_TO_LOAD = 120
@@ -38,6 +42,8 @@ class Server:
 
     def __init__(self, spec: ToolSpec) -> None:
         self.busy = False
+        self.spare: Process | None = None
+        """The next child, forked ahead of its job."""
         self._ending_due = False
         self._resources = ExitStack()
         try:
@@ -108,14 +114,17 @@ class Server:
         assert isinstance(reply, Loaded)
         return reply
 
-    def fork(self, fds: list[int]) -> int:
-        """Start a child on these descriptors, and return its process id."""
+    def ask_for_child(self, fds: list[int]) -> None:
+        """The server forks as soon as its last child is gone, while the parent does other work."""
+        with suppress(OSError):  # a dead server shows in `await_child`
+            socket.send_fds(self.control, [b"F"], fds)
+
+    def await_child(self) -> int:
         if self._ending_due:
             self.ending()
         try:
-            socket.send_fds(self.control, [b"F"], fds)
             pid: int = receive(self.control)
-        except (EOFError, OSError):
+        except EOFError:
             raise ServerLost("a toolkit server died") from None
         self._ending_due = True
         return pid
@@ -130,6 +139,8 @@ class Server:
         return ending
 
     def close(self) -> None:
+        if self.spare:
+            self.spare.close()
         self._resources.close()
 
 

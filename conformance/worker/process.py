@@ -52,24 +52,31 @@ class _Stream:
 
 
 class Process:
-    def __init__(self, server: Server, setup: Setup) -> None:
+    _pid: int
+
+    def __init__(self, server: Server) -> None:
         self.server = server
+        self.alive = False
         self._channel, childs_end = socket.socketpair()
         self._stdout, self._stderr = _Stream(), _Stream()
         self._journal = os.memfd_create("journal")
         outputs = [self._stdout.childs_end, self._stderr.childs_end]
-        self.alive = False
+        with childs_end:
+            server.ask_for_child([childs_end.fileno(), *outputs, self._journal])
+        for fd in outputs:
+            os.close(fd)
+
+    @classmethod
+    def start(cls, server: Server, setup: Setup) -> "Process":
+        process, server.spare = server.spare or cls(server), None
         try:
-            self._pid = server.fork([childs_end.fileno(), *outputs, self._journal])
+            process._pid = server.await_child()
         except BaseException:
-            self.close()
+            process.close()
             raise
-        finally:
-            childs_end.close()
-            for fd in outputs:
-                os.close(fd)
-        self.alive = server.busy = True
-        self._send(setup)
+        process.alive = server.busy = True
+        process._send(setup)
+        return process
 
     def ask(self, request: Request, conditions: Conditions) -> Observation:
         started = time.monotonic()
@@ -87,10 +94,12 @@ class Process:
         if self._channel.fileno() < 0:
             return
         self._kill()
-        self.server.busy = False
         self._channel.close()
         for fd in (self._stdout.fd, self._stderr.fd, self._journal):
             os.close(fd)
+        if self.server.busy:
+            self.server.busy = False
+            self.server.spare = Process(self.server)
 
     def _send(self, message: object) -> None:
         with suppress(ConnectionError):  # a dead child shows in the wait that follows

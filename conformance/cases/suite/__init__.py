@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +13,12 @@ from conformance.cases.suite.inputs import InputReader
 from conformance.cases.suite.tables import Table
 from conformance.model.case import Case
 from conformance.model.errors import UsageError
-from conformance.model.known import KnownIssue
+from conformance.model.suite import Suite
 
 FORMAT = 1
 MOST_CASES = 1_000_000
 
 _KEYS = ("format", "record_ptx", "defaults", "case", "issue")
-
-
-@dataclass(frozen=True)
-class Suite:
-    cases: list[Case]
-    known_issues: list[KnownIssue] = field(default_factory=list)
 
 
 def load(path: Path) -> Suite:

@@ -1,0 +1,12 @@
+"""Cases together with their known issues."""
+
+from dataclasses import dataclass, field
+
+from conformance.model.case import Case
+from conformance.model.known import KnownIssue
+
+
+@dataclass(frozen=True)
+class Suite:
+    cases: list[Case]
+    known_issues: list[KnownIssue] = field(default_factory=list)
