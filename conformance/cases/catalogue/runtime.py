@@ -1,7 +1,7 @@
 """What the driver and the device runtime supply: printf, assert, malloc and cudadevrt."""
 
 from conformance.cases.basics import KERNEL, computes, exported, kernel
-from conformance.cases.dsl import GUIDE, LANGUAGE, PRACTICE, Area, link, maps, ptx, source
+from conformance.cases.dsl import GUIDE, LANGUAGE, PRACTICE, Area, cpp, link, maps, ptx, source
 from conformance.checks import Defines, Either, LeavesUndefined, Omits, Says
 from conformance.model.inputs import Input, ToolkitFile
 from conformance.model.kinds import Kind
@@ -50,6 +50,21 @@ case.in_each_form(
         exported("bump", "return (int)(100 * sin(1.0 / (x | 1)));"),
     ).expect(Defines("entry"), maps([0, 2, 8], [168, 64, 22])),
     forms=(Kind.CUBIN, Kind.LTOIR),
+)
+
+case(
+    "runtime/toolkit-header",
+    LANGUAGE,
+    "A module that includes a header of the toolkit links like any other.",
+    link(
+        ptx(KERNEL),
+        ptx(
+            cpp(
+                "halves",
+                '#include <cuda_fp16.h>\nextern "C" __device__ int bump(int x) { return __half2int_rn(__int2half_rn(x)); }',
+            )
+        ),
+    ).expect(Defines("bump"), maps([3, 2049, 4099], [3, 2048, 4100])),
 )
 
 DEVICE_RUNTIME = Input(name="libcudadevrt.a", recipe=ToolkitFile("libcudadevrt.a", Kind.ARCHIVE))

@@ -232,7 +232,7 @@ case(
     link(ptx(KERNEL), BUMP).expect(*WORKS, Defines("bump")),
     lto(ltoir(KERNEL), BUMP).expect(*WORKS, Omits("bump")),
     backends=NUMBA,
-    conditions={"cache": "cold"},
+    conditions={"cache": "cold"},  # numba needs to see a driver to compile to PTX
 )
 case(
     "numba/compiler-warning",

@@ -1,0 +1,41 @@
+"""Files that a release has written or read must open, whole, in every later one.
+
+Never edit a folder here. A new format gets a new folder.
+"""
+
+import json
+from pathlib import Path
+
+from conformance.cases import selection
+from conformance.model.plain import to_plain
+from conformance.reporting import run_folder
+
+V1 = Path(__file__).with_name("v1")
+
+
+def holds(read, stored):
+    """Everything stored is there; later fields may be too."""
+    if isinstance(stored, dict):
+        return all(key in read and holds(read[key], value) for key, value in stored.items())
+    if isinstance(stored, list):
+        return len(read) == len(stored) and all(map(holds, read, stored))
+    return read == stored
+
+
+def test_a_run_of_format_1_loses_nothing():
+    header, *results, _ = map(json.loads, (V1 / "results.jsonl").read_text().splitlines())
+    run = run_folder.read(V1)
+    assert run.shortfall is None and len(results) == 6
+    assert holds({"type": "header", **to_plain(run.header)}, header)
+    assert holds([{"type": "result", **to_plain(result)} for result in run.results()], results)
+
+
+def test_a_suite_and_known_issues_of_format_1_still_explain_that_run():
+    suite = selection.gather([V1 / "suite.toml"], [V1 / "issues.toml"])
+    assert [(case.id, case.steps[0].result) for case in suite.cases] == [
+        ("works", "linked"),
+        ("twice", "rejected"),
+    ]
+    (crash,) = [result for result in run_folder.read(V1).results() if result.outcome == "crash"]
+    (issue,) = suite.known_issues
+    assert issue.applies_to(crash) and issue.explains(crash.outcome, crash.signature)
