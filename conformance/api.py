@@ -20,6 +20,12 @@ from conformance.model.result import Outcome, StepRecord
 __all__ = ["ConformanceError", "Input", "LinkError", "LinkWarning", "Linked", "Options", "link"]
 
 _ONE_AT_A_TIME = threading.Lock()
+# A fork waits for a link in another thread, or it would inherit the lock held for ever.
+os.register_at_fork(
+    before=_ONE_AT_A_TIME.acquire,
+    after_in_parent=_ONE_AT_A_TIME.release,
+    after_in_child=_ONE_AT_A_TIME.release,
+)
 
 
 @dataclass(frozen=True)
@@ -80,6 +86,13 @@ def link(
     Sources compile to LTO-IR under `lto`, and to PTX otherwise. Raises `LinkError` when the
     linker fails, and `ConformanceError` when the link could not be tried.
     """
+    _require_types(
+        options=(options, Options | Mapping | None, "Options or a mapping"),
+        toolkit=(toolkit, str | None, "a string, such as '12.9'"),
+        backend=(backend, str, "a string"),
+        output=(output, str | None, "a string"),
+        timeout=(timeout, int | float, "a number of seconds"),
+    )
     if isinstance(inputs, str | bytes | os.PathLike | Input):
         inputs = [inputs]
     if not isinstance(options, Options):
@@ -123,6 +136,12 @@ def link(
         seconds=step.seconds,
         toolkit=result.toolkit,
     )
+
+
+def _require_types(**arguments: tuple[object, Any, str]) -> None:
+    for name, (value, wanted, in_words) in arguments.items():
+        if not isinstance(value, wanted):
+            raise UsageError(f"{name} takes {in_words}, not {value!r}")
 
 
 def _input(item: object, compile_to: Kind, flags: Sequence[str]) -> recipes.Input:

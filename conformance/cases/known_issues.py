@@ -1,11 +1,13 @@
 """Read known-issue files."""
 
+import difflib
 import fnmatch
 import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from conformance.backends import registry
 from conformance.binaries import limits, text
 from conformance.model.errors import UsageError, unknown
 from conformance.model.known import KnownIssue
@@ -15,6 +17,7 @@ from conformance.model.versions import parse_range
 
 BUILT_IN = Path(__file__).with_name("known_issues.toml")
 _PLURALS = {"case": "cases", "signature": "signatures", "backend": "backends", "arch": "archs"}
+_COMPONENTS = ("nvjitlink", "driver", "producer", "cuda-bindings", "cuda-core", "numba-cuda")
 _FAULTS = (Outcome.FAIL, Outcome.CRASH, Outcome.TIMEOUT)
 
 
@@ -65,7 +68,16 @@ def _issue(table: dict[str, Any], origin: str) -> KnownIssue:
         raise UsageError("cases, versions, signature and reason must not be empty")
     for wanted in issue.versions.values():
         parse_range(wanted)
+    _refuse_typos("component", issue.versions, _COMPONENTS)
+    _refuse_typos("backend", (*issue.backends, *issue.except_backends), [*registry.BUILT_IN])
     return issue
+
+
+def _refuse_typos(what: str, names: Iterable[str], known: Sequence[str]) -> None:
+    """Other packages can add names, so only a near miss of a built-in one is a mistake."""
+    for name in set(names) - set(known):
+        if difflib.get_close_matches(name, known, cutoff=0.9) and name not in registry.names():
+            raise unknown(what, name, known)
 
 
 def require_matches(issues: Iterable[KnownIssue], case_ids: Sequence[str]) -> None:

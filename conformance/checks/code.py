@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from conformance.checks.outputs import cubin_of, module_of, named, output, ptx_of
+from conformance.checks.outputs import NoOutput, cubin_of, module_of, named, output, ptx_of
 from conformance.model.case import Check
 from conformance.model.kinds import Kind
 from conformance.model.observation import Observation
@@ -111,10 +111,11 @@ class _AgainstStep(Check):
             return module_of(step).defined, module_of(step).undefined
         return ptx_of(step).text if self.aspect == "ptx" else output(step, Kind(self.aspect))
 
-    def _same(self, step: Observation, steps: Sequence[Observation]) -> bool | None:
-        """`None` when either side is empty, which would make the comparison say nothing."""
+    def _same(self, step: Observation, steps: Sequence[Observation]) -> bool:
         mine, theirs = self._view(step), self._view(steps[self.other])
-        return mine == theirs if mine and theirs else None
+        if not (mine and theirs):
+            raise NoOutput(f"there is no {self._what()} to compare")
+        return mine == theirs
 
     def _what(self) -> str:
         return f"code for {self.function}" if self.function else self.aspect
@@ -122,7 +123,7 @@ class _AgainstStep(Check):
 
 class SameAs(_AgainstStep):
     def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
-        return {True: None, False: "they differ", None: "there is none"}[self._same(step, steps)]
+        return None if self._same(step, steps) else "they differ"
 
     def __str__(self) -> str:
         return f"give the same {self._what()} as step {self.other + 1}"
@@ -130,7 +131,7 @@ class SameAs(_AgainstStep):
 
 class DiffersFrom(_AgainstStep):
     def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
-        return {True: "they are equal", False: None, None: "there is none"}[self._same(step, steps)]
+        return "they are equal" if self._same(step, steps) else None
 
     def __str__(self) -> str:
         return f"give other {self._what()} than step {self.other + 1}"
@@ -151,7 +152,7 @@ class Uses(Check):
         found = self._figure(step)
         base = 0 if self.other is None else self._figure(steps[self.other])
         if found is None or base is None:
-            return "the cubin does not state it"
+            raise NoOutput(f"the cubin does not state it for {self.kernel}")
         bound = base + self.amount
         return None if RELATIONS[self.relation](found, bound) else f"{found} against {bound}"
 

@@ -52,15 +52,15 @@ def judge(case: Case, seen: Sequence[Observation], archs: Sequence[str | None]) 
     failures: list[Failure] = []
     for index, step in enumerate(case.steps):
         if index == len(seen):
-            blocking: Failure | None = Failure("lacks an earlier step's output")
-        else:
-            blocking = _wrong_result(step, seen[index]) or _bad_output(
-                step, seen[index], archs[index]
-            )
-        if blocking:
+            failures.append(Failure("lacks an earlier step's output").in_step(index, count))
+            break
+        versions = list(_each_output(step, seen[index]))
+        malformed = (_bad_output(step, version, archs[index]) for version in versions)
+        if blocking := _wrong_result(step, seen[index]) or next(filter(None, malformed), None):
             failures.append(blocking.in_step(index, count))
             break
-        failures += [failure.in_step(index, count) for failure in _failed(step, seen[index], seen)]
+        failed = {f.signature: f for version in versions for f in _failed(step, version, seen)}
+        failures += [failure.in_step(index, count) for failure in failed.values()]
     return Verdict(Outcome.FAIL if failures else Outcome.PASS, tuple(failures))
 
 
@@ -69,6 +69,13 @@ def holds(check: Check, step: Observation, steps: Sequence[Observation]) -> bool
         return check.judge(step, steps) is None
     except (NoOutput, FormatError):
         return False
+
+
+def _each_output(step: Step, seen: Observation) -> Iterator[Observation]:
+    """A race may spoil the output of one thread or round alone."""
+    yield seen
+    for variant in seen.variants:
+        yield replace(seen, outputs=seen.outputs | {step.output: variant})
 
 
 def _wrong_result(step: Step, seen: Observation) -> Failure | None:

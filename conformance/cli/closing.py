@@ -17,6 +17,9 @@ def close(run: Run, as_json: bool, required: Sequence[str] = ()) -> int:
     status, sentence = tally.verdict(run.shortfall)
     if lack := _unmet_requirement(tally, required):
         status, sentence = 2, f"{lack} {sentence if status else ''}".strip()
+    if run.header.shard:
+        index, count = run.header.shard
+        sentence += f" This is shard {index}/{count} alone; `conformance report` merges shards."
     if as_json:
         counts = {column.replace(" ", "_"): tally.total[column] for column in COLUMNS}
         emit({"type": "summary", "verdict": sentence, "folder": str(run.folder), **counts})

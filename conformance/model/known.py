@@ -58,11 +58,11 @@ def classify(result: Result, issues: Iterable[KnownIssue]) -> tuple[Status, str]
         return (Status.NEW if result.outcome == Outcome.ERROR else Status.EXPECTED), ""
     applying = [issue for issue in issues if issue.applies_to(result)]
     endings = {(attempt.outcome, attempt.signature) for attempt in result.attempts}
-    endings.add((result.outcome, result.signature))
     explaining = [issue for issue in applying if issue.explains(result.outcome, result.signature)]
     certain = [issue for issue in applying if not issue.intermittent]
 
     if len(endings) > 1:
+        endings.add((result.outcome, result.signature))  # launching may have added to it
         by_chance = [issue for issue in applying if issue.intermittent]
         foreseen = all(
             outcome == Outcome.PASS or any(i.explains(outcome, signature) for i in by_chance)

@@ -57,3 +57,5 @@ class Account:
 @dataclass(kw_only=True)
 class Observation(Account):
     outputs: dict[Kind, bytes] = field(default_factory=dict, repr=False)
+    variants: list[bytes] = field(default_factory=list, repr=False)
+    """Other outputs that the same request gave in another thread or round."""

@@ -101,10 +101,8 @@ class Result:
     @property
     def rate(self) -> str:
         """How often a repeated cell ended with its outcome, as in `3 of 20`."""
-        if not self.attempts:
-            return ""
         alike = sum(attempt.outcome == self.outcome for attempt in self.attempts)
-        return f"{alike} of {len(self.attempts)}"
+        return f"{alike} of {len(self.attempts)}" if alike else ""
 
     @property
     def is_surprise(self) -> bool:

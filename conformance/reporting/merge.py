@@ -12,7 +12,7 @@ from conformance.reporting.run_writer import RunWriter, record_of
 
 
 def merge(runs: Sequence[Run], out: Path, overwrite: bool = False) -> Run:
-    """Where runs share a cell, the result that says most is kept; a surprise always wins."""
+    """Where runs share a cell, the result that says most is kept; bad news always wins."""
     if any(out.exists() and out.samefile(run.folder) for run in runs):
         raise UsageError(f"--out {out} is one of the runs to merge; choose another folder")
     _require_whole(runs)
@@ -28,7 +28,7 @@ def merge(runs: Sequence[Run], out: Path, overwrite: bool = False) -> Run:
                 driverless[result.cell] = f"{result.backend} {result.case}"
     # A host without a driver cannot know which producer the driver's host would choose.
     for cell, key in driverless.items():
-        if key in with_driver and not best[cell][0][-2]:
+        if key in with_driver and not any(best[cell][0]):
             del best[cell]
 
     with RunWriter.start(out, _merged_header(runs, len(best)), overwrite) as writer:
@@ -45,7 +45,7 @@ def merge(runs: Sequence[Run], out: Path, overwrite: bool = False) -> Run:
 
 def _weight(result: Result) -> tuple[bool, ...]:
     judged = result.outcome.is_verdict
-    return result.is_surprise, result.executed, judged, result.outcome == Outcome.ERROR
+    return result.is_surprise, result.outcome == Outcome.ERROR, result.executed, judged
 
 
 def _require_whole(runs: Sequence[Run]) -> None:

@@ -58,9 +58,11 @@ def _holds_a_run(folder: Path) -> bool:
     """Even one that was cut off in its first line, but not another program's results.jsonl."""
     try:
         with (folder / RESULTS).open("rb") as file:
-            return _OPENING.startswith(file.read(len(_OPENING)))
+            start = file.read(len(_OPENING))
     except OSError:
         return False
+    is_alone = len(list(folder.iterdir())) == 1
+    return start == _OPENING or (_OPENING.startswith(start) and is_alone)
 
 
 @contextmanager
@@ -92,10 +94,10 @@ class RunWriter:
         require_vacant(folder, overwrite)
         writer = cls(folder)
         with explaining_disk_errors(folder):
-            writer._file.truncate(0)
             shutil.rmtree(folder / "artifacts", ignore_errors=True)
             for report in REPORTS:
                 (folder / report).unlink(missing_ok=True)
+            writer._file.truncate(0)
             writer.append(record_of("header", header))
         return writer
 

@@ -70,6 +70,8 @@ class Tally:
             return 2, f"Incomplete: {shortfall}."
         if total["error"]:
             return 2, f"{counted(total['error'], 'cell')} could not be judged because of an error."
+        if not self.rows:
+            return 2, "Nothing was run: there are no cells, as when there are too many shards."
         if not judged(total):
             return 2, "Nothing was run: every cell is unsupported."
         if total["surprise"]:

@@ -23,6 +23,7 @@ from conformance.worker.wire import Setup, receive, send
 
 _Work = Callable[[Request, Recorder], bytes]
 _MOST_LOG_CHARACTERS = 1 << 20
+_MOST_VARIANTS = 64
 
 
 def serve(channel: socket.socket, journal: int, tool: Any, libraries: Mapping[str, str]) -> None:
@@ -78,16 +79,21 @@ def _observe(work: _Work, request: Request, journal: int, threads: int) -> Obser
     """Of several rounds or threads, the first refusal stands for all; else the first."""
     first: Observation | None = None
     outputs: set[int] = set()
+    distinct: list[bytes] = []
     warmed_up: dict[str, int] = {}
     with warnings.catch_warnings(record=True, action="always") as raised:
         for round_number in range(request.times):
             if round_number and round_number == request.times // 2:
                 warmed_up = _usage()
             for seen in _at_once(lambda: _attempt(work, request, journal), threads):
-                outputs.add(hash((seen.code, *seen.outputs.values())))
+                ending = hash((seen.code, *seen.outputs.values()))
+                if ending not in outputs and len(distinct) < _MOST_VARIANTS:
+                    distinct += seen.outputs.values()
+                outputs.add(ending)
                 if first is None or (seen.code and not first.code):
                     first = seen
     assert first is not None
+    first.variants = distinct[1:] if first.outputs else []
     first.warnings += dict.fromkeys(f"{w.category.__name__}: {w.message}" for w in raised)
     first.facts["peak_kib"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     first.facts["other_threads_ms"] = (

@@ -73,10 +73,9 @@ class Server:
                 env=self._environment(spec),
                 start_new_session=True,  # Ctrl-C is the parent's to handle
             )
-        self.pid = process.pid
         os.close(lifeline)
         hold.callback(_reap, process)
-        hold.callback(os.close, our_end)
+        self._lifeline = hold.enter_context(os.fdopen(our_end, "wb"))
         hold.callback(self.control.close)
 
     def _environment(self, spec: ToolSpec) -> dict[str, str]:
@@ -138,6 +137,14 @@ class Server:
             raise ServerLost("a toolkit server died") from None
         return ending
 
+    def disown(self) -> None:
+        """In a fork of the parent: let go of the server, which is still the parent's."""
+        self.busy = False
+        if self.spare:
+            self.spare.close()
+        self.control.close()
+        self._lifeline.close()
+
     def close(self) -> None:
         if self.spare:
             self.spare.close()
@@ -191,6 +198,11 @@ class Pool:
             self.discard(spec)
         self._failures.clear()
 
+    def start_afresh(self) -> None:
+        while self._servers:
+            self._servers.popitem()[1].disown()
+
 
 POOL = Pool()
 atexit.register(POOL.close)
+os.register_at_fork(after_in_child=POOL.start_afresh)

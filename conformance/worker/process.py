@@ -113,7 +113,8 @@ class Process:
             waiting.register(fd, select.POLLIN)
         next_check = time.monotonic() + _SECONDS_BETWEEN_CHECKS
         while True:
-            ready = {fd for fd, _ in waiting.poll(_SECONDS_BETWEEN_CHECKS * 1000)}
+            patience = min(_SECONDS_BETWEEN_CHECKS, max(0, deadline - time.monotonic()))
+            ready = {fd for fd, _ in waiting.poll(patience * 1000)}
             for fd in ready & streams.keys():
                 if not streams[fd].drain():
                     waiting.unregister(fd)

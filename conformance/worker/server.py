@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
-from conformance.model.errors import ConformanceError, HarnessError, Unsupported
+from conformance.model.errors import ConformanceError, HarnessError
 from conformance.model.job import ToolSpec
 from conformance.model.tool import Loaded, Tool
 from conformance.worker import child, libc, mappings, watch
@@ -57,9 +57,9 @@ def _load(spec: ToolSpec) -> tuple[Tool, Loaded]:
     except ConformanceError:
         raise
     except Exception as error:
-        raise Unsupported(
-            f"{class_name} failed to load ({type(error).__name__}: {error}); "
-            "choose versions that work together with --with PACKAGE==VERSION"
+        raise HarnessError(
+            f"{class_name} failed to load ({type(error).__name__}: {error}); install what is "
+            "missing, or choose versions that work together with --with PACKAGE==VERSION"
         ) from None
     mappings.verify(libraries)
     if len(list(Path("/proc/self/task").iterdir())) > 1:

@@ -11,7 +11,7 @@ import threading
 import time
 from pathlib import Path
 
-from conformance.adapter import Rejected
+from conformance.adapter import Rejected, Unsupported
 from conformance.backends.nvjitlink import NvJitLink
 
 
@@ -70,6 +70,13 @@ class GivesGarbage(_Broken):
         return b"\x7fELF and nothing more"
 
 
+class GivesGarbageInLaterThreads(_Broken):
+    def misbehave(self):
+        if not threading.current_thread().name.endswith("_0"):
+            return b"garbage"
+        return None
+
+
 class GivesNoBytes(_Broken):
     def misbehave(self):
         return 42
@@ -117,6 +124,11 @@ class KillsItsWorkerOnce(_Broken):
             status = Path(f"/proc/{os.getppid()}/stat").read_text()
             os.kill(int(status.rpartition(")")[2].split()[1]), signal.SIGKILL)
             time.sleep(600)
+
+
+class NotOnThisHost(_Broken):
+    def load(self, libraries):
+        raise Unsupported("this host lacks something")
 
 
 class CannotLoad(_Broken):

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import warnings
 
 import pytest
@@ -102,3 +104,22 @@ def test_no_cache_is_added_where_the_cache_crashes(kernel, toolkit, callee, incr
 def test_one_link_takes_one_toolkit(kernel):
     with pytest.raises(ConformanceError, match="a link takes one"):
         link([kernel], toolkit="12.0..12.2")
+
+
+@pytest.mark.parametrize("wrong", [{"toolkit": 12.9}, {"timeout": None}, {"options": ["-lto"]}])
+def test_an_argument_of_the_wrong_type_is_named(kernel, wrong):
+    with pytest.raises(ConformanceError, match=f"{next(iter(wrong))} takes"):
+        link([kernel], **wrong)
+
+
+def test_forks_of_a_process_that_has_linked_can_link(sources):
+    script = """
+import multiprocessing, conformance
+def link(_):
+    return conformance.link(["kernel.cu", "func.cu"], toolkit="13.5").defined
+link(0)
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    print(set(pool.map(link, range(6))), link(0))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=sources, timeout=60)
+    assert printed == b"{('bump', 'entry')} ('bump', 'entry')\n"

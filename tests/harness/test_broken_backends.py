@@ -68,6 +68,11 @@ def test_a_flood_is_drained_and_its_ends_are_kept(run_broken):
     assert "bytes left out" in stderr and len(stderr) < 70_000
 
 
+def test_the_output_of_every_thread_is_judged(run_broken):
+    status, result = run_broken("GivesGarbageInLaterThreads", "--threads", "3")
+    assert (status, result["signature"]) == (1, "gave output that is not cubin")
+
+
 def test_memory_is_capped(run_broken):
     status, result = run_broken("EatsMemory", "--memory-limit", "300")
     assert (status, result["outcome"], result["steps"][0]["code"]) == (1, "crash", "MEMORY_LIMIT")
@@ -93,4 +98,4 @@ def test_a_backend_that_cannot_load_gives_cause_and_cure(cli, broken, make_suite
     ran = cli(*make_suite(), "--backend", "CannotLoad", env=broken)
     assert ran.returncode == 2
     assert "a_wrapper_that_is_not_installed" in ran.stdout and "--with" in ran.stdout
-    assert "Nothing was run" in ran.stdout
+    assert "could not be judged" in ran.stdout

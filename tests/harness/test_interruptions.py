@@ -58,7 +58,7 @@ def test_an_interrupted_run_resumes_exactly(
     assert cells[: len(finished)] == finished and len(set(cells)) == len(cells) == CELLS
 
 
-@pytest.mark.parametrize("fraction", [0, 0.01, 0.5, 0.999])
+@pytest.mark.parametrize("fraction", [0.01, 0.5, 0.999])
 def test_a_run_that_was_cut_at_any_byte_resumes(cli, make_suite, tmp_path, stored, fraction):
     command = [*make_suite(5), *PLAIN]
     assert cli(*command).returncode == 0
@@ -112,7 +112,8 @@ def test_out_never_overwrites_unasked(cli, make_suite, tmp_path):
 def test_a_results_file_of_another_program_is_not_overwritten(cli, make_suite, tmp_path):
     theirs = tmp_path / "run" / "results.jsonl"
     theirs.parent.mkdir()
-    for content in ('{"loss": 0.5}\n', '{"loss": 0.5}'):
+    (theirs.parent / "artifacts").mkdir()
+    for content in ('{"loss": 0.5}\n', '{"loss": 0.5}', ""):
         theirs.write_text(content)
         for flag in ("--overwrite", "--resume"):
             assert cli(*make_suite(), *PLAIN, flag).returncode == 2

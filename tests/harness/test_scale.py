@@ -91,10 +91,10 @@ def test_merged_shards_equal_the_whole_run(cli, make_suite, tmp_path, stored):
 def test_a_verdict_replaces_an_unsupported_cell_in_a_merge(
     cli, make_suite, broken, tmp_path, stored
 ):
-    command = [*make_suite(), "--backend", "CannotLoad"]
+    command = [*make_suite(), "--backend", "NotOnThisHost"]
     assert cli(*command, "--out", "without", env=broken).returncode == 2
     module = tmp_path / "site" / "broken_backends.py"
-    module.write_text(module.read_text() + "\nCannotLoad = Refuses\n")
+    module.write_text(module.read_text() + "\nNotOnThisHost = Refuses\n")
     assert cli(*command, "--out", "with", env=broken).returncode == 1
     assert cli("report", "with", "without", "--out", "merged").returncode == 1
     assert [result["outcome"] for result in stored(tmp_path / "merged")] == ["pass", "fail", "pass"]

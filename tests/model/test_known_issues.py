@@ -44,6 +44,7 @@ MIXED = [Attempt(Outcome.PASS), Attempt(KNOWN.outcome, KNOWN.signature)]
         ({"conditions": Conditions(cache=Cache.COLD)}, {"cache": ("cold",)}, "expected"),
         ({}, {"poison": True}, "new"),
         (PASSED, {"executed": True}, "expected"),
+        ({"attempts": [Attempt(Outcome.PASS)] * 3}, {}, "expected"),  # it failed when launched
         ({"attempts": MIXED}, {}, "flaky"),
         ({"attempts": MIXED}, {"intermittent": True}, "expected"),
         ({"attempts": [*MIXED, Attempt(Outcome.CRASH)]}, {"intermittent": True}, "flaky"),

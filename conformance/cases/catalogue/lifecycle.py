@@ -162,6 +162,7 @@ for name, step in (("ptx", link(ptx(ALONE), ptx(BUMP))), ("ltoir", lto(ltoir(ALO
         .expect(Returns(2, OK), Defines("entry"), BUMPS)
         .observe(Returns(3, OK)),
         backends=RAW,
+        conditions={"poison": True},
     )
 case(
     "go-on-after-a-refused-input",
