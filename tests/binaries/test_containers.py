@@ -64,11 +64,14 @@ def test_suffixes_and_identifiers(vendor, tmp_path, compress):
     assert all(detect.kind_of(e.payload) is e.kind for e in entries if not e.opaque)
 
 
-@pytest.mark.parametrize(("release", "method"), [("12.0", "lz4"), ("13.5", "zstd")])
-def test_payload_is_the_cubin_that_went_in(release, method):
-    [entry] = entries_of(load(f"fatbin/kernel-{release}.fatbin"))
+@pytest.mark.parametrize(
+    ("name", "method"),
+    [("bump-12.0", None), ("bump-compressed-12.0", "lz4"), ("bump-13.5", "zstd")],
+)
+def test_payload_is_the_cubin_that_went_in(name, method):
+    [entry] = entries_of(load(f"fatbin/{name}.fatbin"))
     assert entry.compression == method
-    assert entry.payload == load(f"objects/kernel-{release}.cubin")
+    assert entry.payload == load(f"objects/bump-{name[-4:]}.cubin")
 
 
 def test_ltoir_payloads():

@@ -72,7 +72,7 @@ def test_every_cut_is_noticed(name):
             describe(data[:length], name)
 
 
-@pytest.mark.parametrize("release", ["12.0", "13.5"])
+@pytest.mark.parametrize("release", ["compressed-12.0", "13.5"])
 @pytest.mark.parametrize("claimed", [limits.MAX_DECOMPRESSED_BYTES, 1 << 60])
 def test_a_claimed_size_is_not_allocated(release, claimed):
     data = bytearray(fixtures.path(f"fatbin/bump-{release}.fatbin").read_bytes())
