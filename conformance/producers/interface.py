@@ -1,11 +1,12 @@
 """The interface of a producer."""
 
+import ctypes
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from conformance.model.job import Request
-from conformance.model.recorder import Recorder
+from conformance.model.recorder import Recorder, Rejected
 from conformance.model.tool import Tool
 
 
@@ -24,3 +25,17 @@ class Producer(Tool, ABC):
 def sets(flags: Sequence[str], *names: str) -> bool:
     """Whether the user's flags already decide what one of `names` would."""
     return any(flag.partition("=")[0] in names for flag in flags)
+
+
+def checked_calls(
+    library: ctypes.CDLL, recorder: Recorder, result_name: Callable[[int], str]
+) -> Callable[..., None]:
+    """`call(function, *arguments)` for a C library whose functions return 0 on success."""
+
+    def call(name: str, *arguments: object) -> None:
+        with recorder.call(name):
+            code = getattr(library, name)(*arguments)
+        if code:
+            raise Rejected(name, result_name(code))
+
+    return call

@@ -7,9 +7,9 @@ from ctypes import byref, c_char_p, c_size_t, c_void_p
 
 from conformance.model.job import Request
 from conformance.model.kinds import Kind
-from conformance.model.recorder import Recorder, Rejected
+from conformance.model.recorder import Recorder
 from conformance.model.tool import Loaded
-from conformance.producers.interface import Producer
+from conformance.producers.interface import Producer, checked_calls
 
 _ADDERS = {
     Kind.CUBIN: "nvFatbinAddCubin",
@@ -27,13 +27,8 @@ class NvFatbin(Producer):
         return Loaded()
 
     def produce(self, request: Request, recorder: Recorder) -> bytes:
-        def call(name: str, *arguments: object) -> None:
-            with recorder.call(name):
-                code = getattr(self.library, name)(*arguments)
-            if code:
-                recorder.error_log = self.library.nvFatbinGetErrorString(code).decode()
-                raise Rejected(name, f"RESULT_{code}")
-
+        describe = self.library.nvFatbinGetErrorString
+        call = checked_calls(self.library, recorder, lambda code: str(describe(code).decode()))
         flags = recorder.flags = list(request.options.flags or ())
         handle, size = c_void_p(), c_size_t()
         array = (c_char_p * len(flags))(*map(os.fsencode, flags))

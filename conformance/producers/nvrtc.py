@@ -12,7 +12,7 @@ from conformance.model.kinds import Kind
 from conformance.model.recorder import Recorder, Rejected
 from conformance.model.session import log_text
 from conformance.model.tool import Loaded
-from conformance.producers.interface import Producer, sets
+from conformance.producers.interface import Producer, checked_calls, sets
 
 _GETTERS = {Kind.PTX: "nvrtcGetPTX", Kind.CUBIN: "nvrtcGetCUBIN", Kind.LTOIR: "nvrtcGetLTOIR"}
 
@@ -25,13 +25,11 @@ class Nvrtc(Producer):
         self.library.nvrtcGetErrorString.restype = c_char_p
         return Loaded()
 
+    def _result_name(self, code: int) -> str:
+        return str(self.library.nvrtcGetErrorString(code).decode().removeprefix("NVRTC_ERROR_"))
+
     def produce(self, request: Request, recorder: Recorder) -> bytes:
-        def call(name: str, *arguments: object) -> None:
-            with recorder.call(name):
-                code = getattr(self.library, name)(*arguments)
-            if code:
-                error = self.library.nvrtcGetErrorString(code).decode()
-                raise Rejected(name, error.removeprefix("NVRTC_ERROR_"))
+        call = checked_calls(self.library, recorder, self._result_name)
 
         def sized(getter: str) -> bytes:
             size = c_size_t()
