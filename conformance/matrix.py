@@ -9,7 +9,8 @@ from conformance.model.case import Case
 from conformance.model.conditions import Conditions
 from conformance.model.errors import UsageError
 from conformance.model.known import KnownIssue
-from conformance.targets import Target, resolve_arch, unmet
+from conformance.targets import Target, unmet
+from conformance.worker.gpu import find_gpu
 
 MOST_CELLS = 2_000_000
 
@@ -21,8 +22,8 @@ class Cell:
 
     @property
     def arch(self) -> str:
-        if self.case.arch == NATIVE:
-            return resolve_arch(NATIVE)
+        if self.case.arch == NATIVE and (gpu := find_gpu()):
+            return gpu.arch
         return self.case.arch or self.target.arch
 
     @property
@@ -45,6 +46,8 @@ class Cell:
         """Why this cell cannot be tried, as far as that is known before trying."""
         if reason := self.target.gap:
             return reason
+        if self.arch == NATIVE:
+            return "the architecture 'native' needs a GPU"
         for step in self.case.steps:
             if step.producer is None and (lack := self.target.capabilities.gap(step)):
                 return f"{self.target.backend} cannot express {lack}"

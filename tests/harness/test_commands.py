@@ -136,6 +136,14 @@ def test_a_missing_gpu_can_fail_the_run(cli, flags, message):
 
 
 @without_gpu
+def test_a_case_for_the_native_architecture_is_unsupported_and_the_run_goes_on(cli):
+    cases = ("--case", "driver/target/from-the-context", "--backend", "culink,nvjitlink")
+    ran = cli(*ONE_CASE, *cases, "--json")
+    assert ran.returncode == 0
+    assert sorted(result["outcome"] for result in ran.results) == ["pass", *["unsupported"] * 2]
+
+
+@without_gpu
 def test_auto_falls_back_to_the_driver_below_12_3(cli, sources):
     ran = cli(
         "link", "kernel.cu", "func.cu", "--backend", "auto", "--toolkit", "12.2,12.5", "--json"
