@@ -20,7 +20,7 @@ from conformance.worker.process import Process
 from conformance.worker.wire import Setup
 
 _TOOL = ToolSpec(factory="conformance.worker.gpu_tool:GpuTool", sees_gpu=True)
-_DEVICE_FILES = tuple(Path("/dev", name) for name in ("nvidiactl", "dxg", "nvgpu", "nvmap"))
+_DEVICE_FILES = ("/dev/nvidiactl", "/proc/driver/nvidia", "/dev/dxg", "/dev/nvgpu", "/dev/nvmap")
 """Of the driver on Linux, under WSL and on Tegra. Without any, no process need be started."""
 
 
@@ -38,7 +38,7 @@ class Gpu:
 
 @cache
 def _probe() -> Gpu | str:
-    if not any(map(Path.exists, _DEVICE_FILES)):
+    if not any(Path(name).exists() for name in _DEVICE_FILES):
         return NO_DRIVER
     try:
         path = Path(POOL.get(_TOOL).loaded.mapped["driver"])

@@ -32,7 +32,8 @@ def main(control_fd: int, lifeline_fd: int) -> None:
     send(control, loaded)
     # Keep the collector off these objects, or each child would copy the pages they lie on.
     gc.freeze()
-    libc.prepare_heap_for_forks()
+    if not spec.sees_gpu:  # starting the driver costs far more than this would save
+        libc.prepare_heap_for_forks()
     while fds := socket.recv_fds(control, 1, 4)[1]:
         _serve(control, tool, spec, fds)
 

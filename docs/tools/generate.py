@@ -117,8 +117,9 @@ def faults(reference: Reference) -> list[str]:
         f"Each of these {len(by_reason)} faults stands with the releases that show it, and",
         "a command to see it. The command exits 0 and counts one known issue; the report and",
         "`--json` have the details. What counts as a fault is model-labelled.",
+        "Faults of the cache need a GPU, where only the releases that they list were tried.",
     ]
-    for heading in sorted(sections, key=lambda heading: ("crash" not in heading, heading)):
+    for heading in sorted(sections, key=lambda heading: ("toolkit" not in heading, heading)):
         lines += ["", f"## {heading}", "", *sections[heading]]
     return lines
 
