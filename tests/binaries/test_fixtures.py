@@ -47,7 +47,8 @@ def test_a_wrong_name_points_at_the_nearest():
 @pytest.mark.parametrize(
     "name",
     [
-        "objects/bump-12.0.o",
+        # Not bump-12.0.o: 12.0 links a host object from freed memory, and can crash doing so.
+        "fatbin/bump-12.0.fatbin",
         "objects/bump-12.0.a",
         "objects/bump-12.9.cubin",
         "objects/bump-12.9.ptx",
