@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from conformance.model.arch import DEFAULT_ARCH, NATIVE
-from conformance.model.case import Case
+from conformance.model.case import Case, Step
 from conformance.model.conditions import Conditions
 from conformance.model.errors import UsageError
 from conformance.model.known import KnownIssue
@@ -49,9 +49,18 @@ class Cell:
         if self.arch == NATIVE:
             return "the architecture 'native' needs a GPU"
         for step in self.case.steps:
-            if step.producer is None and (lack := self.target.capabilities.gap(step)):
-                return f"{self.target.backend} cannot express {lack}"
+            if step.producer is None and (lack := self._backend_gap(step)):
+                return f"{self.target.backend} {lack}"
         return unmet(self.case.needs, self.target.versions)
+
+    def _backend_gap(self, step: Step) -> str | None:
+        capabilities = self.target.capabilities
+        if lack := capabilities.gap(step):
+            return f"cannot express {lack}"
+        for option, needs in capabilities.option_needs.items():
+            if getattr(step.options, option) and (lack := unmet(needs, self.target.versions)):
+                return f"{lack} for the option {option}"
+        return None
 
 
 @dataclass(frozen=True)

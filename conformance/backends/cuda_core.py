@@ -52,6 +52,7 @@ class CoreNvJitLink(_Core):
         options=_ON_BOTH | _ON_NVJITLINK,
         outputs={Kind.CUBIN, Kind.PTX, Kind.LTOIR},
         needs={"nvjitlink": ">=12.3"},
+        option_needs={"incremental": {"nvjitlink": ">=13.2"}},
     )
 
 
@@ -118,7 +119,9 @@ class _Link(Session):
     def logs(self) -> None:
         if self.linker is not None:
             with self.wrapper_call("Linker.get_error_log"):
-                self.recorder.error_log = self.linker.get_error_log().rstrip("\0")
+                log = self.linker.get_error_log().rstrip("\0")
+            # A refusal of cuda.core's own leaves the log empty, and its exception says why.
+            self.recorder.error_log = log or self.recorder.error_log
             with self.wrapper_call("Linker.get_info_log"):
                 self.recorder.info_log = self.linker.get_info_log().rstrip("\0")
 

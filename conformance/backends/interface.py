@@ -34,6 +34,8 @@ class Capabilities:
     """The Python distributions to provide."""
     needs: Mapping[str, str] = field(default_factory=dict)
     """Version ranges, as in `{"nvjitlink": ">=12.3"}`."""
+    option_needs: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """Narrower ranges, for the options that it offers with some versions only."""
     own_linker: str | None = None
     """A pattern for the file in `packages` that has nvJitLink built in."""
     cuda_major: int | None = None

@@ -4,6 +4,7 @@ from conformance.cases.basics import ALONE, BUMP, KERNEL, WORKS
 from conformance.cases.dsl import (
     GUIDE,
     HEADER,
+    PRACTICE,
     PTX_ISA,
     UNSPECIFIED,
     Area,
@@ -15,7 +16,7 @@ from conformance.cases.dsl import (
     ptx,
     ptx_text,
 )
-from conformance.checks import Code, Omits, Says
+from conformance.checks import Code, IfRejected, Omits, Says
 
 case = Area("versions")
 
@@ -124,6 +125,17 @@ for release in ("12.9", "13.0", "13.5"):
             lto(ltoir(KERNEL), fixture(name)).expect(*WORKS, Omits("bump")),
             needs=within_major(release),
         )
+for kind, suffix in (("cubin", "cubin"), ("fatbin", "fatbin"), ("object", "o"), ("archive", "a")):
+    case(
+        f"{kind}/too-new-says-so",
+        PRACTICE,
+        "The refusal of machine code that is too new, as in a later libcudadevrt.a, says why.",
+        link(cubin(KERNEL), fixture(f"bump-13.5.{suffix}")).unspecified(
+            IfRejected(Says("error_log", "(?i)newer|version"))
+        ),
+        needs=before("13.5"),
+        linker="nvjitlink",
+    )
 case(
     "ptx-in-fatbin/from-13.5-in-an-older-linker",
     GUIDE,

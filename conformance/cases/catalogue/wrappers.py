@@ -224,6 +224,22 @@ case(
     backends=CORE,
     needs={"nvjitlink": ">=13.2,<13.6"},
 )
+case(
+    "incremental-names-its-release",
+    WRAPPER,
+    "Below 13.2, cuda.core refuses an incremental link, and says which release it takes.",
+    NATIVE.but(extras={"keywords": {"incremental": True}}).rejected(Says("error_log", r"13\.2")),
+    backends=CORE,
+    needs={"nvjitlink": "<13.2"},
+)
+case(
+    "ltoir-output-names-its-release",
+    WRAPPER,
+    "Below 13.3, cuda.core refuses LTO-IR output, and says which release it takes.",
+    OPTIMISED.but(extras={"target": "ltoir"}).rejected(Says("error_log", r"13\.3")),
+    backends=CORE,
+    needs={"nvjitlink": "<13.3", "cuda-core": ">=1.3"},
+)
 
 case(
     "numba/compiles-cuda-source",
