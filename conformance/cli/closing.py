@@ -53,7 +53,7 @@ def _show(tally: Tally) -> None:
     ]
     table([["backend", "toolkit", *COLUMNS], *rows], left=2)
     remarks = [f"{name}: unsupported: {why}" for name, why in tally.idle_backends().items()]
-    if remarks := remarks + list(tally.notes):
+    if remarks := remarks + tally.notes:
         say("\n" + "\n".join(one_line(remark, 400) for remark in remarks))
     for group in list(tally.groups.values())[:_MOST_GROUPS]:
         example = group.example

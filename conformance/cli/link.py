@@ -33,6 +33,7 @@ def link(
     from conformance.cli.link_report import show
     from conformance.model.result import Outcome
     from conformance.reporting.run_writer import record_of, require_vacant
+    from conformance.reporting.tally import Tally
     from conformance.targets import expand
 
     if out:
@@ -52,6 +53,8 @@ def link(
     results = [finished.result for finished in done]
     if not as_json:
         show(results)
+    for remark in Tally.of(results).idle_pins():
+        say(f"warning: {remark}", err=True)
     if out:
         _keep(out, overwrite, cells, done)
 

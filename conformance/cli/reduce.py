@@ -41,8 +41,8 @@ def reduce(
     Ctrl-C keeps the best result so far. Exits 1 when the written files do not show the fault.
     """
     from conformance.reporting.run_writer import record_of
+    from conformance.reporting.vacancy import require_empty
     from conformance.triage import symptoms
-    from conformance.triage.folder import require_empty
     from conformance.triage.reduction.oracle import oracle_for
     from conformance.triage.reduction.result import reduce_into
 

@@ -91,10 +91,10 @@ def _rerun_changes(joined: "Joined", look: "SecondLook") -> None:
 
 
 def _time(joined: "Joined", look: "SecondLook", every_cell: bool) -> "dict[Pair, Timing]":
-    from conformance.upgrade.second_look import MOST_TIMED
+    from conformance.upgrade.second_look import affordable
 
     candidates = look.worth_timing(joined.pairs)
-    chosen = candidates if every_cell else candidates[:MOST_TIMED]
+    chosen = candidates if every_cell else affordable(candidates)
     timings = {}
     with progress("Timing", len(chosen)) as advance:
         for pair in chosen:
@@ -104,6 +104,6 @@ def _time(joined: "Joined", look: "SecondLook", every_cell: bool) -> "dict[Pair,
     if len(timings) < len(candidates):
         joined.notes.append(
             f"Timed {len(timings):,} of {len(candidates):,} cells: those whose first times "
-            "differed most."
+            "differed most, within two minutes. --max-growth time=... times them all."
         )
     return timings

@@ -15,6 +15,7 @@ from conformance.model import VERSION
 from conformance.model.errors import HarnessError, UsageError
 from conformance.model.plain import to_plain
 from conformance.reporting.run_folder import REPORTS, RESULTS, Header, Run
+from conformance.reporting.vacancy import require_replaceable
 
 _OPENING = b'{"type": "header", "format": '
 
@@ -41,17 +42,7 @@ def record_of(kind: str, value: object) -> dict[str, Any]:
 
 def require_vacant(folder: Path, overwrite: bool = False) -> None:
     """Refuse a folder that holds anything, unless it is a run and `overwrite` allows that."""
-    if not folder.exists():
-        return
-    if not folder.is_dir():
-        raise UsageError(f"{folder} is a file; --out takes a new or empty folder")
-    if _holds_a_run(folder):
-        if not overwrite:
-            raise UsageError(
-                f"{folder} holds an earlier run; choose another --out, or pass --overwrite"
-            )
-    elif any(folder.iterdir()):
-        raise UsageError(f"{folder} holds other files; --out takes a new or empty folder")
+    require_replaceable(folder, "run" if _holds_a_run(folder) else None, overwrite)
 
 
 def _holds_a_run(folder: Path) -> bool:

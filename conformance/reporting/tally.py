@@ -28,7 +28,8 @@ class Tally:
     groups: dict[str, Group] = field(default_factory=dict)
     gaps: Counter[tuple[str, str]] = field(default_factory=Counter)
     """Unsupported cells by backend and reason."""
-    notes: dict[str, None] = field(default_factory=dict)
+    backend_notes: dict[str, None] = field(default_factory=dict)
+    pins_used: dict[str, bool] = field(default_factory=dict)
     total: Counter[str] = field(default_factory=Counter)
 
     @classmethod
@@ -44,7 +45,10 @@ class Tally:
         counts["launchable"] = any(step.launches and step.artifacts for step in result.steps)
         self.rows.setdefault((result.backend, result.toolkit), Counter()).update(counts)
         self.total.update(counts)
-        self.notes |= dict.fromkeys(f"{result.backend}: {note}" for note in result.notes)
+        self.backend_notes |= dict.fromkeys(f"{result.backend}: {note}" for note in result.notes)
+        for package, version in result.pins.items():
+            pin = f"{package}=={version}"
+            self.pins_used[pin] = self.pins_used.get(pin, False) or package in result.versions
         if column == "unsupported":
             self.gaps[result.backend, result.reason] += 1
         elif column in ("surprise", "error"):
@@ -52,6 +56,14 @@ class Tally:
             group = self.groups.setdefault(heading, Group(heading, result))
             group.cells += 1
             group.cases[result.case] = None
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.backend_notes, *self.idle_pins()]
+
+    def idle_pins(self) -> list[str]:
+        idle = (pin for pin, used in self.pins_used.items() if not used)
+        return [f"--with {pin} changed nothing: no cell used that package" for pin in idle]
 
     def sorted_rows(self) -> list[tuple[tuple[str, str], Counter[str]]]:
         backends = list(dict.fromkeys(backend for backend, _ in self.rows))

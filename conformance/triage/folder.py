@@ -3,14 +3,7 @@
 import re
 from pathlib import Path, PurePath
 
-from conformance.model.errors import UsageError
-
 _LONGEST_NAME = 100
-
-
-def require_empty(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UsageError(f"{folder} is in use; --out takes a new or empty folder")
 
 
 class Files:

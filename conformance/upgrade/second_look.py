@@ -8,9 +8,10 @@ from conformance.matrix import Cell
 from conformance.model.result import Outcome, Result
 from conformance.reporting.diff.pairing import Pair
 from conformance.reporting.diff.snapshots import Ending, Snapshot, endings_of
-from conformance.reporting.diff.timing import Phases, Timing
+from conformance.reporting.diff.timing import ROUNDS, Phases, Timing
 
-MOST_TIMED = 12
+_MOST_TIMED = 12
+_SECONDS_FOR_TIMING = 120
 _RERUNS = 3
 _RERUNS_IF_UNSTEADY = 20
 
@@ -74,6 +75,19 @@ def in_doubt(pairs: Sequence[Pair]) -> list[int]:
         if pair.old and pair.new and pair.judged_twice and pair.old.ending != pair.new.ending
         if Outcome.TIMEOUT not in (pair.old.outcome, pair.new.outcome)
     ]
+
+
+def affordable(pairs: Iterable[Pair]) -> list[Pair]:
+    """The first few whose rounds fit in the time, going by their single times."""
+    chosen: list[Pair] = []
+    seconds_left: float = _SECONDS_FOR_TIMING
+    for pair in pairs:
+        assert pair.old and pair.new
+        seconds = (ROUNDS + 1) * (pair.old.seconds + pair.new.seconds)
+        if seconds <= seconds_left and len(chosen) < _MOST_TIMED:
+            chosen.append(pair)
+            seconds_left -= seconds
+    return chosen
 
 
 def _once(cell: Cell) -> Cell:

@@ -221,3 +221,22 @@ def test_doctor_tries_a_link(cli):
     ran = cli("doctor", "--toolkit", "13.5", "--backend", "nvjitlink", "--json")
     assert [record["type"] for record in ran.records] == ["host", "backend"]
     assert ran.returncode == 0 and ran.records[1]["state"].startswith("links")
+
+
+def test_a_pin_that_nothing_uses_is_pointed_out(cli, sources):
+    link = ("link", *LTO, "--toolkit", "13.5", "--with", "cuda-core==1.3.1")
+    assert "cuda-core==1.3.1 changed nothing" in cli(*link).stderr
+    assert "changed nothing" not in cli(*link, "--backend", "cuda-core").stderr
+
+
+def test_an_option_that_a_wrapper_offers_only_with_newer_linkers_is_unsupported(cli, sources):
+    link = ("link", "kernel.cu", "--option", "incremental=true", "--backend", "cuda-core")
+    old, new = cli(*link, "--toolkit", "13.0", "--toolkit", "13.5", "--json").results
+    assert (old["outcome"], new["outcome"]) == ("unsupported", "pass")
+    assert old["reason"] == "cuda-core needs nvjitlink >=13.2 for the option incremental"
+
+
+@without_gpu
+def test_triage_says_that_values_go_unchecked(cli):
+    case = ("--case", "lto/mixed/variable-in-cubin")
+    assert "go unchecked" in cli("bisect", *case, "--good", "12.1", "--bad", "12.0").stderr

@@ -169,3 +169,18 @@ def test_missing_artifacts_are_admitted_and_cannot_meet_a_limit(tmp_path):
 def test_a_limit_allows_exactly_its_amount(text, old, allowed, refused):
     (limit,) = parse_limits([text])
     assert (limit.exceeded(old, allowed), limit.exceeded(old, refused)) == (False, True)
+
+
+def test_a_link_that_fails_on_both_sides_is_safe_but_mentioned(compared):
+    cells = [result("broken", *REJECTED), result("known", *CRASH, known_issue="why"), result()]
+    comparison = compared(cells, cells)
+    assert comparison.verdict()[0] == 0
+    assert comparison.notes == [
+        "Failing on both sides, with no known issue: 1 cell, such as broken."
+    ]
+
+
+def test_a_comparison_of_one_shard_says_so(tmp_path):
+    run = write_run(tmp_path / "run", [result()])
+    run.header.shard = [2, 3]
+    assert "shard 2/3 alone" in compare(join(run, run)).notes[0]

@@ -8,8 +8,9 @@ from upgrade.made_runs import result, write_run
 from conformance import runner, targets
 from conformance.matrix import Cell
 from conformance.model.case import Case
+from conformance.model.result import StepRecord
 from conformance.reporting.diff.compare import compare, join
-from conformance.upgrade.second_look import SecondLook, in_doubt
+from conformance.upgrade.second_look import SecondLook, affordable, in_doubt
 
 PASS, CRASH = ("pass", ""), ("crash", "SIGSEGV")
 
@@ -44,3 +45,10 @@ def test_a_crash_is_excused_only_if_the_old_side_crashes_too(
     (place,) = in_doubt(joined.pairs)
     joined.pairs[place] = SecondLook([old], [new]).with_other_endings(joined.pairs[place])
     assert [finding.change for finding in compare(joined).findings] == changes
+
+
+def test_a_link_too_long_to_repeat_leaves_its_turn_to_shorter_ones(tmp_path):
+    times = {"a-huge": 60, "b-long": 3, "c-long-too": 3, "d-short": 0.01}
+    cells = [result(case, steps=[StepRecord(seconds=time)]) for case, time in times.items()]
+    run = write_run(tmp_path / "run", cells)
+    assert [pair.row.case for pair in affordable(join(run, run).pairs)] == ["b-long", "d-short"]

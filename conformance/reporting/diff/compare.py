@@ -64,7 +64,7 @@ def compare(
             finding = findings.setdefault((one.change, one.cause), Finding(one.change, one.cause))
             finding.cells.append((pair, one.detail))
 
-    notes = list(joined.notes)
+    notes = [*_failing_on_both_sides(joined.pairs), *joined.notes]
     if unreadable:
         lack = f"the artifacts of {counted(unreadable, 'cell')} are missing or damaged"
         if any(limit.name != TIME for limit in limits):
@@ -80,6 +80,19 @@ def compare(
         joined.old, joined.new, joined.columns, joined.pairs, ranked, outputs,
         list(timings.items()), notes,
     )  # fmt: skip
+
+
+def _failing_on_both_sides(pairs: list[Pair]) -> Iterator[str]:
+    """That is no regression, but "safe" must not be taken to mean that these links work."""
+    cases = [
+        pair.row.case
+        for pair in pairs
+        if pair.old and pair.new and pair.judged_twice
+        if not (pair.old.passed or pair.new.passed or pair.new.known_issue)
+    ]
+    if cases:
+        cells = counted(len(cases), "cell")
+        yield f"Failing on both sides, with no known issue: {cells}, such as {cases[0]}."
 
 
 def _has_expired(pair: Pair) -> bool:
@@ -113,6 +126,8 @@ def _caveats(
     used = {before for before, _ in columns}
     if idle := [f"{c.backend} {c.label}" for c in old_columns if c not in used]:
         yield f"Nothing in the new run is compared with {', '.join(idle)}."
+    if shard := new.header.shard or old.header.shard:
+        yield "This is shard {}/{} alone; `conformance report` merges shards.".format(*shard)
     hosts = [
         f"{run.header.gpu}, driver {run.header.driver}" if run.header.gpu else "no GPU"
         for run in (old, new)

@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-from conformance.model.errors import UsageError
 from conformance.reporting.diff import junit, markdown, patch
 from conformance.reporting.diff.comparison import Comparison
 from conformance.reporting.diff.records import records
@@ -11,6 +10,7 @@ from conformance.reporting.page import comparison_page
 from conformance.reporting.reports import write_text
 from conformance.reporting.run_folder import REPORTS, RESULTS
 from conformance.reporting.run_writer import explaining_disk_errors
+from conformance.reporting.vacancy import require_replaceable
 
 COMPARISON = "comparison.jsonl"
 PTX_DIFF = "ptx.diff"
@@ -20,15 +20,8 @@ SIDES = ("old", "new")
 
 def require_vacant(folder: Path, overwrite: bool) -> None:
     """Refuse a folder that holds anything, unless it is a comparison and `overwrite` allows it."""
-    if folder.exists() and not folder.is_dir():
-        raise UsageError(f"{folder} is a file; --out takes a new or empty folder")
-    if (folder / COMPARISON).exists() or (folder / SIDES[0] / RESULTS).exists():
-        if not overwrite:
-            raise UsageError(
-                f"{folder} holds an earlier comparison; choose another --out, or pass --overwrite"
-            )
-    elif folder.exists() and any(folder.iterdir()):
-        raise UsageError(f"{folder} holds other files; --out takes a new or empty folder")
+    compared = (folder / COMPARISON).exists() or (folder / SIDES[0] / RESULTS).exists()
+    require_replaceable(folder, "comparison" if compared else None, overwrite)
 
 
 def remove_reports(folder: Path) -> None:

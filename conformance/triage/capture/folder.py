@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from conformance.model.errors import UsageError
+from conformance.reporting.vacancy import require_replaceable
 from conformance.triage.capture.cases import FILES, Collector
 
 SUITE = "suite.toml"
@@ -20,15 +20,7 @@ backends = ["nvjitlink", "cuda-bindings"]
 
 
 def require_vacant(out: Path, overwrite: bool) -> None:
-    if out.exists() and not out.is_dir():
-        raise UsageError(f"{out} is a file; --out takes a new or empty folder")
-    if _holds_capture(out):
-        if not overwrite:
-            raise UsageError(
-                f"{out} holds an earlier capture; choose another --out, or pass --overwrite"
-            )
-    elif out.exists() and any(out.iterdir()):
-        raise UsageError(f"{out} holds other files; --out takes a new or empty folder")
+    require_replaceable(out, "capture" if _holds_capture(out) else None, overwrite)
 
 
 def _holds_capture(out: Path) -> bool:
