@@ -66,8 +66,7 @@ class Area:
             releases.append("12.1")
         needs = dict(fields.pop("needs", {}))
         if releases:
-            bounds = [f">={max(releases, key=numbers)}", needs.get("nvjitlink")]
-            needs["nvjitlink"] = ",".join(filter(None, bounds))
+            needs["nvjitlink"] = _not_before(releases, needs.get("nvjitlink", ""))
         if any(isinstance(item.recipe, Fixture) for step in steps for item in _leaves(step.inputs)):
             fields.setdefault("arch", "sm_90")
         if any(flag[0] == "-" for s in steps if not s.producer for flag in s.options.flags or ()):
@@ -94,6 +93,14 @@ class Area:
             made = steps(partial(link_as, form))
             listed = made if isinstance(made, tuple) else (made,)
             self(f"{name}/{form}", source, rule, *listed, **fields)
+
+
+def _not_before(releases: list[str], stated: str) -> str:
+    """The stated range, with one lower bound: the latest of its own and these."""
+    bounds = list(filter(None, stated.split(",")))
+    lower = [*releases, *(bound[2:] for bound in bounds if bound.startswith(">="))]
+    others = [bound for bound in bounds if not bound.startswith(">=")]
+    return ",".join([f">={max(lower, key=numbers)}", *others])
 
 
 def _features(step: Step) -> list[str]:

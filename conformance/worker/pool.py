@@ -6,13 +6,14 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from conformance.model.errors import ConformanceError, HarnessError
 from conformance.model.job import ToolSpec
 from conformance.model.tool import Loaded
+from conformance.worker.environment import Environment
 from conformance.worker.wire import Ending, receive, send
 
 if TYPE_CHECKING:
@@ -21,13 +22,14 @@ if TYPE_CHECKING:
 _MOST_SERVERS = 8
 _SECONDS_TO_LOAD = 120
 
-# The wrappers' own folder goes first, with its .pth files; then the parent's import path.
+# The wrappers' own folder goes first, with its .pth files. The parent's import path follows in
+# its own order, since that is where the wrappers' versions were read.
 _BOOTSTRAP = """\
 import site, sys
 control, lifeline, wrappers, *inherited = sys.argv[1:]
 if wrappers:
     site.addsitedir(wrappers)
-sys.path += [entry for entry in inherited if entry not in sys.path]
+sys.path = list(dict.fromkeys(sys.path + inherited if wrappers else inherited + sys.path))
 from conformance.worker.server import main
 main(int(control), int(lifeline))
 """
@@ -47,13 +49,15 @@ class Server:
         self._ending_due = False
         self._resources = ExitStack()
         try:
-            self._start(spec)
+            environment = self._resources.enter_context(closing(Environment(spec)))
+            self._start(spec, environment.variables())
             self.loaded = self._await_loading(spec)
+            environment.after_loading()
         except BaseException:
             self.close()
             raise
 
-    def _start(self, spec: ToolSpec) -> None:
+    def _start(self, spec: ToolSpec, variables: dict[str, str]) -> None:
         hold = self._resources
         self.control, theirs = socket.socketpair()
         hold.enter_context(self.control)
@@ -70,33 +74,13 @@ class Server:
                 stdin=subprocess.DEVNULL,
                 stdout=self._log,
                 stderr=self._log,
-                env=self._environment(spec),
+                env=variables,
                 start_new_session=True,  # Ctrl-C is the parent's to handle
             )
         os.close(lifeline)
         hold.callback(_reap, process)
         self._lifeline = hold.enter_context(os.fdopen(our_end, "wb"))
         hold.callback(self.control.close)
-
-    def _environment(self, spec: ToolSpec) -> dict[str, str]:
-        environment = {**os.environ, "CUDA_CACHE_DISABLE": "1", "OPENBLAS_NUM_THREADS": "1"}
-        # What the user's shell sets must not change a condition behind the label's back.
-        for name in ("MALLOC_PERTURB_", "CUDA_CACHE_MAXSIZE", "PYTHONPATH"):
-            environment.pop(name, None)
-        # A fresh process spends as long on faulting its heap in as on a small link. Huge pages
-        # halve that, and leave the allocator's thresholds and reuse of memory as they are.
-        tunables = ["glibc.malloc.hugetlb=1", environment.get("GLIBC_TUNABLES")]
-        environment["GLIBC_TUNABLES"] = ":".join(filter(None, tunables))
-        if not spec.sees_gpu:
-            environment["CUDA_VISIBLE_DEVICES"] = ""
-        # One work queue is all that a launch needs, and a context with one is made sooner.
-        environment.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "1")
-        if spec.placeholder_driver:
-            folder = self._resources.enter_context(tempfile.TemporaryDirectory())
-            Path(folder, "libcuda.so.1").symlink_to(_harmless_library())
-            search = filter(None, [folder, environment.get("LD_LIBRARY_PATH")])
-            environment["LD_LIBRARY_PATH"] = os.pathsep.join(search)
-        return environment
 
     def _await_loading(self, spec: ToolSpec) -> Loaded:
         self.control.settimeout(_SECONDS_TO_LOAD)
@@ -156,14 +140,6 @@ def _reap(process: "subprocess.Popen[bytes]") -> None:
         process.wait(2)
     process.kill()
     process.wait()
-
-
-def _harmless_library() -> str:
-    """A shared library that is on every host, and has none of the driver's functions."""
-    maps = Path("/proc/self/maps").read_text(errors="replace").split()
-    return next(
-        word for word in maps if Path(word).name.startswith(("libm.so", "libm-", "libc.so"))
-    )
 
 
 class Pool:

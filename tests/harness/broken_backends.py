@@ -126,6 +126,27 @@ class KillsItsWorkerOnce(_Broken):
             time.sleep(600)
 
 
+class LooksForTheDriver(_Broken):
+    def misbehave(self):
+        try:
+            ctypes.CDLL("libcuda.so.1")
+        except OSError:
+            raise Rejected("brokenCall", "NO_DRIVER") from None
+
+
+class LoadsWithTheDriver(LooksForTheDriver):
+    def load(self, libraries):
+        self.driver = ctypes.CDLL("libcuda.so.1")
+        return super().load(libraries)
+
+
+class ImportsAPackage(_Broken):
+    def misbehave(self):
+        import hypothesis
+
+        raise Rejected("brokenCall", hypothesis.__version__)
+
+
 class NotOnThisHost(_Broken):
     def load(self, libraries):
         raise Unsupported("this host lacks something")

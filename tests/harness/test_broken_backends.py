@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from conformance import toolkits
@@ -99,3 +101,21 @@ def test_a_backend_that_cannot_load_gives_cause_and_cure(cli, broken, make_suite
     assert ran.returncode == 2
     assert "a_wrapper_that_is_not_installed" in ran.stdout and "--with" in ran.stdout
     assert "could not be judged" in ran.stdout
+
+
+@pytest.mark.parametrize(
+    ("backend", "code"), [("LooksForTheDriver", "NO_DRIVER"), ("LoadsWithTheDriver", None)]
+)
+def test_with_the_cache_off_a_link_cannot_bring_the_driver_in(run_broken, tmp_path, backend, code):
+    any_library = next(w for w in Path("/proc/self/maps").read_text().split() if "/libm." in w)
+    (tmp_path / "libcuda.so.1").symlink_to(any_library)
+    _, result = run_broken(backend, LD_LIBRARY_PATH=str(tmp_path))
+    assert result["steps"][0]["code"] == code
+
+
+def test_a_package_on_pythonpath_hides_the_installed_one_as_it_does_for_the_label(
+    run_broken, broken
+):
+    Path(broken["PYTHONPATH"], "hypothesis.py").write_text("__version__ = 'my own build'")
+    _, result = run_broken("ImportsAPackage")
+    assert result["steps"][0]["code"] == "my own build"

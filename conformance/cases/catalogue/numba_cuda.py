@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from conformance.cases.basics import BUMP, BUMPS, INPUTS, KERNEL, WORKS, computes
+from conformance.cases.basics import BUMP, BUMPS, KERNEL, WORKS
 from conformance.cases.dsl import WRAPPER, Area, cubin, link, link_as, lto, ltoir, maps, raw
 from conformance.checks import Defines, HasSection, LeavesUndefined, Omits, PtxHas, Resolved, Uses
 from conformance.model.inputs import Compiled, Input
@@ -89,10 +89,7 @@ case(
     link(kernel(Kind.PTX, "hungry")).expect(Uses("registers", ">", 32, kernel=HUNGRY)),
     link(kernel(Kind.PTX, "hungry"), max_registers=32).expect(
         Uses("registers", "<=", 32, kernel=HUNGRY),
-        computes(
-            lambda x: sum(INPUTS[n % 8] + n for n in range(40)),
-            kernel=HUNGRY,
-        ),
+        maps(range(40), [sum(n * (39 - n) for n in range(40))], kernel=HUNGRY, block=1),
     ),
 )
 for form in (Kind.PTX, Kind.LTOIR):
