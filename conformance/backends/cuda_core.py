@@ -16,6 +16,7 @@ from conformance.model.kinds import Kind
 from conformance.model.recorder import Recorder
 from conformance.model.session import Session
 from conformance.model.tool import Loaded
+from conformance.model.versions import in_range
 
 _RENAMED = {
     "max_registers": "max_register_count",
@@ -35,8 +36,18 @@ _COMMON = Capabilities(
 )
 
 
+def load_driver_for_early_core() -> None:
+    """Before 0.7, cuda.core asks the driver for its version, even to link with nvJitLink."""
+    if in_range(import_module("cuda.core").__version__, "<0.7"):
+        try:
+            Driver()
+        except Unsupported:
+            raise Unsupported("cuda-core before 0.7 needs a driver") from None
+
+
 class _Core(Backend):
     def load(self, libraries: Mapping[str, str]) -> Loaded:
+        load_driver_for_early_core()
         self.api: Any = import_module("cuda.core")
         if not hasattr(self.api, "Linker"):
             self.api = import_module("cuda.core.experimental")
@@ -110,7 +121,8 @@ class _Link(Session):
             self._record_choices()
         with self.wrapper_call("Linker.link"):
             linked = self.linker.link(self.request.extras.get("target", str(self.request.output)))
-        self.recorder.facts |= {"name": linked.name, "code_type": str(linked.code_type)}
+        code_type = getattr(linked, "code_type", None) or linked._code_type  # private in 0.3
+        self.recorder.facts |= {"name": linked.name, "code_type": str(code_type)}
         self.output = bytes(linked.code)
 
     def fetch(self, kind: Kind) -> bytes:

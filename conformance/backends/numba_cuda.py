@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
+from conformance.backends.cuda_core import load_driver_for_early_core
 from conformance.backends.interface import Backend, Capabilities
 from conformance.model.errors import HarnessError, Unsupported
 from conformance.model.job import Payload, Request
@@ -39,6 +40,7 @@ class NumbaLinker(Backend):
     )
 
     def load(self, libraries: Mapping[str, str]) -> Loaded:
+        load_driver_for_early_core()
         self.driver = import_module("numba.cuda.cudadrv.driver")
         self.codes = import_module("numba.cuda.cudadrv.linkable_code")
         return Loaded()
