@@ -38,10 +38,15 @@ class Column(NamedTuple):
         return cls(result.backend, result.toolkit, result.toolkit_name, producer, pins)
 
     @property
+    def compiler(self) -> str:
+        """The toolkit that compiled the inputs, be it the linker's own."""
+        return self.producer or self.toolkit_name
+
+    @property
     def age(self) -> tuple[Numbers, ...]:
         """Sorts older releases first."""
-        compiler = numbers(self.producer or self.toolkit_name)
-        return numbers(self.toolkit), compiler, *(numbers(version) for _, version in self.pins)
+        pinned = (version for _, version in self.pins)
+        return tuple(map(numbers, (self.toolkit, self.compiler, *pinned)))
 
     @property
     def label(self) -> str:

@@ -184,3 +184,27 @@ def test_a_comparison_of_one_shard_says_so(tmp_path):
     run = write_run(tmp_path / "run", [result()])
     run.header.shard = [2, 3]
     assert "shard 2/3 alone" in compare(join(run, run)).notes[0]
+
+
+@pytest.mark.parametrize("producers", [("12.5", "12.9"), ("12.5", "12.6"), ("12.4", "12.5")])
+def test_a_producer_that_stands_still_is_compared_with_itself(compared, producers):
+    """Even where it is one side's own toolkit, so that its label leaves it out."""
+
+    def side(toolkit):
+        return [result(toolkit=toolkit, producer=producer) for producer in producers]
+
+    pairs = compared(side("12.5"), side("12.9")).pairs
+    assert [pair.old.cell.replace("@12.5", "@12.9") for pair in pairs] == [
+        pair.new.cell for pair in pairs
+    ]
+
+
+@pytest.mark.parametrize("producer", [None, "12.5"])
+def test_an_older_wrapper_is_compared_on_the_same_toolkit(compared, producer):
+    def side(pin, ending_on_13):
+        return [
+            result("a", *ending, toolkit, producer=producer or toolkit, pins={"cuda-core": pin})
+            for toolkit, ending in (("12.9", CRASH), ("13.5", ending_on_13))
+        ]
+
+    assert changes(compared(side("1.3.1", PASS), side("1.2.2", CRASH))) == ["regressed"]

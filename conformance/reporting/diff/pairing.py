@@ -54,8 +54,13 @@ def _baseline(column: Column, old: Collection[Column]) -> Column | None:
     if column in old:
         return column
 
-    def likeness(other: Column) -> tuple[bool, bool]:
-        return other.producer == column.producer, other.pins == column.pins
+    def likeness(other: Column) -> tuple[bool, ...]:
+        return (
+            other.compiler == column.compiler,
+            other.producer == column.producer,  # or each side compiles with its own toolkit
+            other.pins == column.pins,
+            other.toolkit == column.toolkit,
+        )
 
     family = [other for other in old if other.backend == column.backend]
     if not family:
