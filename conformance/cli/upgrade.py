@@ -10,6 +10,7 @@ from conformance.cli.diff import MaxGrowth
 from conformance.cli.flags import AsJson, CaseFlags, Overwrite, TargetFlags, Workers
 from conformance.cli.output import progress
 from conformance.model.errors import HarnessError
+from conformance.reporting.text import counted
 
 if TYPE_CHECKING:
     from conformance.campaign import Campaign
@@ -64,8 +65,8 @@ def upgrade(
         joined = join(_run(before, old), _run(after, new), suite.known_issues)
         joined.notes += sides.caveats(*choices)
         look = SecondLook(before.plan.cells, after.plan.cells)
-        _rerun_changes(joined, look)
         timings = _time(joined, look, every_cell=any(limit.name == TIME for limit in limits))
+        _rerun_changes(joined, look)  # last, since timing can show more of them
     except KeyboardInterrupt:
         raise HarnessError("interrupted, so there is no verdict") from None
     raise typer.Exit(conclude(compare(joined, limits, timings), out, as_json))
@@ -91,17 +92,27 @@ def _rerun_changes(joined: "Joined", look: "SecondLook") -> None:
 
 
 def _time(joined: "Joined", look: "SecondLook", every_cell: bool) -> "dict[Pair, Timing]":
+    from conformance.reporting.diff.timing import Timing
     from conformance.upgrade.second_look import affordable
 
     candidates = look.worth_timing(joined.pairs)
     chosen = candidates if every_cell else affordable(candidates)
-    timings = {}
+    timings, failed = {}, {}
     with progress("Timing", len(chosen)) as advance:
         for pair in chosen:
-            if timing := look.time(pair):
-                timings[pair] = timing
+            found = look.time(pair)
+            if isinstance(found, Timing):
+                timings[pair] = found
+            else:
+                failed[pair] = found
             advance("")
-    if len(timings) < len(candidates):
+    if failed:
+        joined.pairs = [failed.get(pair, pair) for pair in joined.pairs]
+        joined.notes.append(
+            f"{counted(len(failed), 'cell')} passed in the run folders, and then not while being "
+            f"timed, such as {next(iter(failed)).row}. That ending counts, and there is no time."
+        )
+    if len(chosen) < len(candidates):
         joined.notes.append(
             f"Timed {len(timings):,} of {len(candidates):,} cells: those whose first times "
             "differed most, within two minutes. --max-growth time=... times them all."

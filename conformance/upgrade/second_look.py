@@ -46,20 +46,24 @@ class SecondLook:
         }
         return sorted(gaps, key=gaps.__getitem__, reverse=True)
 
-    def time(self, pair: Pair) -> Timing | None:
-        """`None` if a link fails on the way, since that is no time to compare."""
+    def time(self, pair: Pair) -> Timing | Pair:
+        """If a link fails on the way, gives the pair with that as its side's ending instead."""
+        assert pair.old and pair.new
         old, new = self._cells(pair)
         timing = Timing(new.conditions.cache)
         turns = [(old, timing.old), (new, timing.new)]
-        for cell, _ in turns:  # not counted: it reads the library from disk
-            runner.run(cell)
+        warm = False  # the first round is not counted: it reads the libraries from disk
         while not timing.is_settled:
-            turns.reverse()  # neither side always goes first
             for cell, series in turns:
                 result = runner.run(cell).result
                 if result.outcome != Outcome.PASS:
-                    return None
-                series.links.append(_phases(result))
+                    if cell is old:
+                        return replace(pair, old=pair.old.ending_as(result))
+                    return replace(pair, new=pair.new.ending_as(result))
+                if warm:
+                    series.links.append(_phases(result))
+            turns.reverse()  # neither side always goes first
+            warm = True
         return timing
 
     def _cells(self, pair: Pair) -> tuple[Cell, Cell]:

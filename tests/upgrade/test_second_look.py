@@ -1,15 +1,18 @@
 """No real fault strikes by chance on demand, so the reruns' endings are scripted."""
 
 from itertools import chain, repeat
+from types import SimpleNamespace
 
 import pytest
 from upgrade.made_runs import result, write_run
 
 from conformance import runner, targets
+from conformance.cli import app
 from conformance.matrix import Cell
 from conformance.model.case import Case
 from conformance.model.result import StepRecord
 from conformance.reporting.diff.compare import compare, join
+from conformance.upgrade import second_look
 from conformance.upgrade.second_look import SecondLook, affordable, in_doubt
 
 PASS, CRASH = ("pass", ""), ("crash", "SIGSEGV")
@@ -45,6 +48,31 @@ def test_a_crash_is_excused_only_if_the_old_side_crashes_too(
     (place,) = in_doubt(joined.pairs)
     joined.pairs[place] = SecondLook([old], [new]).with_other_endings(joined.pairs[place])
     assert [finding.change for finding in compare(joined).findings] == changes
+
+
+@pytest.mark.parametrize(
+    ("ending", "struck", "verdict"),
+    [
+        (CRASH, ("13.5",), "Not safe: 1 cell regressed."),
+        (CRASH, ("12.9", "13.5"), "Safe: no findings in 1 cell."),
+        (("error", ""), ("12.9",), "Cannot tell: 1 cell could not be judged."),
+    ],
+)
+def test_a_link_that_fails_while_it_is_timed_counts(
+    sources, monkeypatch, capsys, ending, struck, verdict
+):
+    """The first runs are real, and pass."""
+    (sources / "s.toml").write_text('[[case]]\nid = "a"\ninputs = ["kernel.cu", "func.cu"]')
+    monkeypatch.chdir(sources)
+    endings = {"12.9": repeat(PASS), "13.5": repeat(PASS)}
+    endings |= {toolkit: chain([PASS, ending], repeat(PASS)) for toolkit in struck}
+
+    def scripted(cell):
+        return runner.Finished(result("a", *next(endings[cell.target.linker_version[:4]])))
+
+    monkeypatch.setattr(second_look, "runner", SimpleNamespace(run=scripted))
+    app(["upgrade", "12.9", "13.5", "--suite=s.toml", "-n0"], standalone_mode=False)
+    assert verdict in capsys.readouterr().out
 
 
 def test_a_link_too_long_to_repeat_leaves_its_turn_to_shorter_ones(tmp_path):

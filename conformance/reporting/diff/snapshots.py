@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from conformance.model.known import KnownIssue
@@ -52,6 +52,16 @@ class Snapshot:
     def possible_endings(self) -> set[Ending]:
         return {self.ending, *self.other_endings}
 
+    def ending_as(self, rerun: Result) -> "Snapshot":
+        """With a rerun's ending as its own, and its first one among the others."""
+        return replace(
+            self,
+            outcome=rerun.outcome,
+            signature=rerun.signature,
+            reason=_why_no_verdict(rerun),
+            other_endings=tuple(self.possible_endings - {(rerun.outcome, rerun.signature)}),
+        )
+
 
 Table = dict[Column, dict[Row, Snapshot]]
 
@@ -78,7 +88,7 @@ def _snapshot(result: Result, by_chance: list[KnownIssue]) -> Snapshot:
         cell=result.cell,
         outcome=result.outcome,
         signature=result.signature,
-        reason="" if result.outcome.is_verdict else result.reason.strip().partition("\n")[0],
+        reason=_why_no_verdict(result),
         expired=_is_expired(result),
         known_issue=result.known_issue if result.status == Status.EXPECTED else "",
         executed=result.executed,
@@ -86,6 +96,10 @@ def _snapshot(result: Result, by_chance: list[KnownIssue]) -> Snapshot:
         steps=tuple(map(_step, result.steps)),
         other_endings=tuple(endings - {(result.outcome, result.signature)}),
     )
+
+
+def _why_no_verdict(result: Result) -> str:
+    return "" if result.outcome.is_verdict else result.reason.strip().partition("\n")[0]
 
 
 def _is_expired(result: Result) -> bool:
