@@ -3,7 +3,6 @@
 Command modules import the rest of the package inside their functions, to keep `--help` quick.
 """
 
-import os
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -60,9 +59,11 @@ def main() -> None:
     except ConformanceError as error:
         typer.echo(f"error: {printable(str(error))}", err=True)
         sys.exit(2)
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(2)
+    except SystemExit as ending:
+        # When a reader such as `head` leaves, typer exits 1, which here would mean a surprise.
+        if isinstance(ending.__context__, BrokenPipeError):
+            sys.exit(2)
+        raise
     except OSError as error:
         typer.echo(f"error: {printable(str(error))}", err=True)
         sys.exit(2)

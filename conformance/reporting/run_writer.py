@@ -2,7 +2,6 @@
 
 import fcntl
 import json
-import os
 import platform
 import shutil
 from collections.abc import Iterator, Mapping
@@ -98,12 +97,15 @@ class RunWriter:
         if run.path.name != RESULTS:
             raise UsageError(f"{run.path} cannot be added to; it must be a plain {RESULTS}")
         writer = cls(run.folder)
-        with explaining_disk_errors(run.folder):
+        with explaining_disk_errors(run.folder), run.path.open("rb") as file:
+            file.seek(run.intact_bytes - 1)
+            last, rest = file.read(1), file.read()
+            if not last or b"\n" in rest.lstrip():  # `run` was read without the lock
+                writer._file.close()
+                raise UsageError(f"another run has just written to {run.folder}; try again")
             writer._file.truncate(run.intact_bytes)
-            with run.path.open("rb") as file:
-                file.seek(-1, os.SEEK_END)
-                if file.read() != b"\n":
-                    writer._file.write(b"\n")
+            if last != b"\n":
+                writer._file.write(b"\n")
         return writer
 
     def append(self, record: Mapping[str, Any], artifacts: Mapping[str, bytes] = {}) -> None:

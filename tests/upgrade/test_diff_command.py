@@ -1,6 +1,7 @@
 """`conformance diff`: its messages, and the files that it writes."""
 
 import json
+import os
 import subprocess
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -10,7 +11,10 @@ from markdown_it import MarkdownIt
 from upgrade.made_runs import HOSTILE, result, with_output, write_run
 
 from conformance.model.conditions import Cache, Conditions
+from conformance.model.errors import UsageError
+from conformance.reporting import run_folder
 from conformance.reporting.rerun import rerun_command
+from conformance.reporting.run_writer import RunWriter
 
 
 @pytest.fixture
@@ -57,6 +61,32 @@ def test_out_is_overwritten_only_when_asked_and_never_if_it_is_a_run(cli, runs):
     assert "--overwrite" in cli("diff", "old", "new", "--out", "out").stderr
     assert cli("diff", "old", "old", "--out", "out", "--overwrite").returncode == 0
     assert cli("diff", "old", "new", "--out", "new", "--overwrite").returncode == 2
+
+
+def test_a_run_named_old_does_not_make_its_parent_a_comparison(cli, runs):
+    assert "earlier comparison" in cli("diff", "old", "new", "--out", ".").stderr  # cut short
+    (runs / "junit.xml").write_text("mine")
+    ran = cli("diff", "old", "new", "--out", ".", "--overwrite")
+    assert (ran.returncode, (runs / "junit.xml").read_text()) == (2, "mine")
+
+
+def test_a_reader_that_leaves_does_not_make_an_upgrade_unsafe(cli, runs):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "w") as stdout:
+        ran = cli("diff", "old", "old", capture_output=False, stdout=stdout, stderr=subprocess.PIPE)
+    assert (ran.returncode, ran.stderr) == (2, "")
+
+
+def test_results_that_arrive_after_a_run_was_read_are_not_cut_off(runs):
+    path = runs / "old/results.jsonl"
+    whole = path.read_bytes()
+    path.write_bytes(whole[: whole.index(b"\n") + 10])
+    run = run_folder.read(path)
+    path.write_bytes(whole)
+    with pytest.raises(UsageError, match="another run"):
+        RunWriter.reopen(run)
+    assert path.read_bytes() == whole
 
 
 def test_many_findings_fit_a_screen_and_a_comment(cli, tmp_path):

@@ -20,8 +20,14 @@ SIDES = ("old", "new")
 
 def require_vacant(folder: Path, overwrite: bool) -> None:
     """Refuse a folder that holds anything, unless it is a comparison and `overwrite` allows it."""
-    compared = (folder / COMPARISON).exists() or (folder / SIDES[0] / RESULTS).exists()
+    compared = (folder / COMPARISON).exists() or _holds_an_unfinished_upgrade(folder)
     require_replaceable(folder, "comparison" if compared else None, overwrite)
+
+
+def _holds_an_unfinished_upgrade(folder: Path) -> bool:
+    """Its runs and nothing else: users name their own runs `old` and `new` too."""
+    has_begun = (folder / SIDES[0] / RESULTS).exists()
+    return has_begun and all(entry.name in SIDES for entry in folder.iterdir())
 
 
 def remove_reports(folder: Path) -> None:
