@@ -51,7 +51,8 @@ def gather(
     forced = [m[1] for flag in flags if (m := _FILE_FLAG.fullmatch(flag))]
     others = [f for f in flags if not (_FOLDER_FLAG.fullmatch(f) or _FILE_FLAG.fullmatch(f))]
     search += [_absolute(base)] if any(is_file(base / name) for name in forced) else []
-    search = ([_absolute(folder)] if folder else []) + search
+    # Last, or it would come before the include path for <name> as well as for "name".
+    search += [_absolute(folder)] if folder else []
     if not search:
         return Gathered({}, tuple(flags), Path())
 
@@ -62,7 +63,7 @@ def gather(
     return Gathered(
         files={str(path.relative_to(root)): data for path, data in found.items()},
         flags=(*moved, *(f"--pre-include={name}" for name in forced), *others),
-        source_folder=search[0].relative_to(root) if found and folder else Path(),
+        source_folder=search[-1].relative_to(root) if found and folder else Path(),
     )
 
 
@@ -86,7 +87,7 @@ def _absolute(path: str | Path) -> Path:
 
 def _follow(source: bytes, search: list[Path]) -> dict[Path, bytes]:
     found: dict[Path, bytes] = {}
-    pending = [(source, search[0])]
+    pending = [(source, search[-1])]
     took_everything = False
     while pending:
         data, home = pending.pop()

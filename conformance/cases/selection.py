@@ -38,12 +38,19 @@ def gather(suites: Sequence[Path] = (), issue_files: Sequence[Path] = ()) -> Sui
 def narrow(whole: Suite, expression: str = "", ids: Sequence[str] = ()) -> Suite:
     """The cases that match a `-k` expression, and have one of `ids` if any are given."""
     all_ids = [case.id for case in whole.cases]
-    for wanted in ids:
-        if wanted not in all_ids:
-            raise unknown("case", wanted, all_ids)
+    named = {case_id for wanted in ids for case_id in _named_by(wanted, all_ids)}
     matches = matcher(expression)
-    cases = [case for case in whole.cases if matches(case.id) and (not ids or case.id in ids)]
+    cases = [case for case in whole.cases if matches(case.id) and (not ids or case.id in named)]
     if not cases:
         words = sorted({word for case_id in all_ids for word in (case_id, *case_id.split("/"))})
         raise UsageError(f"no case is selected: {unknown('-k expression', expression, words)}")
     return Suite(cases, whole.known_issues)
+
+
+def _named_by(wanted: str, all_ids: Sequence[str]) -> list[str]:
+    """A case that lists architectures goes by its plain id too, as in known issues."""
+    if wanted in all_ids:
+        return [wanted]
+    if variants := [case_id for case_id in all_ids if case_id.startswith(f"{wanted}/arch=")]:
+        return variants
+    raise unknown("case", wanted, all_ids)

@@ -72,5 +72,8 @@ class SubjectFlags(LinkFlags):
         whole = selection.gather([self.suite] if self.suite else [])
         cases = selection.narrow(whole, ids=[] if self.case is None else [self.case]).cases
         if len(cases) > 1:
-            raise UsageError(f"{self.suite} holds {len(cases)} cases; choose one with --case ID")
+            raise UsageError(
+                f"{self.suite} holds {len(whole.cases)} cases; choose one with --case ID, "
+                f"such as {cases[0].id}"
+            )
         return cases[0]

@@ -2,12 +2,16 @@
 
 import pickle
 import re
+import shlex
 import shutil
 from pathlib import Path
+
+import pytest
 
 from conformance import checks
 from conformance.binaries import limits
 from conformance.model.kinds import Kind
+from conformance.reporting.rerun import rerun_command
 
 EVERYTHING = Path(__file__).with_name("everything.toml").read_text()
 MANUAL = Path(__file__).parents[2] / "docs/suites.md"
@@ -116,6 +120,26 @@ def test_include_paths_start_from_the_suite_file(load, run, tmp_path):
         expect.defines = "_Z5namedv"
     """)
     assert run(suite)[0].outcome == "pass"
+
+
+@pytest.mark.parametrize(("name", "kernel"), [("<k.h>", "on_the_path"), ('"k.h"', "beside")])
+@pytest.mark.parametrize("toolkit", ["12.0", "13.5"])
+@pytest.mark.parametrize("home", ["src", "."])
+def test_only_quotes_prefer_the_header_beside_a_source(
+    load, run, tmp_path, name, kernel, toolkit, home
+):
+    for folder, definition in ((home, "beside"), ("inc", "on_the_path")):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "k.h").write_text(f"#define K {definition}")
+    (tmp_path / home / "k.cu").write_text(f'#include {name}\nextern "C" __global__ void K() {{}}')
+    suite = load(f'[[case]]\nid="a"\ninputs="{home}/k.cu"\ncompile.include="inc"')
+    assert run(suite, toolkit)[0].steps[0].defined == [kernel]
+
+
+def test_the_rerun_command_finds_a_case_that_lists_architectures(load, run, cli):
+    first, _ = run(load('[[case]]\nid="a"\ninputs=["kernel.cu", "func.cu"]\narch=[80, 90]'))
+    again = cli(*shlex.split(rerun_command(first))[1:], "--json")
+    assert first.cell in [result["cell"] for result in again.results], again.stderr
 
 
 def test_known_issues_cover_a_matrix_whole_or_in_part(load, run):
