@@ -10,7 +10,12 @@ from conformance.toolkits import cache, components, store, versions, wheels
 
 @dataclass(frozen=True)
 class WheelhouseToolkit(wheels.WheelToolkit):
-    folder: Path
+    leader: Path
+    """The wheel that gives it its version. Its other parts come from the wheels beside that."""
+
+    @property
+    def folder(self) -> Path:
+        return self.leader.parent
 
     def component_version(self, component: str) -> str:
         return self._wheel(component)[0]
@@ -18,6 +23,8 @@ class WheelhouseToolkit(wheels.WheelToolkit):
     def _wheel(self, component: str) -> tuple[str, Path]:
         self._require_wheel(component)
         package = components.package_of(component, self.release[0])
+        if package == _identity(self.leader)[0]:  # a rebuild beside it can be as close in version
+            return self.version, self.leader
         offered = _wheels_in(self.folder).get(package, {})
         version = versions.companion(offered, self.version, or_older=component != "nvjitlink")
         if version is None:
@@ -46,7 +53,8 @@ def from_folder(folder: Path) -> list[WheelhouseToolkit]:
             for version, wheel in offered.get(package, {}).items()
         }
         if len(found) == 1:
-            return [WheelhouseToolkit(next(iter(found)), str(folder), folder)]
+            ((version, wheel),) = found.items()
+            return [WheelhouseToolkit(version, str(folder), wheel)]
         if found:
             return [from_wheel(found[version]) for version in versions.ascending(found)]
     return []
@@ -59,7 +67,7 @@ def from_wheel(wheel: Path) -> WheelhouseToolkit:
         raise UsageError(f"{wheel} is not a wheel of nvJitLink or of a CUDA compiler")
     if not _fits_this_machine(wheel):
         raise UsageError(f"{wheel} is built for another platform")
-    return WheelhouseToolkit(version, str(wheel), wheel.parent)
+    return WheelhouseToolkit(version, str(wheel), wheel)
 
 
 def _wheels_in(folder: Path) -> dict[str, dict[str, Path]]:

@@ -101,6 +101,17 @@ def test_a_folder_of_wheels_gives_a_toolkit_for_each_linker(index, tmp_path):
     assert index.requests == []
 
 
+@pytest.mark.parametrize("rebuild", ["13.0.88.post1", "13.0.88+patched", "13.0.88+fix2"])
+def test_a_wheel_is_not_mistaken_for_its_rebuild_beside_it(index, tmp_path, rebuild):
+    index.publish_linker(rebuild)
+    toolkits = resolve([str(index.save(tmp_path / "w", "nvidia_nvjitlink-13.0.88"))])
+    assert {each.version for each in toolkits} == {"13.0.88", rebuild}
+    for each in toolkits:
+        library = each.library("nvjitlink")
+        assert Path(library.path).read_text() == f"linker {each.version}"
+        assert library.version == each.version
+
+
 def test_a_rebuilt_wheel_is_unpacked_again(index, tmp_path):
     [toolkit] = resolve([str(index.save(tmp_path / "w", "nvidia_nvjitlink-13.0.88"))])
     toolkit.library("nvjitlink")
