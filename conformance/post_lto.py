@@ -6,7 +6,6 @@ from dataclasses import replace
 from conformance.binaries import detect
 from conformance.binaries.errors import FormatError
 from conformance.model.conditions import Cache, Conditions
-from conformance.model.errors import Unsupported
 from conformance.model.job import Job, JobStep, Payload
 from conformance.model.kinds import Kind
 from conformance.model.observation import Observation, StepResult
@@ -17,6 +16,7 @@ def record_ptx(step: JobStep, conditions: Conditions, seen: Sequence[Observation
     """Add the PTX to `seen[at]`, or a warning that says why there is none.
 
     The link is made again with `-ptx`, in a process of its own so that it disturbs no step.
+    Raises `Unsupported` when the backend cannot make that link.
     """
     request = with_earlier_outputs(step.request, seen)
     assert request is not None
@@ -30,11 +30,7 @@ def record_ptx(step: JobStep, conditions: Conditions, seen: Sequence[Observation
     options = replace(request.options, ptx=True)
     request = replace(request, inputs=tuple(optimised), options=options, output=Kind.PTX, times=1)
     gentle = replace(conditions, cache=Cache.OFF, poison=False, threads=1)
-    try:
-        (extra,) = run_job(Job((JobStep(step.tool, request),), gentle))
-    except Unsupported as reason:
-        warnings.append(f"no post-LTO PTX: {reason}")
-        return
+    (extra,) = run_job(Job((JobStep(step.tool, request),), gentle))
     if extra.result == StepResult.LINKED:
         seen[at].outputs[Kind.PTX] = extra.outputs[Kind.PTX]
     else:

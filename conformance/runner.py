@@ -119,22 +119,32 @@ def _run(cell: Cell, finished: Finished) -> None:
 
 
 def _attempt(cell: Cell, job: Job, want_ptx: bool) -> tuple[Verdict, list[Observation]]:
-    seen = run_job(job)
     steps = cell.case.steps
-    needed = {
-        wanted
-        for index, step in enumerate(steps)
-        for check in (*step.checks, *step.observes)
-        for wanted in check.ptx_needed_from(index)
-    }
-    if Kind.PTX in cell.target.capabilities.outputs:
-        for index, observation in enumerate(seen):
-            linked = observation.result == StepResult.LINKED
-            if linked and steps[index].can_give_post_lto_ptx and (want_ptx or index in needed):
-                post_lto.record_ptx(job.steps[index], job.conditions, seen, index)
-    elif any(steps[index].can_give_post_lto_ptx for index in needed):
+    needed = _steps_with_ptx_checked(steps)
+    gives_ptx = Kind.PTX in cell.target.capabilities.outputs
+    if not gives_ptx and any(steps[index].can_give_post_lto_ptx for index in needed):
         raise Unsupported(f"{cell.target.backend} cannot express ptx output")
+    seen = run_job(job)
+    for index, observation in enumerate(seen if gives_ptx else ()):
+        linked = observation.result == StepResult.LINKED
+        if linked and steps[index].can_give_post_lto_ptx and (want_ptx or index in needed):
+            try:
+                post_lto.record_ptx(job.steps[index], job.conditions, seen, index)
+            except Unsupported as reason:
+                if index in needed:
+                    raise
+                observation.warnings.append(f"no post-LTO PTX: {reason}")
     return judge(cell.case, seen, [step.request.options.arch for step in job.steps]), seen
+
+
+def _steps_with_ptx_checked(steps: Sequence[Step]) -> set[int]:
+    needed: set[int] = set()
+    for index, step in enumerate(steps):
+        for check in (*step.checks, *step.observes):
+            needed |= check.ptx_needed_from(index)
+            if step.output == Kind.LTOIR:  # it lists no symbols, so checks take them from the PTX
+                needed.add(index)
+    return needed
 
 
 def _vouch_for_linker(cell: Cell, tool: ToolSpec, result: Result) -> None:

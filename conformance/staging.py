@@ -26,6 +26,7 @@ from conformance.model.options import Options
 from conformance.producers import interface
 from conformance.targets import wrappers_for
 from conformance.toolkits import Toolkit
+from conformance.toolkits.cache import remembered_sha256
 from conformance.worker.gpu import find_gpu
 from conformance.worker.jobs import run_job
 
@@ -135,8 +136,10 @@ class Stage:
             files=recipe.files,
             extras=recipe.extras,
         )
+        # By content, since an installed toolkit keeps its paths when it is upgraded.
         builds = [
-            self.libraries[name].sha256 for name, _ in tool.libraries if name in self.libraries
+            self.libraries[name].sha256 if name in self.libraries else remembered_sha256(Path(path))
+            for name, path in tool.libraries
         ]
         wrappers = [self.versions[name] for name in _declared(recipe.producer).packages]
         key = digest(_PRODUCERS_REVISION, tool.factory, tool.libraries, builds, wrappers, request)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from conformance.checks.outputs import NoOutput
 from conformance.model.case import Check
 from conformance.model.observation import Observation, StepResult
 
@@ -36,9 +37,20 @@ class Either(_Around):
     other: Check
 
     def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
-        first = self.check.judge(step, steps)
-        second = first and self.other.judge(step, steps)
-        return f"{first}, and {second}" if second else None
+        found: list[str | NoOutput] = []
+        for alternative in (self.check, self.other):
+            try:
+                instead = alternative.judge(step, steps)
+            except NoOutput as missing:  # the other one may be about a refusal
+                found.append(missing)
+                continue
+            if not instead:
+                return None
+            found.append(instead)
+        first, second = found
+        if isinstance(first, NoOutput) and isinstance(second, NoOutput):
+            raise first
+        return f"{first}, and {second}"
 
     def ptx_needed_from(self, own_step: int) -> set[int]:
         return self.check.ptx_needed_from(own_step) | self.other.ptx_needed_from(own_step)

@@ -79,6 +79,8 @@ def _each_output(step: Step, seen: Observation) -> Iterator[Observation]:
 
 
 def _wrong_result(step: Step, seen: Observation) -> Failure | None:
+    if step.result == seen.result == StepResult.REJECTED and seen.variants:
+        return Failure("linked, but must be rejected", "in some threads or rounds")
     if step.result in ("any", seen.result):
         return None
     if seen.result == StepResult.LINKED:

@@ -47,7 +47,13 @@ def serve(channel: socket.socket, journal: int, tool: Any, libraries: Mapping[st
         sys.stdout.flush()
         sys.stderr.flush()
         libc.flush_streams()
-        send(channel, reply)
+        try:
+            send(channel, reply)
+        except Exception as error:  # to end here would look like the linker's own exit
+            send(
+                channel,
+                HarnessError(f"what {type(tool).__name__} recorded cannot be sent: {error}"),
+            )
 
 
 def _with_files(request: Request) -> Request:
@@ -76,7 +82,7 @@ def _write(name: str, data: bytes) -> None:
 
 
 def _observe(work: _Work, request: Request, journal: int, threads: int) -> Observation:
-    """Of several rounds or threads, the first refusal stands for all; else the first."""
+    """Of several rounds or threads, the first refusal or else the first, with the other outputs."""
     first: Observation | None = None
     outputs: set[int] = set()
     distinct: list[bytes] = []
@@ -93,7 +99,7 @@ def _observe(work: _Work, request: Request, journal: int, threads: int) -> Obser
                 if first is None or (seen.code and not first.code):
                     first = seen
     assert first is not None
-    first.variants = distinct[1:] if first.outputs else []
+    first.variants = distinct[1:] if first.outputs else distinct
     first.warnings += dict.fromkeys(f"{w.category.__name__}: {w.message}" for w in raised)
     first.facts["peak_kib"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     first.facts["other_threads_ms"] = (

@@ -1,6 +1,6 @@
 """Backends that misbehave on purpose. They test the harness, and stand in for no linker.
 
-Each one misbehaves only when the link is verbose, and is the real backend otherwise.
+Each one misbehaves only when the link is verbose or asks for PTX, and is otherwise the real one.
 """
 
 import ctypes
@@ -90,6 +90,26 @@ class Raises(_Broken):
 class Refuses(_Broken):
     def misbehave(self):
         raise Rejected("brokenCall", "INTERNAL")
+
+
+class RefusesInOneThread(_Broken):
+    def misbehave(self):
+        if threading.current_thread().name.endswith("_1"):
+            raise Rejected("brokenCall", "INTERNAL")
+
+
+class TurnsOutToLackPtx(NvJitLink):
+    def link(self, request, recorder):
+        if request.options.ptx:
+            raise Unsupported("this version gives no PTX")
+        return super().link(request, recorder)
+
+
+class RecordsAPointer(NvJitLink):
+    def link(self, request, recorder):
+        if request.options.verbose:
+            recorder.facts["handle"] = ctypes.c_void_p(1)
+        return super().link(request, recorder)
 
 
 class EatsMemory(_Broken):

@@ -40,6 +40,7 @@ def test_a_fault_of_the_linker_is_a_surprise(run_broken, tmp_path, backend, outc
     [
         ("GivesNoBytes", "returned int, not bytes"),
         ("Raises", "a slip in the adapter"),
+        ("RecordsAPointer", "cannot be sent"),
         ("KillsItsServer", "server died"),
     ],
 )
