@@ -2,13 +2,12 @@
 
 import difflib
 import fnmatch
-import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from conformance.backends import registry
-from conformance.binaries import limits, text
+from conformance.cases.toml_file import read_toml
 from conformance.model.errors import UsageError, unknown
 from conformance.model.known import KnownIssue
 from conformance.model.plain import from_plain
@@ -19,20 +18,6 @@ BUILT_IN = Path(__file__).with_name("known_issues.toml")
 _PLURALS = {"case": "cases", "signature": "signatures", "backend": "backends", "arch": "archs"}
 _COMPONENTS = ("nvjitlink", "driver", "producer", "cuda-bindings", "cuda-core", "numba-cuda")
 _FAULTS = (Outcome.FAIL, Outcome.CRASH, Outcome.TIMEOUT)
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    data = limits.read_file(path)
-    try:
-        return tomllib.loads(text.decode(data))
-    except tomllib.TOMLDecodeError as error:
-        pasted = set(text.decode(data)) & set("\xa0\u2018\u2019\u201c\u201d")
-        cause = "; look for a no-break space or curly quotes" if pasted else ""
-        raise UsageError(f"{path}: {error}{cause}") from None
-    except UsageError as error:
-        raise UsageError(f"{path}: {error}") from None
-    except RecursionError:
-        raise UsageError(f"{path}: its lists or tables are nested too deeply") from None
 
 
 def load(path: Path) -> list[KnownIssue]:
@@ -82,7 +67,6 @@ def _refuse_typos(what: str, names: Iterable[str], known: Sequence[str]) -> None
 
 def require_matches(issues: Iterable[KnownIssue], case_ids: Sequence[str]) -> None:
     """A pattern that names no case is a mistake, or has outlived its case."""
-
     exact = {*case_ids, *(case_id.partition("/arch=")[0] for case_id in case_ids)}
     for issue in issues:
         for pattern in issue.cases:

@@ -11,6 +11,7 @@ from conformance.cases.suite import tables, variants
 from conformance.cases.suite.definitions import SHARED_KEYS, Definition
 from conformance.cases.suite.inputs import InputReader
 from conformance.cases.suite.tables import Table
+from conformance.cases.toml_file import read_toml
 from conformance.model.case import Case
 from conformance.model.errors import UsageError
 from conformance.model.suite import Suite
@@ -22,7 +23,7 @@ _KEYS = ("format", "record_ptx", "defaults", "case", "issue")
 
 
 def load(path: Path) -> Suite:
-    document = known_issues.read_toml(path)
+    document = read_toml(path)
     try:
         # First, since a later format will have keys that this one lacks.
         tables.within("format", _require_known_format, document.get("format", FORMAT))
