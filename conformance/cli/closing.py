@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from conformance.cli.output import emit, say, table
+from conformance.cli.output import STATUS_COLOURS, emit, say, table
 from conformance.reporting.reports import write_reports
 from conformance.reporting.run_folder import Run
 from conformance.reporting.tally import COLUMNS, Tally, judged
 from conformance.reporting.text import counted, one_line
 
 _MOST_GROUPS = 10
-_COLOURS = ("green", "red", "yellow")
 
 
 def close(run: Run, as_json: bool, required: Sequence[str] = ()) -> int:
@@ -27,7 +26,7 @@ def close(run: Run, as_json: bool, required: Sequence[str] = ()) -> int:
             say(f"error: {sentence}", err=True)
         return status
     _show(tally)
-    say(f"\n{sentence}", _COLOURS[status])
+    say(f"\n{sentence}", STATUS_COLOURS[status])
     say(f"Report: {run.folder / 'report.html'}")
     return status
 

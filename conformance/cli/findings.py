@@ -4,7 +4,7 @@ import shutil
 import textwrap
 from pathlib import Path
 
-from conformance.cli.output import emit, say
+from conformance.cli.output import STATUS_COLOURS, emit, say
 from conformance.reporting.diff import folder
 from conformance.reporting.diff.changes import Change
 from conformance.reporting.diff.comparison import Comparison, Finding
@@ -15,7 +15,6 @@ _MOST_LINES = 12
 """For findings. With the verdict and the notes, that fills 24."""
 _LEAST_DETAIL = 25
 _MOST_NOTES = 4
-_COLOURS = ("green", "red", "yellow")
 _INDENT = max(map(len, Change)) + 2
 
 
@@ -32,7 +31,7 @@ def conclude(comparison: Comparison, out: Path | None, as_json: bool) -> int:
 
     where = "The report" if out else "The output of --json"
     say(one_line(comparison.title))
-    say(sentence, _COLOURS[status])
+    say(sentence, STATUS_COLOURS[status])
     if comparison.findings:
         counts = [f"{count:,} {change}" for change, count in comparison.counts.items()]
         width = max(shutil.get_terminal_size((100, 24)).columns, 60)
@@ -53,7 +52,8 @@ def _show(findings: list[Finding], width: int) -> int:
     """Two lines each, the gravest first. Gives the number that did not fit."""
     shown = findings[: _MOST_LINES // 2]
     for finding in shown:
-        colour = _COLOURS[finding.change.exit_status] if finding.change.exit_status else None
+        status = finding.change.exit_status
+        colour = STATUS_COLOURS[status] if status else None
         say(f"{finding.change:{_INDENT}}{one_line(finding.cause, width)}", colour)
         size = f"  {counted(len(finding.cells), 'cell')}"
         say(f"{size:{_INDENT}}{_cases(finding, width)}")

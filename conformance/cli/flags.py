@@ -76,7 +76,7 @@ class TargetFlags:
 
 
 def _split(values: list[str] | None) -> list[str]:
-    """`--toolkit 12.9,13.5` is `--toolkit 12.9 --toolkit 13.5`, unless a path has that name."""
+    """`--toolkit 12.9,13.5` is `--toolkit 12.9 --toolkit 13.5`, unless a `/` makes it a path."""
     return [
         part.strip()
         for value in values or ()

@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from conformance.cli.flags import AsJson
+from conformance.cli.output import emit
+
 if TYPE_CHECKING:
     from conformance.binaries.describe import Description
 
@@ -17,11 +20,10 @@ def inspect(
     everything: Annotated[
         bool, typer.Option("--all", help=f"List every symbol and entry, not the first {_SHOWN}.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print only JSON Lines.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Describe files: kind, architectures, toolkit, symbols, entries and oldest linker."""
     import dataclasses
-    import json
 
     from conformance.binaries.describe import describe
     from conformance.binaries.limits import read_file
@@ -35,7 +37,7 @@ def inspect(
             problems.append(_plain(str(error)))
             continue
         if as_json:
-            typer.echo(json.dumps({"type": "file", **dataclasses.asdict(found)}))
+            emit({"type": "file", **dataclasses.asdict(found)})
         else:
             lines = _lines(found, None if everything else _SHOWN)
             typer.echo("\n".join(_plain(line) for line in lines))

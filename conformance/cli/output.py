@@ -11,6 +11,8 @@ import typer
 
 from conformance.reporting.text import printable
 
+STATUS_COLOURS = ("green", "red", "yellow")
+"""By exit status."""
 _SECONDS_BETWEEN_LINES = 30
 
 

@@ -54,15 +54,15 @@ def run(
         overwrite=overwrite,
     )
     prepared = campaign.prepare(cases.select(), targets.choice([*registry.BUILT_IN]), settings)
-    raise typer.Exit(close(carry_out(prepared, as_json), as_json, require or ()))
+    raise typer.Exit(close(_carry_out(prepared, as_json), as_json, require or ()))
 
 
-def carry_out(prepared: "Campaign", emit_results: bool = False, label: str = "Linking") -> "Run":
+def _carry_out(prepared: "Campaign", emit_results: bool) -> "Run":
     """Run with live progress. After Ctrl-C, gives the run as far as it got."""
     from conformance.reporting import run_folder
 
     surprises = 0
-    with progress(label, len(prepared.plan.cells), len(prepared.done)) as advance:
+    with progress("Linking", len(prepared.plan.cells), len(prepared.done)) as advance:
 
         def on_result(record: dict[str, Any]) -> None:
             nonlocal surprises

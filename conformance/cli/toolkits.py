@@ -1,17 +1,17 @@
 """`conformance toolkits`: list, fetch and remove CUDA releases."""
 
-import json
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from conformance.cli.flags import AsJson
+from conformance.cli.output import emit
 
 if TYPE_CHECKING:
     from conformance.toolkits.inventory import Fetched, Row
 
 app = typer.Typer(help="List the CUDA releases; fetch or remove them.")
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON Lines.")]
 
 
 @app.callback(invoke_without_command=True)
@@ -24,7 +24,7 @@ def list_toolkits(context: typer.Context, as_json: AsJson = False) -> None:
     rows = inventory.survey()
     if as_json:
         for row in rows:
-            _print_record("toolkit", asdict(row))
+            emit({"type": "toolkit", **asdict(row)})
     else:
         _print_table(rows)
 
@@ -54,7 +54,7 @@ def fetch(
         results += fetched
         if _wants_json(context, as_json):
             for result in fetched:
-                _print_record("part", asdict(result))
+                emit({"type": "part", **asdict(result)})
         else:
             typer.echo(f"{toolkit.name}: {', '.join(map(_describe, fetched))}")
     if all(result.unsupported for result in results):
@@ -73,7 +73,7 @@ def remove(
     freed = inventory.remove(names)
     if _wants_json(context, as_json):
         for name, size in freed.items():
-            _print_record("removed", {"name": name, "bytes": size})
+            emit({"type": "removed", "name": name, "bytes": size})
         return
     for name, size in freed.items():
         typer.echo(f"Removed {name} ({_megabytes(size)})")
@@ -107,10 +107,6 @@ def _describe(result: "Fetched") -> str:
 def _wants_json(context: typer.Context, as_json: bool) -> bool:
     """`--json` may come before or after the subcommand."""
     return as_json or bool(context.meta.get("toolkits.json"))
-
-
-def _print_record(kind: str, fields: dict[str, Any]) -> None:
-    typer.echo(json.dumps({"type": kind, **fields}))
 
 
 def _megabytes(size: int) -> str:

@@ -35,9 +35,14 @@ def _joined(key: str, old: Any, new: Any) -> Any:
 
 def _entry(check: Check, calls: int) -> dict[str, Any]:
     match check:
-        case checks.Defines() | checks.Omits() | checks.LeavesUndefined() | checks.Code():
-            key = "undefined" if isinstance(check, checks.LeavesUndefined) else None
-            return {key or type(check).__name__.lower(): list(check.names)}
+        case checks.Defines():
+            return {"defines": list(check.names)}
+        case checks.Omits():
+            return {"omits": list(check.names)}
+        case checks.LeavesUndefined():
+            return {"undefined": list(check.names)}
+        case checks.Code():
+            return {"code": list(check.names)}
         case checks.Resolved():
             return {"resolved": True}
         case checks.SymbolIs(name, attribute, value):
