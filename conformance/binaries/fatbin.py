@@ -12,7 +12,6 @@ MAGIC = b"\x50\xed\x55\xba"
 
 _HEADER = Struct("<4sHHQ")
 _ENTRY = Struct("<HHIQIIHHIIIQQQ")
-_OPTIONS = Struct("<II")
 _KINDS = {1: Kind.PTX, 2: Kind.CUBIN, 8: Kind.LTOIR}
 _LZ4 = 0x2000
 _ZSTD = 0x8000
@@ -26,7 +25,7 @@ class Entry:
 
     def __init__(self, data: bytes, offset: int, container_end: int) -> None:
         fields = spans.unpack(_ENTRY, data, offset, "a fatbin entry's header")
-        kind, _, header_size, padded_size, packed_size, options_at, minor, major = fields[:8]
+        kind, _, header_size, padded_size, packed_size, _, minor, major = fields[:8]
         arch, name_at, name_size, flags, _, unpacked_size = fields[8:]
         start = offset + header_size
         self.end: int = start + padded_size
@@ -41,9 +40,6 @@ class Entry:
         self.version = f"{major}.{minor}"
         """Of PTX its ISA, of LTO-IR its container."""
         self.identifier = _string(header, name_at, name_size)
-        self.options = ""
-        if options_at and self.kind in (Kind.PTX, Kind.LTOIR):
-            self.options = _string(header, *spans.unpack(_OPTIONS, header, options_at, "options"))
         self.compression: compression.Method | None = (
             "zstd" if flags & _ZSTD else "lz4" if flags & _LZ4 else None
         )

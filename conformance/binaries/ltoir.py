@@ -16,9 +16,7 @@ _TAG_ARCH_SPECIFIC = 0x20
 
 
 class LtoIr(NamedTuple):
-    container_version: str
     ir_version: str
-    llvm_version: str
     arch: str | None
     """A family target such as sm_100f is stored as plain sm_100."""
     toolkit: str | None
@@ -28,7 +26,7 @@ def read(data: bytes) -> LtoIr:
     if not data.startswith(MAGIC):
         raise FormatError("not LTO-IR: the NVVM container's magic number is missing")
     header = spans.unpack(_HEADER, data, 0, "the LTO-IR header")
-    container, ir, _debug, llvm = (f"{header[i]}.{header[i + 1]}" for i in (1, 3, 5, 7))
+    container, ir, _debug, _llvm = (f"{header[i]}.{header[i + 1]}" for i in (1, 3, 5, 7))
     fields_start, _, fields_end, module_start = header[9:]
     spans.require(data, module_start, 1, "the start of the LTO-IR module")
     fields = _fields(spans.take(data, 0, fields_end, "the LTO-IR options"), fields_start)
@@ -36,7 +34,7 @@ def read(data: bytes) -> LtoIr:
     if _TAG_ARCH in fields:
         arch = f"sm_{fields[_TAG_ARCH] // 10}{'a' if fields.get(_TAG_ARCH_SPECIFIC) else ''}"
     writers = releases.writing_ltoir(container, ir)
-    return LtoIr(container, ir, llvm, arch, writers[0] if writers else None)
+    return LtoIr(ir, arch, writers[0] if writers else None)
 
 
 def _fields(data: bytes, offset: int) -> dict[int, int]:

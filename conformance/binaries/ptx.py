@@ -43,7 +43,6 @@ class Ptx:
         self.target: str = target[1]
         release = _RELEASE.search(source)
         self.toolkit: str | None = release[1] if release else None
-        self._bodies: dict[str, str] = {}
         self.symbols = self._read_symbols()
 
     @cached_property
@@ -58,18 +57,10 @@ class Ptx:
     def kernels(self) -> list[str]:
         return symbols.kernel_names(self.symbols)
 
-    def body(self, function: str) -> str:
-        """What stands between a function's outer braces."""
-        if function not in self._bodies:
-            raise FormatError(f"the PTX defines no function {function!r}")
-        return self._bodies[function]
-
     def _read_symbols(self) -> list[Symbol]:
         found: dict[str, Symbol] = {}
-        for head, block in _statements(self.text):
-            for symbol in _declared(head, has_block=block is not None):
-                if symbol.kind != "variable" and block is not None:
-                    self._bodies[symbol.name] = block
+        for head, has_block in _statements(self.text):
+            for symbol in _declared(head, has_block):
                 earlier = found.get(symbol.name)
                 if earlier and head.lstrip().startswith(".alias"):
                     found[symbol.name] = earlier._replace(defined=True)
@@ -88,8 +79,8 @@ def _without_comment(match: re.Match[str]) -> str:
     return "" if match[0].startswith("//") else "\n" * match[0].count("\n") or " "
 
 
-def _statements(module: str) -> Iterator[tuple[str, str | None]]:
-    """Each module-level statement without its strings, and the block that ends it if one does."""
+def _statements(module: str) -> Iterator[tuple[str, bool]]:
+    """Each module-level statement without its strings, and whether a block ends it."""
     head: list[str] = []
     start = depth = 0
     for token in _STRUCTURE.finditer(module):
@@ -104,11 +95,11 @@ def _statements(module: str) -> Iterator[tuple[str, str | None]]:
             if depth < 0:
                 raise FormatError("damaged PTX: a closing brace has no opening one")
             if depth == 0:
-                yield " ".join(head), module[start : token.start()]
+                yield " ".join(head), True
                 head, start = [], token.end()
         # A pragma may stand between a kernel's parameters and its body.
         elif mark == ";" and depth == 0 and not _ends_in_pragma(head):
-            yield " ".join(head), None
+            yield " ".join(head), False
             head = []
     if depth or _DECLARES.search(" ".join([*head, module[start:]])):
         raise FormatError("cut short or damaged: the PTX ends inside a declaration")

@@ -39,13 +39,11 @@ def test_module_level_names():
     assert symbols["other_name"].binding == "global"
 
 
-def test_body_and_text_have_no_comments():
+def test_text_has_no_comments():
     module = ptx.read(MODULE)
-    assert " ".join(module.body("run").split()) == ".shared .b8 inner[4]; { call later; }"
+    assert ".shared .b8 inner[4]; { call later; }" in " ".join(module.text.split())
     assert "hidden" not in module.text
     assert "dir//{odd}" in module.text
-    with pytest.raises(FormatError, match="no function 'wanted'"):
-        module.body("wanted")
 
 
 @pytest.mark.parametrize("end", [b"{ call later;", b".weak .entry run(", b".u32 first"])
