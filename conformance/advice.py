@@ -37,7 +37,7 @@ def hint(request: Request, seen: Observation, versions: Mapping[str, str]) -> st
 
 
 def warnings(request: Request, seen: Observation) -> list[str]:
-    """What is suspect about a link that succeeded. Inputs are described only if kernels lack."""
+    """What is suspect about a successful link. Inputs are described only if it has no kernel."""
     if seen.result != StepResult.LINKED or not seen.outputs:
         return []
     found = []

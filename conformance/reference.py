@@ -31,17 +31,14 @@ def link(cell: Cell, with_workarounds: bool) -> Finished:
 
 
 def _holding_ltoir(cell: Cell) -> list[bool] | None:
+    """For each input, whether it holds LTO-IR. Nothing when the inputs cannot be made."""
     try:
-        return (
-            None
-            if cell.gap()
-            else [
-                post_lto.holds_ltoir(payload)
-                for payload in Stage(cell).job().steps[0].request.inputs
-            ]
-        )
+        if cell.gap():
+            return None
+        (step,) = Stage(cell).job().steps
     except ConformanceError:  # the run meets it again, and reports it
         return None
+    return [post_lto.holds_ltoir(payload) for payload in step.request.inputs]
 
 
 def _without_native_inputs(step: Step, optimised: list[bool]) -> tuple[Step, list[str]]:

@@ -1,10 +1,9 @@
 """Private: turn target flags into the backends, toolkits and conditions that cases run on."""
 
 import itertools
-import mmap
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -17,7 +16,7 @@ from conformance.model.conditions import Conditions
 from conformance.model.errors import HarnessError, Unsupported, UsageError, unknown
 from conformance.model.result import DRIVER
 from conformance.model.versions import in_range, numbers
-from conformance.toolkits import Environment, Toolkit
+from conformance.toolkits import Environment, Toolkit, components, labels
 from conformance.worker.gpu import find_gpu, require_gpu
 
 _PRODUCER_PACKAGES = ("cuda-bindings", "cuda-core", "numba-cuda", "numba", "numpy")
@@ -161,7 +160,7 @@ def _pin_sets(pins: Sequence[str], backends: Sequence[str]) -> list[dict[str, st
         match = re.fullmatch(r"\s*([\w.-]+)\s*==\s*(\d[\w.+]*)\s*", pin)
         if not match:
             raise UsageError(f"--with takes PACKAGE==VERSION, like cuda-core==1.2.2, not {pin!r}")
-        name = re.sub(r"[-_.]+", "-", match[1].lower())
+        name = components.normalised(match[1])
         if name not in known:
             raise unknown("wrapper package", match[1], known)
         versions.setdefault(name, []).append(match[2])
@@ -213,13 +212,8 @@ def _with_versions(target: Target) -> Target:
 
 
 def _built_in_version(wrappers: Environment, pattern: str) -> str:
-    for path in _matching(pattern, [wrappers.site] if wrappers.site else sys.path):
-        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
-            if stated := re.search(rb"Cuda compilation tools, release [\d.]+, V([\d.]+)", data):
-                return stated[1].decode()
+    for folder in [wrappers.site] if wrappers.site else sys.path:
+        for path in Path(folder).glob(pattern):
+            if version := labels.from_banner(path):
+                return version
     raise Unsupported(f"no file like {pattern} states the version of its nvJitLink")
-
-
-def _matching(pattern: str, folders: Sequence[str]) -> Iterator[Path]:
-    for folder in folders:
-        yield from Path(folder).glob(pattern)

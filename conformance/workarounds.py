@@ -20,13 +20,12 @@ def apply(options: Options, target: Target, mixed: bool) -> tuple[Options, list[
         applied.append(f"workaround: {why}")
 
     if options.lto and not options.no_cache and "no_cache" in target.capabilities.options:
+        split = options.split_compile_extended not in (None, 1)
         if options.incremental and affected("nvjitlink", ">=13.3,<13.6"):
             change("added -no-cache, as the cache crashes incremental LTO links", no_cache=True)
         elif mixed and affected("nvjitlink", ">=13.2,<13.6"):
             change("added -no-cache, as the cache crashes mixed LTO links", no_cache=True)
-        elif options.split_compile_extended not in (None, 1) and affected(
-            "nvjitlink", ">=13.2,<13.6"
-        ):
+        elif split and affected("nvjitlink", ">=13.2,<13.6"):
             change("added -no-cache, as the cache crashes split LTO links", no_cache=True)
     names_what_is_used = options.kernels_used or options.variables_used
     if options.lto and names_what_is_used and affected("nvjitlink", "12.1"):

@@ -99,7 +99,7 @@ class Cubin:
 
     @cached_property
     def resources(self) -> "dict[str, Resources]":
-        from conformance.binaries import resources  # keeps dataclasses off the path of a link
+        from conformance.binaries import resources  # most links never ask
 
         return resources.read(self._elf, {name: self._index[name] for name in self.kernels})
 

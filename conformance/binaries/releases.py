@@ -5,6 +5,8 @@ Read from the output of each minor release's compiler. A newer release adds one 
 
 from collections.abc import Iterable
 
+from conformance.model.versions import numbers
+
 OLDEST_LINKER = "12.0"
 # nvJitLink 12.0 aborts on any archive.
 OLDEST_LINKER_FOR_ARCHIVES = "12.1"
@@ -58,17 +60,13 @@ def writing_ltoir(container_version: str, ir_version: str | None = None) -> list
 
 
 def oldest_linker_for_ptx(version: str) -> str | None:
-    return OLDEST_LINKER if _order(version) < (8, 0) else _FIRST_TO_READ_PTX.get(version)
+    return OLDEST_LINKER if numbers(version) < (8, 0) else _FIRST_TO_READ_PTX.get(version)
 
 
 def oldest_linker_for_binary(toolkit: str | None) -> str | None:
     """Cubins and LTO-IR need a linker as new as their producer. Before CUDA 12 nothing is known."""
-    return toolkit if toolkit and _order(toolkit) >= _order(OLDEST_LINKER) else None
+    return toolkit if toolkit and numbers(toolkit) >= numbers(OLDEST_LINKER) else None
 
 
 def newest(versions: Iterable[str]) -> str | None:
-    return max(versions, key=_order, default=None)
-
-
-def _order(version: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in version.split("."))
+    return max(versions, key=numbers, default=None)

@@ -7,7 +7,7 @@ from pathlib import Path
 from conformance.toolkits import cache, components
 
 _IN_FILE_NAME = re.compile(r"\.so\.([1-9]\d\.\d+\.\d+)$")
-_IN_BYTES = re.compile(rb", V(\d\d\.\d+\.\d+)")
+_IN_BANNER = re.compile(rb", V(\d\d\.\d+\.\d+)")
 # NVIDIA's names for the components. conda's packages have the same, with hyphens.
 _VENDOR_NAMES = {
     "nvjitlink": ("libnvjitlink",),
@@ -25,7 +25,7 @@ def version_of(component: str, path: Path, root: Path) -> str | None:
     # A link out of the folder leads to a file that the folder's records do not describe.
     described = path.resolve().is_relative_to(root)
     recorded = described and (_from_wheel(component, path, root) or _from_vendor(component, root))
-    return recorded or _from_bytes(path)
+    return recorded or from_banner(path)
 
 
 def _from_wheel(component: str, path: Path, root: Path) -> str | None:
@@ -53,11 +53,11 @@ def _from_vendor(component: str, root: Path) -> str | None:
     return None
 
 
-def _from_bytes(path: Path) -> str | None:
+def from_banner(path: Path) -> str | None:
     """The compilers and the linker carry the banner "release 12.9, V12.9.86"."""
     try:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
-            banner = _IN_BYTES.search(data)
+            banner = _IN_BANNER.search(data)
             return banner[1].decode() if banner else None
     except (OSError, ValueError):  # ValueError: the file is empty
         return None

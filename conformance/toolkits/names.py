@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from conformance.model.errors import HarnessError, UsageError, unknown
+from conformance.model.versions import minor
 from conformance.toolkits import (
     catalogue,
     components,
@@ -56,7 +57,7 @@ def _installed() -> Toolkit:
     raise UsageError(
         "no CUDA toolkit is installed here (looked at this Python's wheels, CONDA_PREFIX, "
         "CUDA_HOME, CUDA_PATH, nvcc on PATH and the system's folders); name a release such as "
-        f"{_minor_name(DEFAULT_VERSION)} to fetch it"
+        f"{minor(DEFAULT_VERSION)} to fetch it"
     )
 
 
@@ -120,9 +121,9 @@ def _covered(name: str, offered: list[str], max_age: float | None) -> list[str]:
     if name in offered:
         return [name]
     if name.count(".") == 1:
-        if patches := [version for version in offered if _minor_name(version) == name]:
+        if patches := [version for version in offered if minor(version) == name]:
             return patches
-        raise _unknown_version(name, [_minor_name(version) for version in offered])
+        raise _unknown_version(name, [minor(version) for version in offered])
     cuda_releases = manifests.cuda_releases(max_age=max_age)
     if name not in cuda_releases:
         raise _unknown_version(name, [*offered, *cuda_releases])
@@ -148,14 +149,10 @@ def _unknown_version(name: str, choices: list[str]) -> UsageError:
 
 def _unknown_word(name: str) -> UsageError:
     known = catalogue.stored_releases() or [DEFAULT_VERSION]
-    minors = [_minor_name(version) for version in versions.newest_of_each_minor(known)]
+    minors = [minor(version) for version in versions.newest_of_each_minor(known)]
     written = re.findall(r"\d+(?:\.\d+)*", name)
     if len(written) == 2:  # such as 12.4-13.2
         return UsageError(f"unknown toolkit {name!r}; did you mean {'..'.join(written)!r}?")
     if written:  # such as 13, v12.6 or cuda13
         return _unknown_version(name, minors)
     return unknown("toolkit", name, ["installed", *_OPEN_ENDED, *minors])
-
-
-def _minor_name(version: str) -> str:
-    return "{}.{}".format(*versions.minor_of(version))

@@ -50,10 +50,7 @@ def serve(channel: socket.socket, journal: int, tool: Any, libraries: Mapping[st
         try:
             send(channel, reply)
         except Exception as error:  # to end here would look like the linker's own exit
-            send(
-                channel,
-                HarnessError(f"what {type(tool).__name__} recorded cannot be sent: {error}"),
-            )
+            send(channel, HarnessError(f"what the backend recorded cannot be sent: {error}"))
 
 
 def _with_files(request: Request) -> Request:

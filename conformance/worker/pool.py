@@ -8,7 +8,7 @@ import sys
 import tempfile
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from conformance.model.errors import ConformanceError, HarnessError
 from conformance.model.job import ToolSpec
@@ -105,21 +105,21 @@ class Server:
     def await_child(self) -> int:
         if self._ending_due:
             self.ending()
-        try:
-            pid: int = receive(self.control)
-        except EOFError:
-            raise ServerLost("a toolkit server died") from None
+        pid: int = self._receive()
         self._ending_due = True
         return pid
 
     def ending(self) -> Ending:
         """Wait for the current child to end."""
         self._ending_due = False
+        ending: Ending = self._receive()
+        return ending
+
+    def _receive(self) -> Any:
         try:
-            ending: Ending = receive(self.control)
+            return receive(self.control)
         except EOFError:
             raise ServerLost("a toolkit server died") from None
-        return ending
 
     def disown(self) -> None:
         """In a fork of the parent: let go of the server, which is still the parent's."""

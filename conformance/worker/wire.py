@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-HEADER = struct.Struct("<Q")
+_LENGTH = struct.Struct("<Q")
 
 
 @dataclass(frozen=True)
@@ -30,18 +30,14 @@ class Ending:
     fault: str | None = None
 
 
-def frame(message: object) -> bytes:
-    body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-    return HEADER.pack(len(body)) + body
-
-
 def send(channel: socket.socket, message: object) -> None:
-    channel.sendall(frame(message))
+    body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    channel.sendall(_LENGTH.pack(len(body)) + body)
 
 
 def receive(channel: socket.socket) -> Any:
     """The next message. Raises `EOFError` when the other side is gone."""
-    (size,) = HEADER.unpack(_exactly(channel, HEADER.size))
+    (size,) = _LENGTH.unpack(_exactly(channel, _LENGTH.size))
     return pickle.loads(_exactly(channel, size))
 
 
