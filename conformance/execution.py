@@ -17,7 +17,7 @@ def can_execute(result: Result) -> bool:
         return False
     steps = [step for step in result.steps if step.launches and "cubin" in step.artifacts]
     found = gpu.find_gpu() if steps else None
-    archs = {step.options.get("arch", result.arch) for step in steps}
+    archs = {step.cubin_arch or step.options.get("arch", result.arch) for step in steps}
     return bool(found and all(runs_on(arch, found.arch) for arch in archs))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from conformance import advice, execution, post_lto
 from conformance.binaries.errors import FormatError
-from conformance.checks.outputs import NoOutput, module_of
+from conformance.checks.outputs import NoOutput, cubin_of, module_of
 from conformance.checks.verdict import Verdict, holds, judge
 from conformance.matrix import Cell
 from conformance.model.case import Step
@@ -199,6 +199,7 @@ def _record(
     with suppress(NoOutput, FormatError):
         module = module_of(observation)
         record.defined, record.undefined = module.defined, module.undefined
+        record.cubin_arch = cubin_of(observation).arch
     for kind, data in observation.outputs.items():
         if data:
             path = artifact_name(data, kind.suffix)

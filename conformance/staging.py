@@ -1,5 +1,6 @@
 """Private: turn a cell into a job, by making its inputs and finding its libraries."""
 
+import os
 import pkgutil
 import re
 from collections.abc import Iterable
@@ -55,9 +56,11 @@ class Stage:
     def linker(self) -> ToolSpec:
         target = self.cell.target
         capabilities = target.capabilities
+        found = _libraries(target.toolkit, capabilities.components)
+        self.libraries |= found
         return ToolSpec(
             factory=registry.factory(target.adapter),
-            libraries=self._load(target.toolkit, capabilities.components),
+            libraries=_paths(found),
             site=target.wrappers().site,
             sees_gpu=capabilities.linker == "driver" or self.cell.conditions.cache != Cache.OFF,
             placeholder_driver=capabilities.imports_driver and find_gpu() is None,
@@ -67,16 +70,15 @@ class Stage:
         toolkit = self.cell.target.producer
         declared = _declared(name)
         files = tuple((file, str(toolkit.file(file))) for file in declared.files)
-        libraries = self._load(toolkit, declared.components)
+        found = _libraries(toolkit, declared.components)
+        target = self.cell.target
+        # A backend may load its own build of a compiler, from the linker's toolkit.
+        taken = target.capabilities.components if toolkit != target.toolkit else ()
+        self.libraries |= {f"producer-{n}" if n in taken else n: one for n, one in found.items()}
         wrappers = wrappers_for(declared.packages, toolkit, self.cell.target.pins)
         self.versions |= wrappers.versions
         factory = producers.FACTORIES[name]
-        return ToolSpec(factory=factory, libraries=libraries + files, site=wrappers.site)
-
-    def _load(self, toolkit: Toolkit, components: Iterable[str]) -> tuple[tuple[str, str], ...]:
-        found = {component: _library(toolkit, component) for component in components}
-        self.libraries |= found
-        return tuple((component, library.path) for component, library in found.items())
+        return ToolSpec(factory=factory, libraries=_paths(found) + files, site=wrappers.site)
 
     def _job_step(self, step: Step) -> JobStep:
         self.warnings.append([])
@@ -136,17 +138,28 @@ class Stage:
             files=recipe.files,
             extras=recipe.extras,
         )
-        # By content, since an installed toolkit keeps its paths when it is upgraded.
-        builds = [
-            self.libraries[name].sha256 if name in self.libraries else remembered_sha256(Path(path))
-            for name, path in tool.libraries
-        ]
-        wrappers = [self.versions[name] for name in _declared(recipe.producer).packages]
-        key = digest(_PRODUCERS_REVISION, tool.factory, tool.libraries, builds, wrappers, request)
+        key = digest(_PRODUCERS_REVISION, *self._identity(recipe.producer, tool), request)
         product = compiled_cache.get_or_make(key, lambda: self._produce(tool, request))
         if product.log:
             self.warnings[-1].append(product.log)
         return product.data
+
+    def _identity(self, producer: Producer, tool: ToolSpec) -> tuple[object, ...]:
+        """All that decides what a producer makes of a request."""
+        declared = _declared(producer)
+        libraries = _libraries(self.cell.target.producer, declared.components)
+        # By content, since an installed toolkit keeps its paths when it is upgraded.
+        builds = [
+            libraries[part].sha256 if part in libraries else remembered_sha256(Path(path))
+            for part, path in tool.libraries
+        ]
+        wrappers = [self.versions[package] for package in declared.packages]
+        variables = sorted(
+            f"{name}={value}"
+            for name, value in os.environ.items()
+            if name.startswith(declared.variables)
+        )
+        return tool.factory, tool.libraries, builds, wrappers + variables
 
     def _produce(self, tool: ToolSpec, request: Request) -> Product:
         limits = self.cell.conditions
@@ -171,6 +184,14 @@ def _declared(name: Producer) -> type[interface.Producer]:
 @lru_cache(maxsize=256)
 def _include_dirs(toolkit: Toolkit) -> list[Path]:
     return toolkit.include_dirs()
+
+
+def _libraries(toolkit: Toolkit, components: Iterable[str]) -> dict[str, Library]:
+    return {component: _library(toolkit, component) for component in components}
+
+
+def _paths(libraries: dict[str, Library]) -> tuple[tuple[str, str], ...]:
+    return tuple((component, library.path) for component, library in libraries.items())
 
 
 @lru_cache(maxsize=256)

@@ -62,7 +62,7 @@ class _Link(Session):
         if payload.path:
             self._call("cuLinkAddFile", *target, os.fsencode(payload.path), 0, [], [])
         else:
-            data = (in_memory(payload), len(payload.data), os.fsencode(payload.name))
+            data = (self.keep(in_memory(payload)), len(payload.data), os.fsencode(payload.name))
             self._call("cuLinkAddData", *target, *data, 0, [], [])
 
     def complete(self) -> None:

@@ -5,17 +5,15 @@ from collections.abc import Sequence
 from conformance.cli.output import STATUS_COLOURS, emit, say, table
 from conformance.reporting.reports import write_reports
 from conformance.reporting.run_folder import Run
-from conformance.reporting.tally import COLUMNS, Tally, judged
+from conformance.reporting.tally import COLUMNS, Tally
 from conformance.reporting.text import counted, one_line
 
 _MOST_GROUPS = 10
 
 
 def close(run: Run, as_json: bool, required: Sequence[str] = ()) -> int:
-    tally = write_reports(run)
+    tally = write_reports(run, required)
     status, sentence = tally.verdict(run.shortfall)
-    if lack := _unmet_requirement(tally, required):
-        status, sentence = 2, f"{lack} {sentence if status else ''}".strip()
     if run.header.shard:
         index, count = run.header.shard
         sentence += f" This is shard {index}/{count} alone; `conformance report` merges shards."
@@ -29,21 +27,6 @@ def close(run: Run, as_json: bool, required: Sequence[str] = ()) -> int:
     say(f"\n{sentence}", STATUS_COLOURS[status])
     say(f"Report: {run.folder / 'report.html'}")
     return status
-
-
-def _unmet_requirement(tally: Tally, required: Sequence[str]) -> str | None:
-    for name in required:
-        if name == "gpu":
-            if tally.total["launchable"] and not tally.total["executed"]:
-                return "A GPU is required, but this one cannot run the chosen architecture."
-            continue
-        rows = [counts for (backend, _), counts in tally.rows.items() if backend == name]
-        if not rows or not all(map(judged, rows)):
-            reasons = (
-                reason for (backend, reason), _ in tally.gaps.most_common() if backend == name
-            )
-            return f"The backend {name} is required, but did not run: {next(reasons, 'no cells')}."
-    return None
 
 
 def _show(tally: Tally) -> None:

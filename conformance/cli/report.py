@@ -23,6 +23,7 @@ def report(
     from conformance.reporting.run_writer import new_folder_name
 
     runs = [run_folder.read(folder) for folder in folders]
-    in_place = len(runs) == 1 and out is None
+    # A results file under another name lies among files that are not the run's.
+    in_place = len(runs) == 1 and out is None and runs[0].path.name.startswith(run_folder.RESULTS)
     run = runs[0] if in_place else merge.merge(runs, out or new_folder_name("merged"), overwrite)
     raise typer.Exit(close(run, as_json))

@@ -41,6 +41,8 @@ class StepRecord(Account):
     """The cause and cure of a refusal, where they are known."""
     inputs: list[str] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)
+    cubin_arch: str = ""
+    """What the cubin says that it is for, which a raw flag can change."""
     defined: list[str] = field(default_factory=list)
     undefined: list[str] = field(default_factory=list)
     artifacts: dict[str, str] = field(default_factory=dict)

@@ -16,6 +16,8 @@ class Producer(Tool, ABC):
     files: ClassVar[tuple[str, ...]] = ()
     """Other files of the toolkit; `load` gets their paths beside the libraries'."""
     packages: ClassVar[tuple[str, ...]] = ()
+    variables: ClassVar[tuple[str, ...]] = ()
+    """How the names begin of the environment variables that change its output."""
 
     @abstractmethod
     def produce(self, request: Request, recorder: Recorder) -> bytes:

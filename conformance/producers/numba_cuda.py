@@ -25,6 +25,7 @@ class Numba(Producer):
     components = ("nvvm", "nvrtc")
     files = ("libdevice.10.bc",)
     packages = ("numba-cuda", "cuda-core", "cuda-bindings")
+    variables = ("NUMBA_",)
 
     def load(self, libraries: Mapping[str, str]) -> Loaded:
         self.cuda = import_module("numba.cuda")

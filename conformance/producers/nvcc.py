@@ -20,6 +20,7 @@ class Nvcc(Producer):
     """The setting `code` says what to embed: `sm` (the default), `compute` or `lto`."""
 
     files = ("nvcc",)
+    variables = ("NVCC_",)
 
     def load(self, libraries: Mapping[str, str]) -> Loaded:
         if not shutil.which("g++"):

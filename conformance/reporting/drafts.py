@@ -19,14 +19,19 @@ def draft(results: Iterable[Result]) -> list[KnownIssue]:
 
     A range ends at the releases that were run, so it claims nothing that was not seen.
     """
+    judged = [replace(r, steps=[], libraries={}) for r in results if r.outcome.is_verdict]
+    producer_held = any(result.producer != result.toolkit_name for result in judged)
     series: dict[tuple[object, ...], list[Result]] = defaultdict(list)
-    for result in results:
-        if result.outcome.is_verdict:
-            key = (result.case, result.backend, result.conditions.label(), *result.pins.items())
-            series[key].append(replace(result, steps=[], libraries={}))
+    settings: dict[str, set[tuple[str, Cache, bool]]] = defaultdict(set)
+    for result in judged:
+        compiler = result.producer if producer_held else None
+        target = (result.backend, result.conditions.label(), compiler, *result.pins.items())
+        series[result.case, *target].append(result)
+        conditions = result.conditions
+        settings[_bare_id(result)].add((result.arch, conditions.cache, conditions.poison))
     merged: dict[str, KnownIssue] = {}
     for members in series.values():
-        for issue in _entries(members):
+        for issue in _entries(members, producer_held, len(settings[_bare_id(members[0])]) > 1):
             key_text = repr(replace(issue, cases=()))
             earlier = merged.get(key_text)
             cases = (*(earlier.cases if earlier else ()), *issue.cases)
@@ -34,7 +39,12 @@ def draft(results: Iterable[Result]) -> list[KnownIssue]:
     return list(merged.values())
 
 
-def _entries(members: list[Result]) -> Iterator[KnownIssue]:
+def _bare_id(result: Result) -> str:
+    return result.case.partition("/arch=")[0]
+
+
+def _entries(members: list[Result], producer_held: bool, narrow: bool) -> Iterator[KnownIssue]:
+    """`narrow` states even the default settings, since the case also ran with others."""
     linker = "driver" if "driver" in members[0].versions else "nvjitlink"
     members.sort(key=lambda result: numbers(result.versions[linker]))
     for fault, grouped in itertools.groupby(members, _fault):
@@ -43,21 +53,21 @@ def _entries(members: list[Result]) -> Iterator[KnownIssue]:
         alike = list(grouped)
         first, last = alike[0], alike[-1]
         oldest, newest = first.versions[linker], last.versions[linker]
-        case_id, moved, arch = first.case.partition("/arch=")
         conditions = first.conditions
         yield KnownIssue(
-            cases=(case_id,),
+            cases=(_bare_id(first),),
             versions={
                 linker: oldest if oldest == newest else f">={oldest},<={newest}",
+                **({"producer": first.versions["producer"]} if producer_held else {}),
                 **first.pins,
             },
             outcome=first.outcome,
             signatures=(first.signature,),
             reason="",
             backends=(first.backend,),
-            archs=(arch,) if moved else (),
-            cache=(str(conditions.cache),) if conditions.cache != Cache.OFF else (),
-            poison=conditions.poison or None,
+            archs=(first.arch,) if narrow or first.case != _bare_id(first) else (),
+            cache=(str(conditions.cache),) if narrow or conditions.cache != Cache.OFF else (),
+            poison=conditions.poison if narrow or conditions.poison else None,
             intermittent=any(result.status == Status.FLAKY for result in alike),
         )
 
@@ -70,6 +80,8 @@ def _fault(result: Result) -> tuple[Outcome, str] | None:
 def as_table(issue: KnownIssue) -> dict[str, Any]:
     """The keys of an `[[issue]]` that say something."""
     table = {name: value for name, value in vars(issue).items() if value and name != "origin"}
+    if issue.poison is not None:
+        table["poison"] = issue.poison
     return table | {"outcome": str(issue.outcome), "reason": issue.reason}
 
 

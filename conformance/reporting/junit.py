@@ -12,19 +12,23 @@ from conformance.reporting.text import one_line, printable
 def render(run: Run, tally: Tally) -> Iterator[str]:
     """Piece by piece, since a run can be large."""
     total = tally.total
-    unfinished = int(run.shortfall is not None)
-    tests = judged(total) + total["unsupported"] + total["error"] + unfinished
+    of_the_run = {
+        "the run is complete": run.shortfall,
+        "what is required has run": tally.unmet_requirement(),
+    }
+    lacks = {name: message for name, message in of_the_run.items() if message}
+    tests = judged(total) + total["unsupported"] + total["error"] + len(lacks)
     yield '<?xml version="1.0" encoding="utf-8"?>\n<testsuites>\n'
     yield (
         f'<testsuite name="conformance" tests="{tests}" failures="{total["surprise"]}" '
-        f'errors="{total["error"] + unfinished}" '
+        f'errors="{total["error"] + len(lacks)}" '
         f'skipped="{total["unsupported"] + total["known issue"]}">\n'
     )
     for result in run.results():
         yield tostring(_test_case(result), encoding="unicode") + "\n"
-    if run.shortfall:
-        element = Element("testcase", classname="conformance", name="the run is complete")
-        SubElement(element, "error", message=run.shortfall)
+    for name, message in lacks.items():
+        element = Element("testcase", classname="conformance", name=name)
+        SubElement(element, "error", message=one_line(message))
         yield tostring(element, encoding="unicode") + "\n"
     yield "</testsuite>\n</testsuites>\n"
 

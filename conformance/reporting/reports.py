@@ -1,6 +1,6 @@
 """Write the reports of a run folder from its results."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,10 +24,10 @@ class HeldRun(Run):
         return iter(self.held)
 
 
-def write_reports(run: Run) -> Tally:
+def write_reports(run: Run, required: Sequence[str] = ()) -> Tally:
     if run.intact_bytes <= _MOST_BYTES_HELD:
         run = HeldRun(**vars(run), held=list(run.results()))
-    tally = Tally.of(run.results())
+    tally = Tally.of(run.results(), required)
     write_text(run.folder / "summary.md", [summary.render(run, tally)])
     write_text(run.folder / "junit.xml", junit.render(run, tally))
     write_text(run.folder / "report.html", run_page.render(run, tally))

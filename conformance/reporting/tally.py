@@ -1,7 +1,7 @@
 """A run's counts and surprises, gathered in one pass."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from conformance.model.result import Outcome, Result, Status
@@ -31,10 +31,12 @@ class Tally:
     backend_notes: dict[str, None] = field(default_factory=dict)
     pins_used: dict[str, bool] = field(default_factory=dict)
     total: Counter[str] = field(default_factory=Counter)
+    required: Sequence[str] = ()
+    """What `--require` names."""
 
     @classmethod
-    def of(cls, results: Iterable[Result]) -> "Tally":
-        tally = cls()
+    def of(cls, results: Iterable[Result], required: Sequence[str] = ()) -> "Tally":
+        tally = cls(required=required)
         for result in results:
             tally.add(result)
         return tally
@@ -75,8 +77,27 @@ class Tally:
         reasons = [key for key, _ in self.gaps.most_common() if key[0] not in busy]
         return dict(reversed(reasons))
 
+    def unmet_requirement(self) -> str | None:
+        for name in self.required:
+            if name == "gpu":
+                if self.total["launchable"] and not self.total["executed"]:
+                    return "A GPU is required, but this one cannot run the chosen architecture."
+                continue
+            rows = [counts for (backend, _), counts in self.rows.items() if backend == name]
+            if not rows or not all(map(judged, rows)):
+                reasons = (why for (backend, why), _ in self.gaps.most_common() if backend == name)
+                why = next(reasons, "no cells")
+                return f"The backend {name} is required, but did not run: {why}."
+        return None
+
     def verdict(self, shortfall: str | None = None) -> tuple[int, str]:
-        """The exit status, and one sentence that accounts for it."""
+        """The exit status, and the words that account for it."""
+        status, sentence = self._verdict_on_cells(shortfall)
+        if lack := self.unmet_requirement():
+            return 2, f"{lack} {sentence}" if status else lack
+        return status, sentence
+
+    def _verdict_on_cells(self, shortfall: str | None) -> tuple[int, str]:
         total = self.total
         if shortfall:
             return 2, f"Incomplete: {shortfall}."

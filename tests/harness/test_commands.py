@@ -247,3 +247,20 @@ def test_a_wrapper_that_needs_a_driver_is_not_said_to_refuse_the_link(cli, sourc
     early = ("--backend", "cuda-core", "--with", "cuda-core==0.6.0")
     (result,) = cli("link", *LTO, "--toolkit", "13.5", *early, "--json").results
     assert result["outcome"] == "unsupported" and "needs a driver" in result["reason"]
+
+
+@without_gpu
+def test_the_reports_tell_of_an_unmet_requirement(cli, tmp_path):
+    backends = ("--backend", "nvjitlink", "--backend", "culink")
+    assert cli(*ONE_CASE, *backends, "--require", "culink", "--out", "run").returncode == 2
+    assert "culink is required" in (tmp_path / "run/summary.md").read_text()
+    assert ElementTree.parse(tmp_path / "run/junit.xml").find("testsuite").get("errors") == "1"
+
+
+def test_the_reports_of_a_lone_results_file_get_a_folder_of_their_own(cli, tmp_path):
+    assert cli(*ONE_CASE, "--backend", "nvjitlink", "--out", "run").returncode == 0
+    (tmp_path / "run/results.jsonl").rename(tmp_path / "kept.jsonl")
+    (tmp_path / "summary.md").write_text("mine")
+    assert cli("report", "kept.jsonl").returncode == 0
+    assert (tmp_path / "summary.md").read_text() == "mine"
+    assert len(list(tmp_path.glob("reports/*/report.html"))) == 1

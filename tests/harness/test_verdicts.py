@@ -87,3 +87,37 @@ def test_an_nvcc_that_was_replaced_in_place_compiles_again(run_case, tmp_path):
 
     assert defined_with("12.0.76", "bump-12.0.o") == ["bump"]
     assert defined_with("12.9.86", "kernel-12.9.o") == ["entry"]
+
+
+def test_not_denies_each_symbol_of_a_list(run_case):
+    result = run_case(
+        'inputs = ["kernel.cu", "func.cu"]\nexpect.not.defines = ["absent", "entry"]',
+        *("--backend", "nvjitlink"),
+    )
+    assert result["signature"] == "must not define entry"
+
+
+def test_the_record_names_the_architecture_that_a_raw_flag_chose(run_case):
+    result = run_case(
+        'inputs = [{ file = "func.cu", compile.arch = "sm_80" }]\n'
+        'options = { arch = "", flags = ["-arch=sm_86"] }',
+        *("--backend", "nvjitlink"),
+    )
+    assert (result["arch"], result["steps"][0]["cubin_arch"]) == ("sm_90", "sm_86")
+
+
+def test_the_record_tells_a_backends_compiler_from_the_producers(run_case):
+    result = run_case('inputs = ["func.cu"]', "--backend", "numba", "--producer", "13.0")
+    versions = {name: library["version"] for name, library in result["libraries"].items()}
+    assert (versions["nvrtc"], versions["producer-nvrtc"]) == ("13.5.79", "13.0.88")
+
+
+def test_nvcc_compiles_again_when_its_variables_change(run_case, sources):
+    (sources / "named.cu").write_text('extern "C" __global__ void NAME() {}')
+    for name in ("first", "second"):
+        result = run_case(
+            'inputs = [{ file = "named.cu", compile.as = "object" }]',
+            *("--backend", "nvjitlink"),
+            env={"NVCC_APPEND_FLAGS": f"-DNAME={name}"},
+        )
+        assert result["steps"][0]["defined"] == [name]

@@ -38,6 +38,8 @@ def changes(comparison):
         (REJECTED, CRASH, "regressed", 1),
         (("fail", "must a"), ("fail", "must a; must b"), "regressed", 1),
         (("fail", "must a; must b"), ("fail", "must a"), "changed failure", 0),
+        (("fail", "must a"), REJECTED, "regressed", 1),
+        (REJECTED, ("fail", "rejected with NVVM_COMPILE"), "changed failure", 0),
         (CRASH, REJECTED, "changed failure", 0),
         (CRASH, PASS, "fixed", 0),
         (PASS, UNSUPPORTED, "coverage lost", 1),

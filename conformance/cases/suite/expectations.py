@@ -64,8 +64,17 @@ def _of_each(check: Callable[[Any], Check], read: tables.Reader[Any] = tables.na
     return lambda value, place: map(check, some(read)(value))
 
 
-def _around(check: Callable[[Check], Check]) -> _Builder:
-    return lambda value, place: map(check, flattened(read_checks(value, place)))
+def _if_rejected(value: Any, place: Place) -> Iterable[Check]:
+    return map(checks.IfRejected, flattened(read_checks(value, place)))
+
+
+def _not(value: Any, place: Place) -> Iterable[Check]:
+    """Symbol by symbol: to deny a list as a whole would let all but one of them through."""
+    for check in flattened(read_checks(value, place)):
+        if isinstance(check, checks.Defines | checks.Omits | checks.LeavesUndefined):
+            yield from (checks.Not(type(check)(name)) for name in check.names)
+        else:
+            yield checks.Not(check)
 
 
 def _result_name(value: Any) -> str:
@@ -180,8 +189,8 @@ _BUILDERS: dict[str, _Builder] = {
     "passes": _of_each(checks.Passes),
     "facts": _facts,
     "facts_at_most": _facts_at_most,
-    "not": _around(checks.Not),
-    "if_rejected": _around(checks.IfRejected),
+    "not": _not,
+    "if_rejected": _if_rejected,
     "either": _either,
 }
 _EXPECT_KEYS = frozenset({"result", *_BUILDERS})

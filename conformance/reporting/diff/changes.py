@@ -71,7 +71,14 @@ def _is_worse(old: Snapshot, new: Snapshot) -> bool:
     if old.outcome != Outcome.FAIL:
         return old.passed
     breaks_more_checks = set(old.signature.split("; ")) < set(new.signature.split("; "))
-    return new.outcome != Outcome.FAIL or breaks_more_checks
+    stops_linking = _is_refused(new) and not _is_refused(old)
+    return new.outcome != Outcome.FAIL or breaks_more_checks or stops_linking
+
+
+def _is_refused(cell: Snapshot) -> bool:
+    """Whether a link that must succeed was refused."""
+    failures = _STEP.sub("", cell.signature).split("; ")
+    return any(failure.startswith("rejected with ") for failure in failures)
 
 
 def _fault(cell: Snapshot) -> str:
