@@ -116,7 +116,7 @@ def link(
 
     result = finished.result
     if not result.outcome.is_verdict:
-        raise ConformanceError(result.reason)
+        raise ConformanceError("\n".join([result.reason, *result.notes]))
     (step,) = result.steps
     remarks = (*result.notes, *step.warnings)
     for remark in remarks:

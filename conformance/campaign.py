@@ -73,6 +73,7 @@ def prepare(suite: Suite, choice: targets.Choice, settings: Settings) -> Campaig
     if settings.resume and not resuming:
         settings = replace(settings, overwrite=True)  # at most a header that was cut off
     if not resuming:
+        _suggest_resuming(settings)
         require_vacant(settings.out, settings.overwrite)
 
     everything = matrix.expand(suite.cases, targets.expand(choice))
@@ -102,6 +103,20 @@ def header_for(cells: Sequence[Cell], libraries: list[Library]) -> Header:
         libraries=libraries,
         cells=len(cells),
     )
+
+
+def _suggest_resuming(settings: Settings) -> None:
+    if settings.overwrite:
+        return
+    try:
+        finished = run_folder.read(settings.out / RESULTS).finished
+    except (UsageError, OSError):  # no run at all
+        return
+    if not finished:
+        raise UsageError(
+            f"{settings.out} holds an earlier run that was cut short; pass --resume or "
+            "--overwrite, or choose another --out"
+        )
 
 
 def _first_line(path: Path) -> bytes:

@@ -175,7 +175,10 @@ def _adapter(backend: str, toolkit: Toolkit) -> tuple[str, tuple[str, ...]]:
             return "nvjitlink", ()
     except Unsupported:
         pass
-    return "culink", ("there is no nvJitLink 12.3 or newer, so auto uses the driver's linker",)
+    return "culink", (
+        "there is no nvJitLink 12.3 or newer, so auto uses the driver's linker; "
+        "the backend nvjitlink takes older ones",
+    )
 
 
 def _one_toolkit(

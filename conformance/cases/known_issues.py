@@ -49,8 +49,11 @@ def _issue(table: dict[str, Any], origin: str) -> KnownIssue:
     issue = from_plain(KnownIssue, values | {"origin": origin}, strict=True)
     if issue.outcome not in _FAULTS:
         raise unknown("outcome for a known issue", issue.outcome, _FAULTS)
-    if not (issue.cases and issue.versions and issue.signatures and issue.reason.strip()):
-        raise UsageError("cases, versions, signature and reason must not be empty")
+    for key in ("cases", "versions", "signatures"):
+        if not getattr(issue, key):
+            raise UsageError(f"{key} must not be empty")
+    if not issue.reason.strip():
+        raise UsageError("reason must not be empty")
     for wanted in issue.versions.values():
         parse_range(wanted)
     _refuse_typos("component", issue.versions, _COMPONENTS)

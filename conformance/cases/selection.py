@@ -27,7 +27,9 @@ def gather(suites: Sequence[Path] = (), issue_files: Sequence[Path] = ()) -> Sui
     ids = [case.id for case in cases]
     for case_id, count in Counter(ids).items():
         if count > 1:
-            homes = dict.fromkeys(str(case.suite) for case in cases if case.id == case_id)
+            homes = dict.fromkeys(
+                case.suite or "the catalogue" for case in cases if case.id == case_id
+            )
             raise UsageError(f"the case id {case_id!r} is used twice, in {' and '.join(homes)}")
     if not cases:
         raise UsageError(f"there is no [[case]] in {', '.join(map(str, suites))}")

@@ -9,6 +9,7 @@ from typer import Option
 from conformance.cli.flags import AsJson, LinkFlags, Overwrite, TargetFlags
 from conformance.cli.output import emit, progress, say
 from conformance.model.errors import UsageError
+from conformance.model.kinds import Kind
 
 if TYPE_CHECKING:
     from conformance.matrix import Cell
@@ -40,7 +41,7 @@ def link(
         require_vacant(out, overwrite)
     cells = matrix.expand([what.as_case()], expand(targets.choice()))
     if output_file:
-        _check_output_file(output_file, what.files or [], len(cells))
+        _check_output_file(output_file, what.files or [], cells)
     prefetch.fetch_for(cells)
 
     done = []
@@ -69,11 +70,14 @@ def link(
     raise typer.Exit(0 if outcomes == {Outcome.PASS} else 1)
 
 
-def _check_output_file(path: Path, inputs: list[Path], targets: int) -> None:
-    if targets > 1:
-        raise UsageError(f"-o takes one target's output, and there are {targets}; use --out DIR")
+def _check_output_file(path: Path, inputs: list[Path], cells: "list[Cell]") -> None:
+    if len(cells) > 1:
+        raise UsageError(f"-o takes one target's output, and there are {len(cells)}; use --out DIR")
     if path.exists() and any(path.samefile(given) for given in inputs):
         raise UsageError(f"-o would overwrite the input {path}")
+    made, named = cells[0].case.steps[0].output, path.suffix[1:]
+    if named in (Kind.CUBIN, Kind.PTX, Kind.LTOIR) and named != made:
+        raise UsageError(f"{path} would hold {made}; pass --output {named}, or name another file")
     if path.is_dir() or not path.parent.is_dir():
         raise UsageError(f"-o takes a file in a folder that exists, not {path}")
 

@@ -56,7 +56,8 @@ def _behaviour(result: Result) -> str:
 
 def _details(result: Result) -> str:
     if not result.steps:
-        return "\n".join(result.reason.strip().splitlines()[1:][:_MOST_LOG_LINES])
+        rest = result.reason.strip().splitlines()[1:][:_MOST_LOG_LINES]
+        return "\n".join([*rest, *result.notes])
     step = result.steps[-1]
     parts = [f"at {step.fault}"] if step.fault else []
     for log in (step.error_log, step.info_log, step.stderr, step.stdout):

@@ -25,8 +25,8 @@ def unknown(what: str, name: str, choices: Iterable[str]) -> UsageError:
 
     valid = list(choices)
     message = f"unknown {what} {name!r}"
-    if nearest := difflib.get_close_matches(name, valid, n=1, cutoff=0.0):
+    if nearest := difflib.get_close_matches(name, valid, n=1, cutoff=0.4):
         message += f"; did you mean {nearest[0]!r}?"
-    if 1 < len(valid) <= 12:
+    if len(valid) <= 12 and valid != nearest:
         message += f" (choices: {', '.join(valid)})"
     return UsageError(message)

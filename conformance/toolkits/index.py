@@ -52,7 +52,7 @@ def download(package: str, version: str, folder: Path, *, quiet: bool = False) -
         link = next((link for offer, link in search.wheels(package) if offer == wanted), None)
         search.report_failures(fatal=link is None)
         if link is None:
-            raise HarnessError(f"the package index has no {package} {version} for this platform")
+            raise HarnessError(index_settings.lacks(f"{package} {version} for this platform"))
         target = folder / Path(link.filename).name
         for _attempt in range(_DOWNLOAD_ATTEMPTS):
             try:

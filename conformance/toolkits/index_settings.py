@@ -57,6 +57,13 @@ def load() -> Settings:
     )
 
 
+def lacks(what: str) -> str:
+    """Says that no source has `what`, and does not blame an index that was never asked."""
+    if load().indexes:
+        return f"the package index has no {what}"
+    return f"pip or uv is set to work offline, and there is no local {what}"
+
+
 def _pip_variables() -> _Layer:
     return {
         name.removeprefix("PIP_").lower().replace("_", "-"): value

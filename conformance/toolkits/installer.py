@@ -115,7 +115,7 @@ def _explain(
     for name in dict.fromkeys((*packages, *limits)):
         offered, limit = catalogue.wrapper_releases(name), limits.get(name, "")
         if not offered:
-            return Unsupported(f"the package index has no wheel of {name} for this Python")
+            return Unsupported(index_settings.lacks(f"wheel of {name} for this Python"))
         if not any(specifier(name, limit).filter(offered)):
             if name == "cuda-bindings" and limit.endswith(".*"):  # the toolkit's major, not a pin
                 return Unsupported(f"the package index has no {name}{limit} for this Python")

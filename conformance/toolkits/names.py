@@ -136,8 +136,10 @@ def _covered(name: str, offered: list[str], max_age: float | None) -> list[str]:
 def _offered(max_age: float) -> list[str]:
     if offered := catalogue.releases(max_age=max_age):
         return offered
+    from conformance.toolkits import index_settings
+
     raise HarnessError(
-        "the package index has no nvJitLink wheel for this platform; "
+        f"{index_settings.lacks('nvJitLink wheel for this platform')}; "
         "check pip's or uv's index settings, or name a toolkit folder"
     )
 

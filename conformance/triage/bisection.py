@@ -91,8 +91,10 @@ class Bisection:
                 f"--when {symptom.name} does not tell the ends apart: "
                 + "; ".join(f"{name} {behaviour(end.result)}" for name, _, end in ends)
             )
+        unexplained = not named and behaviour(good.result) == behaviour(bad.result)
         for name, side, finished in ends:
-            self._place(name, finished, side, behaviour(finished.result))
+            reading = f"; {symptom.name}: {self._readings[side]}" if unexplained else ""
+            self._place(name, finished, side, behaviour(finished.result) + reading)
         return symptom
 
     def _run_end(self, release: str) -> Finished:

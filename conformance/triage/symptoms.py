@@ -23,6 +23,7 @@ from conformance.runner import Finished
 
 _SCRIPT_CANNOT_TELL = 125
 _SHELL_CANNOT_START = (126, 127)
+_LOGS = ("error_log", "info_log", "stdout", "stderr")
 
 
 class NoAnswer(Exception):
@@ -66,7 +67,11 @@ def _of_steps(name: str, look: Callable[[StepRecord], object]) -> Symptom:
 
 
 def _logs(step: StepRecord) -> tuple[str, ...]:
-    return step.error_log, step.info_log, step.stdout, step.stderr
+    return tuple(getattr(step, name) for name in _LOGS)
+
+
+def _logs_in_use(step: StepRecord) -> list[str]:
+    return [name for name in _LOGS if getattr(step, name).strip()]
 
 
 def _code(name: str) -> Callable[[Finished], bool]:
@@ -177,5 +182,5 @@ _VIEWS = (
     Symptom("the failed checks", lambda finished: finished.result.signature),
     _of_steps("the observed properties", lambda step: step.observed),
     _of_steps("the symbols", lambda step: (step.defined, step.undefined)),
-    _of_steps("where messages go", lambda step: [bool(log.strip()) for log in _logs(step)]),
+    _of_steps("where messages go", _logs_in_use),
 )

@@ -42,8 +42,9 @@ def serve(channel: socket.socket, journal: int, tool: Any, libraries: Mapping[st
             mappings.verify(libraries)
         except ConformanceError as error:
             reply = error
-        except Exception:
-            reply = HarnessError(f"{type(tool).__name__} failed:\n{traceback.format_exc()}")
+        except Exception as error:
+            heading = f"{type(tool).__name__} failed with {error!r}"
+            reply = HarnessError(f"{heading}\n{traceback.format_exc()}")
         sys.stdout.flush()
         sys.stderr.flush()
         libc.flush_streams()

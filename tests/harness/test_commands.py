@@ -264,3 +264,25 @@ def test_the_reports_of_a_lone_results_file_get_a_folder_of_their_own(cli, tmp_p
     assert cli("report", "kept.jsonl").returncode == 0
     assert (tmp_path / "summary.md").read_text() == "mine"
     assert len(list(tmp_path.glob("reports/*/report.html"))) == 1
+
+
+def test_link_writes_no_cubin_into_a_file_named_as_ptx(cli, sources):
+    ran = cli("link", *LTO, "--toolkit", "13.5", "-o", "out.ptx")
+    assert ran.returncode == 2 and "--output ptx" in ran.stderr
+    assert not (sources / "out.ptx").exists()
+
+
+def test_a_run_shows_the_hint_of_a_refusal(cli, sources):
+    (sources / "suite.toml").write_text(
+        '[[case]]\nid = "a"\ninputs = ["kernel.cu"]\ncompile.as = "ltoir"\n'
+    )
+    ran = cli("run", "--suite", "suite.toml", "--toolkit", "13.5", "--backend", "nvjitlink")
+    assert ran.returncode == 1 and re.search("hint: .*lto", ran.stdout)
+
+
+def test_a_run_that_was_cut_short_is_offered_for_resuming(cli, tmp_path):
+    command = (*ONE_CASE, "--backend", "nvjitlink", "--out", "run")
+    assert cli(*command).returncode == 0 and "--resume" not in cli(*command).stderr
+    results = tmp_path / "run/results.jsonl"
+    results.write_text(results.read_text().splitlines(keepends=True)[0])
+    assert "pass --resume" in cli(*command).stderr

@@ -37,10 +37,8 @@ def oracle_for(cell: Cell, good: Cell | None, symptom: Symptom | None) -> Oracle
         return _for_symptom(cell, good, symptom)
     result = judged(cell).result
     if result.outcome == Outcome.PASS:
-        raise UsageError(
-            f"{cell.id} shows no fault; name a release that behaves otherwise with --good, "
-            "or a symptom with --when"
-        )
+        control = "" if good else "a release that behaves otherwise with --good, or "
+        raise UsageError(f"{cell.id} shows no fault; name {control}a symptom with --when")
     died = result.steps[-1].result.died
     if not (good or died or _STEP_NUMBER.sub("", result.signature).startswith("rejected with")):
         raise UsageError(
