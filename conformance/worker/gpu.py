@@ -76,7 +76,12 @@ class _Launcher:
         self, cubin: bytes, launch: Launch, conditions: Conditions
     ) -> tuple[Observation, list[bytes]]:
         """What happened, and the contents of each argument afterwards."""
-        self._process = self._process or Process.start(POOL.get(_TOOL), Setup("/"))
+        server = POOL.get(_TOOL)
+        if self._process and self._process.server is not server:  # it ended with its server
+            self._process.alive = False
+            self._process.close()
+            self._process = None
+        self._process = self._process or Process.start(server, Setup("/"))
         payload = Payload(name="linked", kind=Kind.CUBIN, data=cubin)
         healthy = False
         try:

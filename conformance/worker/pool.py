@@ -130,6 +130,7 @@ class Server:
         self._lifeline.close()
 
     def close(self) -> None:
+        self.busy = False
         if self.spare:
             self.spare.close()
         self._resources.close()
