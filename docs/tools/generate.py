@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from conformance.backends import registry
+from conformance.model.conditions import Cache
 from conformance.model.result import DRIVER, Outcome, Result
 from conformance.model.versions import minor, numbers, spans
 from conformance.reporting import run_folder
@@ -87,7 +88,7 @@ def features(reference: Reference) -> list[str]:
     ]
     for feature, case in FEATURES.items():
         judged = [r for r in reference.results if r.case == case and r.outcome.is_verdict]
-        usual = [result for result in judged if not result.conditions.label() or "threads" in case]
+        usual = [result for result in judged if result.conditions.cache == Cache.OFF]
         direct = [result for result in usual if result.backend == "nvjitlink"]
         assert direct, f"no result for {case}"
         works = reference.span(r for r in direct if r.outcome == Outcome.PASS)
@@ -104,11 +105,10 @@ def faults(reference: Reference) -> list[str]:
         if result.known_issue and result.outcome != Outcome.PASS:
             by_reason[result.known_issue].append(result)
     sections: dict[str, list[str]] = defaultdict(list)
-    for reason, results in sorted(by_reason.items(), key=lambda item: item[1][0].case):
+    for reason, seen in sorted(by_reason.items(), key=lambda item: item[1][0].case):
+        results = [result for result in seen if result.conditions.cache == Cache.OFF] or seen
         heading, where = place(reference, results)
-        shown = max(
-            results, key=lambda r: (r.backend in ("nvjitlink", "culink"), numbers(r.toolkit))
-        )
+        shown = max(results, key=plainness)
         sections[heading] += [f"- **{where}.** {reason}", f"  `{command(shown)}`"]
     lines = [
         "# The faults found",
@@ -117,11 +117,18 @@ def faults(reference: Reference) -> list[str]:
         f"Each of these {len(by_reason)} faults stands with the releases that show it, and",
         "a command to see it. The command exits 0 and counts one known issue; the report and",
         "`--json` have the details. What counts as a fault is model-labelled.",
-        "Faults of the cache need a GPU, where only the releases that they list were tried.",
+        "Faults of the cache need a GPU, where CUDA 13 alone was tried.",
     ]
     for heading in sorted(sections, key=lambda heading: ("toolkit" not in heading, heading)):
         lines += ["", f"## {heading}", "", *sections[heading]]
     return lines
+
+
+def plainness(result: Result) -> tuple[object, ...]:
+    """Ranks first the cell that needs the fewest flags and no wrapper, then the newest."""
+    direct = result.backend in ("nvjitlink", "culink")
+    own_producer = result.versions["producer"] == result.toolkit
+    return direct, own_producer, numbers(result.toolkit)
 
 
 def place(reference: Reference, results: list[Result]) -> tuple[str, str]:
