@@ -114,7 +114,7 @@ def _suggest_resuming(settings: Settings) -> None:
         return
     if not finished:
         raise UsageError(
-            f"{settings.out} holds an earlier run that was cut short; pass --resume or "
+            f"{settings.out} holds an earlier run that has not finished; pass --resume or "
             "--overwrite, or choose another --out"
         )
 
