@@ -1,12 +1,11 @@
 """Backends by name: the built-in ones, and those that other packages add."""
 
-from dataclasses import fields
 from functools import cache
 from pkgutil import resolve_name
 
 from conformance.backends.interface import Backend, Capabilities
 from conformance.model.errors import UsageError, unknown
-from conformance.model.options import Options
+from conformance.model.options import OPTION_NAMES
 
 ENTRY_POINT_GROUP = "conformance.backends"
 AUTO = "auto"
@@ -52,7 +51,6 @@ def capabilities(name: str) -> Capabilities:
     declared = getattr(backend, "capabilities", None)
     if not is_backend or not isinstance(declared, Capabilities):
         raise UsageError(f"backend {name!r} ({location}) is not a Backend with capabilities")
-    options = [field.name for field in fields(Options)]
-    for option in set(declared.options).difference(options):
-        raise UsageError(f"backend {name!r} declares an {unknown('option', option, options)}")
+    for option in set(declared.options).difference(OPTION_NAMES):
+        raise UsageError(f"backend {name!r} declares an {unknown('option', option, OPTION_NAMES)}")
     return declared

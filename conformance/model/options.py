@@ -71,6 +71,7 @@ _TYPES = {field.name: field.type for field in fields(Options)}
 BOOLEANS = frozenset(name for name, hint in _TYPES.items() if hint == bool | None)
 _INTEGERS = frozenset(name for name, hint in _TYPES.items() if hint == int | None)
 LISTS = frozenset(name for name, hint in _TYPES.items() if hint == Sequence[str] | None)
+OPTION_NAMES = tuple(_TYPES)
 
 SWITCHES = BOOLEANS - {"ftz", "prec_div", "prec_sqrt", "fma"}
 """Options that are off unless asked for, so that `False` asks for nothing."""

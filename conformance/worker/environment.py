@@ -8,7 +8,7 @@ from conformance.backends import driver
 from conformance.model.job import ToolSpec
 
 
-class Environment:
+class ServerEnvironment:
     def __init__(self, spec: ToolSpec) -> None:
         self._spec = spec
         self._searched_first = tempfile.TemporaryDirectory(prefix="conformance-")

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from conformance.model.errors import ConformanceError, HarnessError
 from conformance.model.job import ToolSpec
 from conformance.model.tool import Loaded
-from conformance.worker.environment import Environment
+from conformance.worker.environment import ServerEnvironment
 from conformance.worker.wire import Ending, receive, send
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Server:
         self._ending_due = False
         self._resources = ExitStack()
         try:
-            environment = self._resources.enter_context(closing(Environment(spec)))
+            environment = self._resources.enter_context(closing(ServerEnvironment(spec)))
             self._start(spec, environment.variables())
             self.loaded = self._await_loading(spec)
             environment.after_loading()
