@@ -25,27 +25,27 @@ def differences(pair: Pair, old_run: Run, new_run: Run, reach: Reach) -> Iterato
     earlier = dict(pair.old.replies) if pair.old else {}
     judged: dict[int, list[str]] = {}
     for place, (launch, reply) in new.replies:
-        compared = False
-        if any(not one.expect and not one.scalar for one in launch.arguments) or reply.printed:
+        if reply.ending:
+            continue  # the launch's own verdict covers that, and it left no values
+        unstated = [one for one in launch.arguments if not one.is_expected and not one.scalar]
+        only_recorded = any(one.is_bare_output for one in unstated)
+        settled = any(one.is_expected for one in launch.arguments) and not only_recorded
+        if unstated or reply.printed:
             try:
                 change = _changed(earlier.get(place), launch, reply, old_run, new_run)
-                compared = True
             except (Unsupported, UsageError) as lack:
-                if not _states_values(launch):
+                if only_recorded or not (settled or launch.prints):
                     reach.miss(Lack.VALUES, f"what {launch.kernel} computes {lack}", case)
             else:
+                settled = True
                 cause = f"{demangle(launch.kernel)} computes other values"
                 yield from [Difference(Change.VALUES_CHANGED, cause, change)] if change else ()
-        if compared or _states_values(launch):
+        if settled:
             judged.setdefault(place[0], []).append(launch.kernel)
     try:
         yield from _new_suspects(pair, judged, old_run, new_run, reach)
     except (Unsupported, UsageError) as lack:
         reach.miss(Lack.SCREEN, str(lack), case)
-
-
-def _states_values(launch: Launch) -> bool:
-    return bool(launch.error or launch.prints or any(a.is_expected for a in launch.arguments))
 
 
 def _changed(
@@ -54,8 +54,8 @@ def _changed(
     if before is None or before[0] != launch:
         raise Unsupported("has nothing to be compared with: the old run has no such launch")
     was = before[1]
-    if was.ending or reply.ending:
-        return None  # the launch's own verdict covers that
+    if was.ending:
+        raise Unsupported(f"has nothing to be compared with: it ended with {was.ending} before")
     if not was.steady:
         raise Unsupported("differs from one launch to the next")
     if not reply.steady:
@@ -67,7 +67,7 @@ def _changed(
             continue
         if found := first_difference(argument, had.values or (), has.values):
             return f"{argument.title(place)}{found} as before"
-    if sorted(was.printed.splitlines()) != sorted(reply.printed.splitlines()) and not launch.prints:
+    if sorted(was.printed.splitlines()) != sorted(reply.printed.splitlines()):
         return f"it prints {excerpt(reply.printed)}, not {excerpt(was.printed)} as before"
     return None
 
@@ -79,7 +79,7 @@ def _new_suspects(
     suspects = [
         suspect
         for step, suspect in _suspects(pair.new, new_run)
-        # A launch has the last word. Which kernel calls a device function is not known.
+        # Its values have the last word. Which kernel calls a device function is not known.
         if not any(
             not suspect.is_kernel or named(k, [suspect.function]) for k in judged.get(step, ())
         )

@@ -63,6 +63,11 @@ class Argument:
         """Whether it has an `expect`, here or in an artifact."""
         return bool(self.expect) or "expect" in (self.stored or ())
 
+    @property
+    def is_bare_output(self) -> bool:
+        """Whether it has neither `values` nor `expect`, here or in an artifact."""
+        return not (self.values or self.expect or self.stored)
+
     def title(self, place: int) -> str:
         return self.variable or f"argument {place}"
 

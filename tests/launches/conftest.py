@@ -20,11 +20,11 @@ extern "C" __global__ void recurses(int *out) { *out = depth(out, *out); }
 def run_launch(tmp_path):
     """Links the kernels for real, with this launch in their suite."""
 
-    def run(launch, kernels=KERNELS):
+    def run(launch, kernels=KERNELS, toolkit="13.5"):
         (tmp_path / "k.cu").write_text(kernels)
         suite = tmp_path / "suite.toml"
         suite.write_text(f'[[case]]\nid = "a"\ninputs = "k.cu"\nlaunch = [{{ {launch} }}]')
-        choice = targets.Choice(toolkits=["13.5"])
+        choice = targets.Choice(toolkits=[toolkit])
         (cell,) = matrix.expand(reader.load(suite).cases, targets.expand(choice))
         return runner.run(cell)
 
@@ -33,7 +33,7 @@ def run_launch(tmp_path):
 
 @pytest.fixture
 def scripted_gpu(monkeypatch):
-    """`answer` gives a launch's first buffer, an error's name, or an exception to raise."""
+    """`answer` gives a launch's first buffer, an error's name, an exception, or all of a reply."""
 
     def install(answer):
         asked = []
@@ -43,6 +43,8 @@ def scripted_gpu(monkeypatch):
             given = answer(launch)
             if isinstance(given, Exception):
                 raise given
+            if isinstance(given, Observation):
+                return given
             if given == "timeout":
                 return Observation(result=StepResult.TIMEOUT)
             if isinstance(given, str):

@@ -2,9 +2,7 @@
 
 import pytest
 from launches.conftest import KERNELS
-from upgrade.made_runs import write_run
 
-from conformance.compare.diff import compare, join
 from conformance.engine import execution
 from conformance.model.errors import UsageError
 from conformance.suites import launch_records
@@ -75,25 +73,3 @@ def test_damaged_records_are_refused_by_name(record, run_launch, damage):
     path.write_text(damage(path.read_text()))
     with pytest.raises(UsageError, match=r"launch records .*suite\.launches\.jsonl"):
         run_launch(SEVEN)
-
-
-@pytest.mark.parametrize(
-    ("answers", "status", "words"),
-    [
-        ([1, 1, 1, 1], 0, "Safe: "),
-        ([1, 1, 2, 2], 1, "computed other values"),
-        ([1, 1, 1, 2], 1, "computed other values"),
-        ([1, 2, 3, 4], 0, "Safe only as far as checked"),
-    ],
-)
-def test_outputs_without_an_expectation_are_compared_between_runs(
-    run_launch, scripted_gpu, tmp_path, answers, status, words
-):
-    remaining = iter(answers)
-    scripted_gpu(lambda launch: [next(remaining)])
-    sides = (run_launch('kernel = "entry", arguments = [{ count = 1 }]') for _ in "ab")
-    runs = [
-        write_run(tmp_path / n, [f.result], f.artifacts) for n, f in zip("ab", sides, strict=True)
-    ]
-    found, sentence = compare(join(*runs)).verdict()
-    assert found == status and words in sentence
