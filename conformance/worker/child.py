@@ -26,6 +26,8 @@ _MOST_VARIANTS = 64
 
 
 def load(spec: ToolSpec) -> tuple[Tool, Loaded]:
+    if spec.poisoned and not native.heap_is_poisoned():
+        raise Unsupported("this system cannot poison the heap")
     libraries = dict(spec.libraries)
     module, _, class_name = spec.factory.partition(":")
     try:
@@ -56,14 +58,11 @@ def serve(
     setup: Setup = receive()
     os.chdir(setup.folder)
     os.environ.update(setup.environment)
-    poison_failed = setup.poison and not native.poison_heap()
     work = getattr(tool, "link", None) or tool.produce
     while True:
         request = receive()
         reply: Observation | ConformanceError
         try:
-            if poison_failed:
-                raise Unsupported("this system cannot poison the heap")
             reply = _observe(work, _with_files(request), journal, setup.threads)
             mappings.verify(libraries)
         except ConformanceError as error:

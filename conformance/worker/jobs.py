@@ -23,7 +23,7 @@ def run_job(job: Job) -> list[Observation]:
         return _run_in_own_folder(job)
     except ServerLost:
         # The harness failed, not the linker, so this retry hides no verdict.
-        for step in job.steps:
+        for step in (*job.steps, *_under(job.conditions, job.steps)):
             POOL.discard(step.tool)
         return _run_in_own_folder(job)
 
@@ -46,11 +46,11 @@ def _run_steps(
 ) -> list[Observation]:
     cache = None if conditions.cache == Cache.OFF else Path(folder, "cuda-cache")
     environment = {"CUDA_CACHE_DISABLE": "0", "CUDA_CACHE_PATH": str(cache)} if cache else {}
-    setup = Setup(folder, environment, conditions.poison, conditions.threads)
+    setup = Setup(folder, environment, conditions.threads)
     seen: list[Observation] = []
     processes: dict[ToolSpec, Process] = {}
     with ExitStack() as stack:
-        for step in steps:
+        for step in _under(conditions, steps):
             request = with_earlier_outputs(step.request, seen)
             if request is None:
                 break
@@ -66,6 +66,12 @@ def _run_steps(
             if seen[-1].result.died:
                 break
     return seen
+
+
+def _under(conditions: Conditions, steps: Sequence[JobStep]) -> Sequence[JobStep]:
+    if not conditions.poison:
+        return steps
+    return [replace(step, tool=replace(step.tool, poisoned=True)) for step in steps]
 
 
 def _server_for(step: JobStep, stack: ExitStack) -> Server:

@@ -7,10 +7,7 @@ import signal
 from ctypes import c_long, c_void_p
 from pathlib import Path
 
-from conformance.worker.wire import POISON_BYTE
-
 _PR_SET_PDEATHSIG = 1
-_M_PERTURB = -6
 _MADV_POPULATE_WRITE = 23
 _MIB = 1 << 20
 _LARGE_BLOCK = 8 * _MIB
@@ -21,7 +18,7 @@ _libc.ptrace.argtypes = [c_long, c_long, c_void_p, c_void_p]
 _libc.ptrace.restype = c_long
 _libc.malloc.restype = c_void_p
 
-ptrace = _libc.ptrace
+ptrace, malloc, free = _libc.ptrace, _libc.malloc, _libc.free
 _prctl, _fflush = _libc.prctl, _libc.fflush
 
 
@@ -88,8 +85,3 @@ def fault_heap_in() -> None:
         start = c_void_p(block & -resource.getpagesize())
         _libc.madvise(start, c_long(_LARGE_BLOCK - _MIB), _MADV_POPULATE_WRITE)
         _libc.free(c_void_p(block))
-
-
-def poison_heap() -> bool:
-    """What `MALLOC_PERTURB_=165` does, for a process that is already running."""
-    return hasattr(_libc, "mallopt") and _libc.mallopt(_M_PERTURB, POISON_BYTE) == 1

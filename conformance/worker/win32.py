@@ -52,6 +52,8 @@ class _HeapEntry(ctypes.Structure):
     )
 
 
+_crt.malloc.restype = c_void_p
+malloc, free = _crt.malloc, _crt.free
 close_handle = function("CloseHandle", c_int, HANDLE)
 
 
@@ -97,16 +99,6 @@ def write_at_orderly_exit(fd: int, text: bytes) -> None:
     """The C runtime empties its buffers when a process exits, but not when it is terminated."""
     _crt._fdopen.restype = c_void_p
     _crt.fputs(text, c_void_p(_crt._fdopen(fd, b"ab")))
-
-
-def poison_heap() -> bool:
-    """Whether freed memory is overwritten. The parent arranges that, as it starts the process."""
-    _crt.malloc.restype = c_void_p
-    size = 4096
-    block = c_void_p(_crt.malloc(size))
-    ctypes.memset(block, 0, size)
-    _crt.free(block)
-    return any(ctypes.string_at(block, size)[size // 2 :][:64])
 
 
 def abort_if_fault(error: OSError, journal: int) -> None:

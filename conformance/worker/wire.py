@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-POISON_BYTE = 165
 _LENGTH = struct.Struct("<Q")
 
 
@@ -17,7 +16,6 @@ class Setup:
 
     folder: str
     environment: Mapping[str, str] = field(default_factory=dict)
-    poison: bool = False
     threads: int = 1
 
 

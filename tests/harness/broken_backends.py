@@ -45,6 +45,18 @@ class CrashesEveryOtherTime(_Broken):
             os.abort()
 
 
+class ReadsFreedMemory(_Broken):
+    def misbehave(self):
+        libc = ctypes.CDLL(None)
+        libc.calloc.restype = ctypes.c_void_p
+        block = libc.calloc(1, 64)
+        for _ in range(8):  # makes room in glibc's cache of small blocks
+            libc.malloc(64)
+        libc.free(ctypes.c_void_p(block))
+        if pointer := ctypes.c_void_p.from_address(block + 32).value:
+            ctypes.string_at(pointer, 1)
+
+
 class Exits(_Broken):
     def misbehave(self):
         ctypes.CDLL(None).exit(0)

@@ -50,6 +50,11 @@ def test_a_fault_of_the_harness_is_an_error(run_broken, backend, reason):
     assert reason in result["reason"]
 
 
+def test_poison_reaches_small_blocks(run_broken):
+    assert run_broken("ReadsFreedMemory")[1]["outcome"] == "pass"
+    assert run_broken("ReadsFreedMemory", "--poison")[1]["outcome"] == "crash"
+
+
 def test_the_wrong_library_is_an_error(run_broken):
     other = toolkits.resolve(["12.9"])[0].library("nvjitlink").path
     status, result = run_broken("LoadsTheWrongLibrary", BROKEN_LIBRARY=other)

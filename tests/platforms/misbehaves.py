@@ -75,8 +75,10 @@ class Link(NvJitLink):
 
     def use_after_free(self):
         C.malloc.restype = ctypes.c_void_p
-        block = ctypes.c_void_p(C.malloc(512))
-        ctypes.memset(block, 7, 512)
-        C.free(block)
-        if ctypes.string_at(block, 512)[256] != 7:
-            raise Rejected("brokenCall", "POISONED")
+        for size in (48, 512, 5000):
+            block = ctypes.c_void_p(C.malloc(size))
+            ctypes.memset(block, 7, size)
+            C.free(block)
+            if ctypes.string_at(block, size)[size // 2] == 7:
+                return
+        raise Rejected("brokenCall", "POISONED")

@@ -64,11 +64,14 @@ def test_limits_and_the_hosts_own_trouble(there, misbehaving, platform):
 
 
 @thorough
-def test_the_heap_is_poisoned_when_asked_or_the_cell_says_that_it_is_not(there, misbehaving):
+def test_the_heap_is_poisoned_when_asked_or_the_cell_says_that_it_is_not(
+    there, misbehaving, platform
+):
     command = [*misbehaving("use_after_free"), *QUIET, "--overwrite"]
     assert there(*command).results[0]["outcome"] == "pass"
     [poisoned] = there(*command, "--poison").results
-    assert "POISONED" in poisoned["reason"] or "cannot poison the heap" in poisoned["reason"]
+    under_wine = platform == "windows-x86_64"
+    assert ("cannot poison the heap" if under_wine else "POISONED") in poisoned["reason"]
 
 
 @thorough

@@ -5,13 +5,19 @@
 
 static const char *variable(const char *name) { return getenv(name) ? getenv(name) : "unset"; }
 
+/* Whether a small block is overwritten when it is freed. */
+static const char *heap(void) {
+    volatile char *volatile block = calloc(1, 64);
+    free((void *)block);
+    return block[32] ? "poisoned" : "plain";
+}
+
 int cuInit(unsigned flags) { return getenv("SPY_NO_GPU") ? 100 : 0; }
 
 int nvJitLinkCreate(void **handle, unsigned count, const char **options) {
     if (getenv("SPY_HANGS")) pause();
     dprintf(2, "%d|%s|%s|%s|%s\n", getpid(), variable("CUDA_CACHE_PATH"),
-            variable("CUDA_CACHE_DISABLE"), variable("MALLOC_PERTURB_"),
-            variable("CUDA_VISIBLE_DEVICES"));
+            variable("CUDA_CACHE_DISABLE"), heap(), variable("CUDA_VISIBLE_DEVICES"));
     return 1;
 }
 

@@ -49,7 +49,7 @@ def run(request, tmp_path, spy):
 def test_by_default_the_gpu_is_hidden_and_steps_share_what_they_should(run):
     done, links = run(processes=(1, 1, 2), times=2)
     assert done.returncode == 0
-    assert {tuple(link[2:]) for link in links} == {("1", "unset", "")}
+    assert {tuple(link[2:]) for link in links} == {("1", "plain", "")}
     pids = [link[0] for link in links]
     assert pids == [pids[0]] * 4 + [pids[-1]] * 2
     assert pids[0] != pids[-1]
@@ -57,7 +57,7 @@ def test_by_default_the_gpu_is_hidden_and_steps_share_what_they_should(run):
 
 def test_each_attempt_warms_a_private_cache_gently_and_then_links_in_threads(run):
     _, links = run(cache=Cache.WARM, poison=True, threads=3, repeat=2)
-    gentle, harsh = ["0", "unset", "3"], ["0", "165", "3"]
+    gentle, harsh = ["0", "plain", "3"], ["0", "poisoned", "3"]
     assert [link[2:] for link in links] == [gentle, harsh, harsh, harsh] * 2
     first, second = links[0][1], links[-1][1]
     assert [link[1] for link in links] == [first] * 4 + [second] * 4

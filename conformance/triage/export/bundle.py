@@ -79,7 +79,7 @@ def _confirm(
     else:
         summary = f"Confirmed: running {' and '.join(programs)} showed the fault."
     if set(plan.programs) - set(programs):
-        summary += " repro.c was not tried, as there is no cc here."
+        summary += " repro.c was not tried, as there is no cc for this processor here."
     return Export(bool(fault and not differing and not unlaunched), summary, trials)
 
 

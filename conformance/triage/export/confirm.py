@@ -89,7 +89,7 @@ def _wrong_launch(result: Result, plan: Plan) -> ProgramEnding | None:
 
 
 def commands(plan: Plan, folder: Path, scratch: Path) -> dict[str, list[str]]:
-    """How to start each program. Without a C compiler there is only `repro.py`."""
+    """How to start each program. Without a C compiler for this processor, only `repro.py`."""
     bare = () if plan.tool == "numba" else ("-I", "-S")
     found = {"repro.py": [sys.executable, *bare, "repro.py"]}
     if "repro.c" in plan.programs and (compiler := shutil.which("cc")):
@@ -97,8 +97,15 @@ def commands(plan: Plan, folder: Path, scratch: Path) -> dict[str, list[str]]:
         built = subprocess.run([compiler, *BUILD_ARGUMENTS], cwd=scratch, capture_output=True)
         if built.returncode:
             raise HarnessError(f"repro.c did not build:\n{built.stderr.decode(errors='replace')}")
-        found["repro.c"] = [str(scratch / "repro")]
+        if _processor(scratch / "repro") == _processor(Path("/proc/self/exe").resolve()):
+            found["repro.c"] = [str(scratch / "repro")]
     return found
+
+
+def _processor(program: Path) -> bytes:
+    """An ELF file's `e_machine`. Under an emulator, `cc` builds for the host."""
+    with program.open("rb") as file:
+        return file.read(20)[18:]
 
 
 def try_on(

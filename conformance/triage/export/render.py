@@ -11,7 +11,7 @@ from conformance.backends import culink_api, numba_cuda, nvjitlink_api
 from conformance.model import host
 from conformance.model.text import code_span, printable
 from conformance.triage.export.plan import Plan
-from conformance.worker.wire import POISON_BYTE
+from conformance.worker.linux.environment import NO_THREAD_CACHE, POISON_BYTE
 
 BUILD_ARGUMENTS = ("-o", "repro", "repro.c", "-ldl", "-pthread")
 _LONGEST_SPAN = 100_000
@@ -68,6 +68,7 @@ def _environment() -> jinja2.Environment:
         "windows": host.WINDOWS,
         "driver": host.DRIVER_LIBRARY,
         "poison_byte": POISON_BYTE,
+        "no_thread_cache": NO_THREAD_CACHE,
         "numba_classes": numba_cuda.CODE_CLASSES,
         "culink": culink_api,
         "nvjitlink": nvjitlink_api,

@@ -7,6 +7,10 @@ from conformance.model.host import DRIVER_LIBRARY
 from conformance.model.job import ToolSpec
 from conformance.worker.handles import variables_for
 
+POISON_BYTE = 165
+NO_THREAD_CACHE = "glibc.malloc.tcache_count=0"
+"""glibc does not overwrite the blocks that it keeps in that cache, which are those up to 1 KiB."""
+
 
 class ServerEnvironment:
     def __init__(self, spec: ToolSpec) -> None:
@@ -22,6 +26,9 @@ class ServerEnvironment:
         # halve that, and leave the allocator's thresholds and reuse of memory as they are.
         _prepend(variables, "GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
         _prepend(variables, "LD_LIBRARY_PATH", self._searched_first.name)
+        if self._spec.poisoned:
+            variables["MALLOC_PERTURB_"] = str(POISON_BYTE)
+            variables["GLIBC_TUNABLES"] += f":{NO_THREAD_CACHE}"  # the last setting counts
         return variables
 
     def after_loading(self) -> None:

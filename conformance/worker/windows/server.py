@@ -13,6 +13,7 @@ import subprocess
 import tempfile
 import threading
 import time
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import IO, Any
@@ -30,7 +31,7 @@ _STATUSES_OF_KILLS = ("status 1", f"status {0xFFFFFFFF}")
 
 
 class StartedChild(handles.Child):
-    def __init__(self, spec: ToolSpec, setup: Setup) -> None:
+    def __init__(self, spec: ToolSpec, environment: Mapping[str, str]) -> None:
         self._spec = spec
         self._loaded: Loaded | None = None
         self._events: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -58,7 +59,7 @@ class StartedChild(handles.Child):
                 stdin=subprocess.DEVNULL,
                 stdout=theirs[2],
                 stderr=theirs[3],
-                env=_variables(spec, setup),
+                env=_variables(spec) | dict(environment),
             )
             listener = threading.Thread(target=self._listen, args=(replies,), daemon=True)
             listener.start()
@@ -128,22 +129,18 @@ class WindowsServer(handles.Server):
 
     def __init__(self, spec: ToolSpec) -> None:
         self._spec = spec
-        self._next_setup = Setup("")
         self._next_child: StartedChild | None = None
         self.loaded = self._order_child().await_loading()
 
     def _order_child(self) -> StartedChild:
-        self._next_child = self._next_child or StartedChild(self._spec, self._next_setup)
+        self._next_child = self._next_child or StartedChild(self._spec, {})
         return self._next_child
 
     def take_child(self, setup: Setup) -> StartedChild:
-        """A library reads its variables as it loads, and the heap is chosen at the start."""
+        """A library reads its variables as it loads."""
         if setup.environment:  # they name the job's own folder, so no child can be ready for them
-            child = StartedChild(self._spec, setup)
+            child = StartedChild(self._spec, setup.environment)
         else:
-            if setup.poison != self._next_setup.poison:
-                self.disown()
-            self._next_setup = setup
             child, self._next_child = self._order_child(), None
             self._order_child()
         child.await_loading()
@@ -159,9 +156,9 @@ class WindowsServer(handles.Server):
         self.disown()
 
 
-def _variables(spec: ToolSpec, setup: Setup) -> dict[str, str]:
-    variables = handles.variables_for(spec) | dict(setup.environment)
+def _variables(spec: ToolSpec) -> dict[str, str]:
+    variables = handles.variables_for(spec)
     # A virtual environment's python.exe only starts the real one, which is the one to watch.
     if sys.prefix != sys.base_prefix:
         variables["__PYVENV_LAUNCHER__"] = sys.executable
-    return variables if setup.poison else variables | {"_NO_DEBUG_HEAP": "1"}
+    return variables if spec.poisoned else variables | {"_NO_DEBUG_HEAP": "1"}
