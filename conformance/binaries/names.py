@@ -1,14 +1,35 @@
 """C++ names: mangled as linkers see them, and spelled as people write them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
+
+from conformance.model.host import WINDOWS
 
 _MANGLED = re.compile(r"(?<![\w$])_Z\w+")
 _OPERATOR = re.compile(r"\boperator\s*(?:\(\)|[-+*/%^&|~!=<>,\[\]]+|\w[^(]*)")
 _ANONYMOUS = "(anonymous namespace)"
-_INTEGER_SUFFIX = re.compile(r"\b(\d+)[ul]+\b", re.IGNORECASE)
+_LONG = "long long" if WINDOWS else "long"
+_STANDARD_TYPES = {
+    "int8_t": "signed char", "int16_t": "short", "int32_t": "int", "int64_t": _LONG,
+    "uint8_t": "unsigned char", "uint16_t": "unsigned short", "uint32_t": "unsigned int",
+    **dict.fromkeys(("uint64_t", "size_t", "uintptr_t"), f"unsigned {_LONG}"),
+    **dict.fromkeys(("ptrdiff_t", "intptr_t"), _LONG),
+}  # fmt: skip
+_TYPE = r"(?:(?:un)?signed\s+|long\s+(?=long|double))*[\w:]+(?:<[^<>]*>)?"
+_TYPE_WORDS = "char|short|int|long|double|__int128|const|volatile|namespace"
+# What may stand in a declaration, and what it is in a demangled name.
+_REWRITES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
+    (r"\b(?:__restrict(?:__)?|struct|class|enum)\b|(?<=\()void(?=\))", ""),
+    (r"(?:\w*::)*\b(\w+_t)\b", lambda found: _STANDARD_TYPES.get(found[1], found[0])),
+    (r"\bunsigned\b(?!\s+(?:char|short|int|long|__int128))", "unsigned int"),
+    (r"\b(\d+)[ulUL]+\b", r"\1"),
+    (r"\b(long|short)\s+int\b", r"\1"),
+    (rf"(?:^|(?<=[(,<]))\s*const\s+({_TYPE})", r"\1 const "),
+    (rf"(?<=[\w>*&])\s*\b(?!(?:{_TYPE_WORDS})\b)\w+(?=\s*[,)])", ""),  # a parameter's name
+    (r"\bconst(?=\s*[,)])|\s+", ""),
+)
 
 
 class Name(NamedTuple):
@@ -73,12 +94,9 @@ def _spellings(symbol: str) -> set[str]:
 
 def _canonical(spelled: str) -> str:
     """Without the differences that do not change a name's meaning."""
-    spelled = re.sub(
-        r"\bunsigned\b(?!\s+(?:char|short|int|long|__int128))", "unsigned int", spelled
-    )
-    spelled = re.sub(r"\bconst\s+((?:unsigned\s+|long\s+)*[\w:]+)", r"\1 const", spelled)
-    spelled = _INTEGER_SUFFIX.sub(r"\1", spelled.replace("(void)", "()"))
-    return re.sub(r"\s+", "", spelled)
+    for pattern, replacement in _REWRITES:
+        spelled = re.sub(pattern, replacement, spelled)
+    return spelled
 
 
 def _outline(spelled: str) -> str:

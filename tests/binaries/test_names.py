@@ -3,7 +3,16 @@ import pytest
 from conformance.binaries import names
 
 FILL_INT, FILL_FLOAT = "_Z4fillIiEvPT_", "_Z4fillIfEvPT_"
-SYMBOLS = ["offset", "_Z6offseti", "_ZN3lib4copyEPKfj", FILL_INT, FILL_FLOAT, "_Z4tileILj4EEvv"]
+SYMBOLS = [
+    "_Z4takeRK4Pairml",
+    "_Z3sumRK3VecIiE",
+    "offset",
+    "_Z6offseti",
+    "_ZN3lib4copyEPKfj",
+    FILL_INT,
+    FILL_FLOAT,
+    "_Z4tileILj4EEvv",
+]
 
 
 @pytest.mark.parametrize("symbol", ["entry", "_Z", "_Znot a name", "_Z3\0"])
@@ -43,6 +52,16 @@ def test_a_name_in_parts(symbol, parts):
         ("offset(int)", ["_Z6offseti"]),
         ("offset(float)", []),
         ("lib::copy(const float *, unsigned int)", ["_ZN3lib4copyEPKfj"]),
+        ("offset(int x)", ["_Z6offseti"]),
+        ("offset(const std::int32_t by)", ["_Z6offseti"]),
+        ("offset(unsigned by)", []),
+        ("offset(int *by)", []),
+        ("lib::copy(const float *__restrict__ from, unsigned n)", ["_ZN3lib4copyEPKfj"]),
+        ("lib::copy(float const *const from, uint32_t)", ["_ZN3lib4copyEPKfj"]),
+        ("lib::copy(float *from, unsigned n)", []),
+        ("take(const struct Pair &pair, size_t n, const long m)", ["_Z4takeRK4Pairml"]),
+        ("take(const Other &pair, unsigned long int, long)", []),
+        ("sum(const Vec<int> &v)", ["_Z3sumRK3VecIiE"]),
         ("copy", []),
         ("fill", [FILL_INT, FILL_FLOAT]),
         ("&fill< float >", [FILL_FLOAT]),
