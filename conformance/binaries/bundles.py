@@ -29,6 +29,10 @@ class Member(NamedTuple):
 class Package(NamedTuple):
     name: str
     requires: tuple[str, ...]
+    pythons: str = ""
+    """Its `Requires-Python`."""
+    root: str = ""
+    """The wheel or folder that holds its files."""
 
 
 class Bundle(NamedTuple):
@@ -56,7 +60,7 @@ def read(path: Path) -> Bundle:
             found.members.extend(inner.members)
             found.packages.extend(inner.packages)
         elif _is_metadata(file.as_posix()):
-            found.packages.append(_package(limits.read_file(file)))
+            found.packages.append(_package(limits.read_file(file), file.parents[1]))
         elif kind := _kind(_head(file), file.name):
             found.members.append(Member(file.as_posix(), kind, partial(archive.read_file, file)))
     return found
@@ -80,7 +84,7 @@ def _wheel(path: Path) -> Bundle:
     with _opened(path) as wheel:
         for info in sorted(wheel.infolist(), key=lambda info: info.filename):
             if _is_metadata(info.filename):
-                found.packages.append(_package(_from_wheel(path, info.filename)))
+                found.packages.append(_package(_from_wheel(path, info.filename), path))
             elif not info.is_dir() and (info.CRC, info.file_size) not in seen:
                 with wheel.open(info) as member:
                     kind = _kind(member.read(_HEAD_BYTES), info.filename)
@@ -132,6 +136,7 @@ def _is_metadata(name: str) -> bool:
     return name.endswith(".dist-info/METADATA")
 
 
-def _package(metadata: bytes) -> Package:
+def _package(metadata: bytes, root: Path) -> Package:
     fields = email.parser.HeaderParser().parsestr(metadata.decode(errors="replace"))
-    return Package(str(fields["Name"]), tuple(fields.get_all("Requires-Dist") or ()))
+    requires = tuple(fields.get_all("Requires-Dist") or ())
+    return Package(str(fields["Name"]), requires, fields["Requires-Python"] or "", root.as_posix())

@@ -1,4 +1,5 @@
 import zipfile
+from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
@@ -11,13 +12,15 @@ SOME = ["12.0.140", "12.1.105", "12.9.86", "13.5.79"]
 TOOLKITS = ("--toolkit", ",".join(SOME))
 
 
-def wheel(folder, names, *requires):
-    path = folder / "lib-1.0-py3-none-any.whl"
+def wheel(folder, names, *requires, name="lib", tags="py3-none-any"):
+    """Of fixtures, or of those at the values of a mapping, under its keys."""
+    path = folder / f"{name}-1.0-{tags}.whl"
     with zipfile.ZipFile(path, "w") as made:
-        for name in names:
-            made.write(fixtures.path(name), f"lib/{name}")
-        metadata = ["Name: lib", *(f"Requires-Dist: {one}" for one in requires)]
-        made.writestr("lib-1.0.dist-info/METADATA", "\n".join(metadata))
+        for inside in names:
+            source = names[inside] if isinstance(names, dict) else inside
+            made.write(fixtures.path(source), f"lib/{inside}")
+        metadata = [f"Name: {name}", *(f"Requires-Dist: {one}" for one in requires)]
+        made.writestr(f"{name}-1.0.dist-info/METADATA", "\n".join(metadata))
     return path
 
 
@@ -54,6 +57,81 @@ def test_a_file_that_needs_another_input_is_still_taken():
     found = conformance.support(kernels, toolkit=SOME[1:])
     assert found.supported == ("12.9.86", "13.5.79")
     assert sum("needs bump from another input" in note for note in found.notes) == 2
+    assert found.verdict.endswith("but 2 files linked only up to a missing symbol.")
+
+
+@pytest.mark.parametrize("callee", ["objects/bump-12.0.ptx", "ltoir/bump-12.0.ltoir"])
+def test_a_file_is_linked_with_the_one_that_it_needs(cli, tmp_path, callee):
+    (tmp_path / "large.cu").write_text(
+        'extern "C" __device__ int bump(int);\n'
+        "__global__ void k(int *p) { __shared__ int s[20000]; s[*p] = 1; *p = bump(s[p[1]]); }"
+    )
+    needs = (fixtures.path(callee), fixtures.path("objects/host-only-12.0.o"))
+    assert conformance.support([tmp_path / "large.cu", *needs], toolkit="12.9").status == 1
+    found = conformance.support([fixtures.path("objects/kernel-12.0.ptx"), *needs], toolkit="12.9")
+    assert found.verdict == "Supported by 1 of 1 release."
+
+
+def test_the_screen_sees_a_kernel_that_calls_into_another_file(tmp_path):
+    clamp = (Path(__file__).parents[1] / "verdicts/clamp-then-compare/k.cu").read_text()
+    calls = 'extern "C" __device__ int bump(int); __global__ void calls(int *p) { *p = bump(*p); }'
+    (tmp_path / "k.cu").write_text(clamp + calls)
+    paths = [tmp_path / "k.cu", fixtures.path("objects/bump-12.0.ptx")]
+    found = conformance.support(paths, toolkit=SOME[2:])
+    assert (found.supported, found.limits[0].state) == (("13.5.79",), "suspect code")
+
+
+def test_copies_of_a_needed_module_are_no_fault():
+    names = ["kernel-12.0.ltoir", "bump-12.0.ltoir", "bump-12.4.ltoir"]
+    found = conformance.support([fixtures.path(f"ltoir/{name}") for name in names], toolkit="12.9")
+    assert found.supported == ("12.9.86",)
+
+
+def test_each_wheel_answers_for_its_own_files(tmp_path):
+    old, new = ["ltoir/bump-12.0.ltoir"], ["ltoir/bump-12.9.ltoir"]
+    wheel(tmp_path, old, "nvidia-nvjitlink-cu12", name="old")
+    wheel(tmp_path, new, "nvidia-nvjitlink-cu12", tags="cp311-cp311-linux_x86_64")
+    wheel(tmp_path, new, "nvidia-nvjitlink-cu12>=12.9", tags="cp312-cp312-linux_x86_64")
+    found = conformance.support(tmp_path, toolkit=SOME[1:3])
+    assert (found.status, found.wrongly_admitted) == (1, {"lib": ("12.1.105",)})
+
+
+def test_files_for_each_cuda_major_count_for_that_major(tmp_path):
+    files = {"cu12/a.ltoir": "ltoir/bump-12.9.ltoir", "cu13/a.ltoir": "ltoir/bump-13.5.ltoir"}
+    needs = 'nvidia-nvjitlink-cu12>=12.9; extra == "cu12"'
+    found = conformance.support(wheel(tmp_path, files, needs), toolkit=SOME[1:])
+    assert (found.status, found.supported) == (0, ("12.9.86", "13.5.79"))
+    del files["cu12/a.ltoir"]
+    assert conformance.support(wheel(tmp_path, files, needs), toolkit=SOME[1:]).status == 1
+
+
+@pytest.mark.parametrize(
+    ("marker", "wheel_name", "pythons", "applies"),
+    [
+        ('python_version >= "3.15"', "py3-none-any", "", True),
+        ('python_version < "3.10"', "py3-none-any", ">=3.10", False),
+        ('python_version >= "3.12"', "cp311-cp311-linux_x86_64", "", False),
+        ('python_version >= "3.12"', "cp311-abi3-linux_x86_64", "", True),
+        ('sys_platform == "win32"', "py3-none-any", "", True),
+        ('sys_platform == "win32"', "py3-none-manylinux_2_28_aarch64", "", False),
+    ],
+)
+def test_a_marker_is_judged_for_every_host_that_the_wheel_suits(
+    marker, wheel_name, pythons, applies
+):
+    requires = (f"nvidia-nvjitlink; {marker}",)
+    package = bundles.Package("lib", requires, pythons, f"lib-1.0-{wheel_name}.whl")
+    assert requirements.admitted(package, SOME) == ({"lib": SOME[3:]} if applies else {})
+
+
+def test_an_extra_takes_in_the_extras_that_it_requires():
+    requires = (
+        'nvidia-nvjitlink-cu12>=12.9; extra == "base"',
+        'My.Lib[base]; extra == "cu12"',
+        'nvidia-nvjitlink-cu12; extra == "cu12"',
+    )
+    found = requirements.admitted(bundles.Package("my-lib", requires), SOME)
+    assert found["my-lib[cu12]"] == ["12.9.86"]
 
 
 def test_a_dropped_architecture_counts_only_when_it_is_named(tmp_path):
@@ -64,6 +142,23 @@ def test_a_dropped_architecture_counts_only_when_it_is_named(tmp_path):
     assert found.supported == found.architectures["sm_90"].supported == ("12.9.86", "13.5.79")
     assert found.architectures["sm_70"].limits[0].state == "architecture dropped"
     assert conformance.support(tmp_path, toolkit=SOME[2:], arch="70").supported == ("12.9.86",)
+
+
+def test_code_that_exists_only_for_a_dropped_architecture_rules_the_release_out(cli, sources):
+    def build(source, arch):
+        flags = ("--toolkit", "12.9", "--arch", arch)
+        (sources / "suite.toml").write_text(
+            f'[[case]]\nid = "a"\ninputs = "{source}"\nproducer = "nvrtc"\noutput = "cubin"\n'
+            'options.flags = ["-rdc=true"]'
+        )
+        ran = cli("run", "--suite", "suite.toml", *flags, "--out", "run", "--overwrite", "--json")
+        made = sources / "run" / ran.results[0]["steps"][0]["artifacts"]["cubin"]
+        return made.rename(sources / f"{source}-{arch}.cubin")
+
+    paths = [build("func.cu", "70"), fixtures.path("objects/kernel-12.9.cubin")]
+    assert conformance.support(paths, toolkit=SOME[2:]).supported == ("12.9.86",)
+    paths.append(fixtures.path("objects/bump-12.9.cubin"))
+    assert conformance.support(paths, toolkit=SOME[2:]).supported == ("12.9.86", "13.5.79")
 
 
 def test_a_host_library_is_judged_by_what_it_calls_and_carries(cli, tmp_path, build_caller):

@@ -1,6 +1,5 @@
 """Link each piece with each release, and say in one word how that went."""
 
-import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -8,9 +7,9 @@ from enum import StrEnum
 from conformance.binaries.names import demangle_text
 from conformance.diagnosis import known_faults
 from conformance.diagnosis.screen import screen
-from conformance.diagnosis.support.pieces import Way
+from conformance.diagnosis.support.pieces import Library, Way
 from conformance.engine import prefetch, runner, side_by_side
-from conformance.engine.advice.link import undefined_in
+from conformance.engine.advice.link import DEFINED_TWICE, all_logs, undefined_in
 from conformance.engine.matrix import Cell
 from conformance.engine.targets import Target
 from conformance.model.case import Case, Step
@@ -49,24 +48,34 @@ class Attempt:
     state: State
     message: str = ""
     """Why it failed; or for a link, what is worth knowing of the file all the same."""
+    missing: tuple[str, ...] = ()
+    """Symbols that no file supplied. The link was judged only up to there."""
 
 
 def link_all(
+    library: Library,
     ways: Sequence[Way],
     targets: Sequence[Target],
     options: Options,
     workers: int | None,
 ) -> Iterator[Attempt]:
-    cases = [_case(way, options) for way in ways]
     # Release by release, so that few servers are alive at a time.
-    cells = [Cell(case, target) for target in targets for case in cases]
-    prefetch.fetch_for(cells)
-    work = list(zip(itertools.cycle(ways), cells))
-    return side_by_side.in_order(lambda pair: _attempt(*pair), work, workers)
+    work = [(way, target) for target in targets for way in ways]
+    prefetch.fetch_for([Cell(_case([way], options), target) for way, target in work])
+    return side_by_side.in_order(lambda pair: _attempt(library, *pair, options), work, workers)
 
 
-def _attempt(way: Way, cell: Cell) -> Attempt:
-    finished = runner.run(cell)
+def _attempt(library: Library, way: Way, target: Target, options: Options) -> Attempt:
+    """A piece is linked alone, and then with the others that it turns out to need."""
+    together = [way]
+    finished = runner.run(Cell(_case(together, options), target))
+    while missing := _missing(finished.result):
+        taken = {one.piece.name for one in together}
+        more = [one for one in library.companions(way, missing) if one.piece.name not in taken]
+        wider = more and runner.run(Cell(_case([*together, *more], options), target))
+        if not wider or _is_the_companions_fault(wider.result):
+            break
+        together, finished = [*together, *more], wider
     state, message = _state(finished.result)
     cubins = (data for path, data in finished.artifacts.items() if path.endswith(Kind.CUBIN.suffix))
     for cubin in cubins if state == State.LINKS else ():
@@ -75,10 +84,12 @@ def _attempt(way: Way, cell: Cell) -> Attempt:
         except ConformanceError as reason:
             message = f"was not screened for known miscompilations: {reason}"
             continue
-        if suspects and way.makes_machine_code:
+        if suspects and any(one.makes_machine_code for one in together):
             state, message = State.SUSPECT, str(suspects[0])
         elif suspects:
             message = f"has its own machine code, which no linker mends, and it is {suspects[0]}"
+    if state != State.LINKS and together[1:]:
+        message = f"with {', '.join(one.piece.name for one in together[1:])}: {message}"
     return Attempt(
         file=way.piece.name,
         arch=way.arch,
@@ -86,7 +97,20 @@ def _attempt(way: Way, cell: Cell) -> Attempt:
         lto=way.lto,
         state=state,
         message=one_line(demangle_text(message), 400),
+        missing=tuple(missing) if state == State.LINKS else (),
     )
+
+
+def _missing(result: Result) -> list[str]:
+    return undefined_in(result.steps[-1]) if result.steps else []
+
+
+def _is_the_companions_fault(result: Result) -> bool:
+    """Their own attempts tell of a file that is not taken. Two may also be copies of one module."""
+    if not result.steps:
+        return True
+    step = result.steps[-1]
+    return "Add" in (step.call or "") or bool(DEFINED_TWICE.search(all_logs(step)))
 
 
 def load_all(callers: Mapping[str, str], releases: Sequence[str]) -> Iterator[Attempt]:
@@ -105,10 +129,11 @@ def load_all(callers: Mapping[str, str], releases: Sequence[str]) -> Iterator[At
             )
 
 
-def _case(way: Way, options: Options) -> Case:
-    chosen = replace(options.without("lto"), lto=way.lto or None)
-    step = Step(inputs=(way.piece.input,), options=chosen, waives=("no_undefined",))
-    return Case(id="support", steps=(step,), arch=way.arch, record_ptx=False)
+def _case(ways: Sequence[Way], options: Options) -> Case:
+    chosen = replace(options.without("lto"), lto=any(way.lto for way in ways) or None)
+    inputs = tuple(way.piece.input for way in ways)
+    step = Step(inputs=inputs, options=chosen, waives=("no_undefined",))
+    return Case(id="support", steps=(step,), arch=ways[0].arch, record_ptx=False)
 
 
 def _state(result: Result) -> tuple[State, str]:

@@ -1,9 +1,10 @@
 """What in files, folders and wheels meets a linker, and the links that try it."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from conformance.binaries import archive, bundles, detect, host_imports, hostobject
@@ -18,6 +19,7 @@ from conformance.suites import files
 _OLDEST_ARCH = 50
 """Of CUDA 12. PTX for an older one still serves the later ones."""
 _OLDEST_ARCH_OF_13 = 75
+_MAJOR = re.compile(r"(?<![a-z])cu(?:da)?[-_]?(1[1-9])", re.IGNORECASE)
 
 
 class Piece(NamedTuple):
@@ -26,9 +28,17 @@ class Piece(NamedTuple):
     description: Description | None
     """A source has none."""
 
+    @property
+    def defined(self) -> tuple[str, ...]:
+        return self.description.defined if self.description else ()
+
+    @property
+    def lists_symbols(self) -> bool:
+        return bool(self.description and (self.defined or not self.description.holds_ltoir))
+
 
 class Way(NamedTuple):
-    """One link of a piece, by itself."""
+    """One link of a piece."""
 
     piece: Piece
     arch: str
@@ -56,6 +66,37 @@ class Library:
     packages: list[bundles.Package] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=dict)
     """Names of files, by the reason."""
+    places: dict[str, list[str]] = field(default_factory=dict)
+    """For each piece and caller, the paths of all files that are the same as its own."""
+
+    def names_in(self, package: bundles.Package) -> set[str]:
+        return {
+            name
+            for name, places in self.places.items()
+            if any(PurePosixPath(place).is_relative_to(package.root) for place in places)
+        }
+
+    def majors_named(self, name: str) -> set[int]:
+        """The CUDA majors that its paths say it is for, as `lib/cu12/a.ltoir` does."""
+        named = [_MAJOR.findall(place) for place in self.places[name]]
+        return {int(found[-1]) for found in named} if all(named) else set()
+
+    def companions(self, way: Way, symbols: Sequence[str]) -> list[Way]:
+        """Other pieces that define these symbols, or else those that may."""
+        majors = self.majors_named(way.piece.name)
+        others = [
+            Way(piece, way.arch, lto=way.lto if way.lto in modes else modes[0])
+            for piece in self.pieces
+            if piece.name != way.piece.name
+            and not (majors and self.majors_named(piece.name) - majors)
+            and (modes := list(_modes(piece, way.arch, way.lto)))
+        ]
+        found: dict[str, Way] = {}
+        for symbol in symbols:
+            defining = [one for one in others if symbol in one.piece.defined][:1]
+            unlisted = [one for one in others if not one.piece.lists_symbols]
+            found |= {one.piece.name: one for one in defining or unlisted}
+        return list(found.values())
 
     def ways(self, archs: Sequence[str], lto: bool) -> list[Way]:
         """For `archs`, or else for the architectures that each piece was built for.
@@ -76,12 +117,13 @@ class Library:
 def gather(paths: Sequence[Path], compile_to: Kind, compile_flags: Sequence[str]) -> Library:
     """Sources count only where they are named themselves: those in a wheel need its headers."""
     library = Library()
-    seen: set[bytes] = set()
+    places_by_digest: dict[bytes, list[str]] = {}
 
-    def add(name: str, data: bytes) -> None:
-        if (digest := hashlib.sha256(data).digest()) not in seen:
-            seen.add(digest)
-            _add_binary(library, name, data)
+    def add(name: str, place: str, data: bytes) -> None:
+        places = places_by_digest.setdefault(hashlib.sha256(data).digest(), [])
+        places.append(place)
+        if len(places) == 1:
+            _add_binary(library, name, places, data)
 
     for path in dict.fromkeys(paths):
         if bundles.is_bundle(path):
@@ -93,23 +135,25 @@ def gather(paths: Sequence[Path], compile_to: Kind, compile_flags: Sequence[str]
                 if member.kind.is_source:
                     _leave_out(library, name, "LLVM bitcode, for a compiler and not for a linker")
                 else:
-                    add(name, member.read())
+                    add(name, member.name, member.read())
         elif detect.kind_of(data := archive.read_file(path), str(path)).is_source:
             source = files.from_path(path, compile_to, compile_flags)
             library.pieces.append(Piece(path.as_posix(), source, None))
+            library.places[path.as_posix()] = [path.as_posix()]
         else:
-            add(path.as_posix(), data)
+            add(path.as_posix(), path.as_posix(), data)
     return library
 
 
-def _add_binary(library: Library, name: str, data: bytes) -> None:
+def _add_binary(library: Library, name: str, places: list[str], data: bytes) -> None:
+    library.places[name] = places
     kind = detect.kind_of(data, name)
     if kind == Kind.OBJECT and hostobject.is_loadable(data):
         # Whatever else such a file holds goes to the driver, and unpacking it would take long.
         if needed := host_imports.linker_needed(data):
             library.callers[name] = needed
         for offset, fatbin in hostobject.carried_ltoir(data):
-            _add_binary(library, f"{name} at byte {offset:,}", fatbin)
+            _add_binary(library, f"{name} at byte {offset:,}", places, fatbin)
         return
     found = describe(data, name)
     if found.calls_linker:

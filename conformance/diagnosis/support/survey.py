@@ -7,7 +7,7 @@ from pathlib import Path
 
 from conformance.diagnosis import known_faults
 from conformance.diagnosis.known_faults import Fault
-from conformance.diagnosis.support import attempts, pieces, requirements
+from conformance.diagnosis.support import attempts, pieces, relevance, requirements
 from conformance.diagnosis.support.attempts import ANY_ARCH, Attempt, State
 from conformance.diagnosis.support.pieces import Library
 from conformance.engine import targets
@@ -81,29 +81,34 @@ def survey(
     releases = tuple(dict.fromkeys(target.linker_version for target in chosen))
 
     made = list(attempts.load_all(library.callers, releases))
-    for attempt in attempts.link_all(ways, chosen, options.without("arch"), workers):
+    for attempt in attempts.link_all(library, ways, chosen, options.without("arch"), workers):
         progress(attempt, len(ways) * len(chosen))
         made.append(attempt)
 
     def overall(some: Sequence[Attempt]) -> Range:
-        return _range(some if named else _without_dropped(some), releases)
+        some = relevance.for_their_major(some, library)
+        return _range(some if named else relevance.without_dropped(some, library), releases)
+
+    def of_arch(arch: str) -> Range:
+        some = [one for one in made if one.arch in (arch, ANY_ARCH)]
+        return _range(relevance.for_their_major(some, library), releases)
 
     whole = overall(made)
-    by_package = (requirements.admitted(package, releases) for package in library.packages)
-    admitted = {name: each for found in by_package for name, each in found.items()}
-    wrongly = {
-        name: failing
-        for name, each in admitted.items()
-        if (failing := tuple(release for release in each if release not in whole.supported))
-    }
+    admitted = {package: requirements.admitted(package, releases) for package in library.packages}
+    wrongly: dict[str, tuple[str, ...]] = {}
+    for package, ways_to_install in admitted.items():
+        files_of_it = library.names_in(package)
+        own = [one for one in made if one.file in files_of_it]
+        failing = set(releases) - set(overall(own).supported) if own else set()
+        for name, each in ways_to_install.items():
+            # Wheels for two platforms or Pythons share their name.
+            if found := {*wrongly.get(name, ()), *failing.intersection(each)}:
+                wrongly[name] = tuple(sorted(found, key=numbers))
     status, verdict = _verdict(made, whole, releases, wrongly)
     return Support(
         **vars(whole),
         releases=releases,
-        architectures={
-            arch: _range([one for one in made if one.arch in (arch, ANY_ARCH)], releases)
-            for arch in dict.fromkeys(way.arch for way in ways)
-        },
+        architectures={arch: of_arch(arch) for arch in dict.fromkeys(way.arch for way in ways)},
         files={
             file: overall([one for one in made if one.file == file])
             for file in sorted({one.file for one in made})
@@ -111,7 +116,7 @@ def survey(
         attempts=tuple(made),
         wrongly_admitted=wrongly,
         faults=tuple(known_faults.wrong_code(whole.supported)),
-        notes=tuple(_notes(library, made, whole, releases, bool(admitted))),
+        notes=tuple(_notes(library, made, whole, releases, any(admitted.values()))),
         status=status,
         verdict=verdict,
     )
@@ -135,12 +140,6 @@ def _require_something_to_try(
             raise UsageError(
                 f"no file has code for {arch}; `conformance inspect` lists what they have"
             )
-
-
-def _without_dropped(made: Sequence[Attempt]) -> list[Attempt]:
-    """A release need not serve an architecture that it dropped, if it serves another one."""
-    serving = {one.release for one in made if one.state == State.LINKS and one.arch != ANY_ARCH}
-    return [one for one in made if one.state != State.DROPPED or one.release not in serving]
 
 
 def _range(made: Sequence[Attempt], releases: Sequence[str]) -> Range:
@@ -179,13 +178,18 @@ def _verdict(
             f"The requirements of {name} admit nvJitLink {span(failing)}, with which it fails."
             for name, failing in wrongly.items()
         )
-    return 0, f"Supported by {len(whole.supported)} of {counted(len(releases), 'release')}."
+    unfinished = {one.file for one in made if one.missing and one.release in whole.supported}
+    but = f", but {counted(len(unfinished), 'file')} linked only up to a missing symbol"
+    supported = f"Supported by {len(whole.supported)} of {counted(len(releases), 'release')}"
+    return 0, f"{supported}{but if unfinished else ''}."
 
 
 def _notes(
     library: Library, made: Sequence[Attempt], whole: Range, tried: Sequence[str], requires: bool
 ) -> Iterator[str]:
-    yield "Each file was linked by itself. No kernel was run."
+    yield "Each file was linked with only those others that it needs. No kernel was run."
+    if len(relevance.for_their_major(made, library)) < len(made):
+        yield "A file whose path names a CUDA major counts only for that major."
     remarks = (one for one in made if one.state == State.LINKS and one.message)
     yield from dict.fromkeys(f"{one.file} {one.message}." for one in remarks)
     for name, _, described in library.pieces:

@@ -20,6 +20,7 @@ from conformance.model.observation import Account, Observation
 from conformance.model.options import Options
 
 _CONTAINERS = (Kind.FATBIN, Kind.OBJECT, Kind.ARCHIVE)
+DEFINED_TWICE = re.compile(r"(?:Multiple definition of|Linking globals named) '(.+?)'")
 _UNDEFINED = re.compile(
     r"(?:Undefined reference to|Unresolved extern (?:function|variable)"
     r"|Cannot take address of function) '([^'\n]+)'"
@@ -50,7 +51,7 @@ class Link:
 
     @property
     def said(self) -> str:
-        return _all_logs(self.seen)
+        return all_logs(self.seen)
 
     @property
     def undefined(self) -> list[str]:
@@ -82,10 +83,10 @@ class Link:
 
 def undefined_in(seen: Account) -> list[str]:
     """The symbols that the linker complains of."""
-    return list(dict.fromkeys(_UNDEFINED.findall(_all_logs(seen))))
+    return list(dict.fromkeys(_UNDEFINED.findall(all_logs(seen))))
 
 
-def _all_logs(seen: Account) -> str:
+def all_logs(seen: Account) -> str:
     return f"{seen.error_log}\n{seen.stderr}\n{seen.info_log}"
 
 

@@ -7,7 +7,7 @@ from conformance.binaries import releases
 from conformance.binaries.describe import BSD_NAMES, Description
 from conformance.binaries.names import demangle
 from conformance.engine.advice import undefined
-from conformance.engine.advice.link import Link, modules
+from conformance.engine.advice.link import DEFINED_TWICE, Link, modules
 from conformance.model.kinds import Kind
 from conformance.model.options import SPELLINGS
 from conformance.model.versions import minor, numbers
@@ -17,7 +17,7 @@ BUILD_WITH = "or build it with CUDA"
 
 # Where the linker's own words are the evidence. `{}` stands for the symbol or value in them.
 _BY_MESSAGE = {
-    r"(?:Multiple definition of|Linking globals named) '(.+?)'": (
+    DEFINED_TWICE.pattern: (
         "{} is defined twice; keep one definition, or make one in a header inline or static"
     ),
     r"(?:Prototype|Memory space|Size) doesn't match for '(.+?)'": (
