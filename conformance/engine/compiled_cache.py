@@ -9,6 +9,7 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from conformance.model.errors import HarnessError
@@ -27,13 +28,14 @@ class Product(NamedTuple):
 
 
 @contextmanager
-def kept_in(folder: Path) -> Iterator[None]:
-    """For sources that nobody will compile again, which would only fill the cache."""
-    _elsewhere.append(folder)
-    try:
-        yield
-    finally:
-        _elsewhere.pop()
+def set_aside() -> Iterator[None]:
+    """Start from an empty cache, and keep nothing of it."""
+    with TemporaryDirectory(prefix="conformance-") as scratch:
+        _elsewhere.append(Path(scratch))
+        try:
+            yield
+        finally:
+            _elsewhere.pop()
 
 
 def get_or_make(

@@ -4,13 +4,10 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from conformance.cases import faults
-from conformance.engine import runner
-from conformance.engine.compiled_cache import kept_in
+from conformance.engine import compiled_cache, runner
 from conformance.engine.runner import Finished
 from conformance.engine.targets import Target
 from conformance.hunt.language import tree
@@ -62,7 +59,7 @@ class Inquiry:
     _culprits: list[_Culprit] = field(default_factory=list)
 
     def run(self) -> Report:
-        with TemporaryDirectory(prefix="conformance-") as scratch, kept_in(Path(scratch)):
+        with compiled_cache.set_aside():  # nobody will compile these again
             for cell, subject in self.recipe.cells(self.number, self.targets):
                 result = self.earlier.get(cell.id)
                 if cell.id not in self.earlier:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -97,6 +98,28 @@ def test_libnvvm_ahead_of_the_linker_is_mended_by_uv(doctor, tmp_path):
     env.mend(problem["cure"], "nvjitlink", "13.5")
     ran = doctor("--python", "env")
     assert ran.returncode == 0 and ran.trials[-2:] == [("nvvm", "pass")] * 2
+
+
+@pytest.mark.parametrize(
+    ("component", "file", "left"),
+    [("nvrtc", "libnvrtc-builtins.so.12.9", 0), ("nvjitlink", "libnvJitLink.so.12", 100_000)],
+)
+def test_a_damaged_wheel_is_installed_again(doctor, tmp_path, component, file, left):
+    env = Environment(tmp_path / "env", ("nvrtc", "12.9"), ("nvjitlink", "12.9"))
+    for path in env.site.glob("nvidia/**/*.so*"):  # a library finds its siblings by its real path
+        whole = path.resolve()
+        path.unlink()
+        shutil.copy(whole, path)
+    assert doctor("--python", "env").returncode == 0
+
+    (path,) = env.site.glob(f"nvidia/**/{file}")
+    os.truncate(path, left) if left else path.unlink()
+    ran = doctor("--python", "env")
+    assert ("nvrtc", "pass") not in ran.trials
+    assert ran.returncode == 1 and f"{file} is missing or cut off" in ran.problems[0]["text"]
+
+    env.mend(ran.problems[0]["cure"], component, "12.9")
+    assert doctor("--python", "env").returncode == 0
 
 
 def test_the_compiler_moves_when_a_package_pins_the_linker(doctor, tmp_path):

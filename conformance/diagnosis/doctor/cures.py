@@ -11,7 +11,7 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 
 from conformance.diagnosis.doctor import libraries
-from conformance.diagnosis.doctor.environment import Environment, Manager
+from conformance.diagnosis.doctor.environment import Environment, Manager, Package
 from conformance.diagnosis.doctor.libraries import Copy
 from conformance.model.versions import minor, numbers
 from conformance.toolkits import components
@@ -64,6 +64,15 @@ def _install(
         return _command(_conda(), "install", "-p", prefix, "-c", "conda-forge", *named)
     major = numbers(release)[0]
     named = [components.package_of(component, major) + limit for component, limit in wanted.items()]
+    return _pip_install(environment, *named)
+
+
+def reinstall(environment: Environment, package: Package) -> str:
+    pinned = f"{package.name}=={package.version}"
+    return _pip_install(environment, "--force-reinstall", "--no-deps", pinned)
+
+
+def _pip_install(environment: Environment, *named: str) -> str:
     python = str(environment.python)
     if environment.has_pip:
         return _command(python, "-m", "pip", "install", *named)

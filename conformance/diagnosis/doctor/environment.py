@@ -1,5 +1,6 @@
 """A user's interpreter, virtual environment or conda prefix, and the packages in it."""
 
+import csv
 import json
 import os
 import re
@@ -23,6 +24,7 @@ _CUDA_PACKAGE = re.compile(
     r"|(numba|numba-cuda.*|torch|pytorch|warp-lang)$"
 )
 _SECONDS_TO_ANSWER = 120
+_SHARED = re.compile(r"\.(dll|so(\.\d+)*)$")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Package:
     requires: tuple[str, ...] = ()
     libraries: tuple[Path, ...] = ()
     """Its shared libraries, as far as they are still on disk."""
+    damaged: tuple[str, ...] = ()
+    """Those that are gone, or shorter than they were installed."""
 
     @property
     def is_about_cuda(self) -> bool:
@@ -125,14 +129,21 @@ def _wheels(path: list[str]) -> Iterator[Package]:
         described = found.metadata
         if "Name" not in described or "Version" not in described:  # half removed
             continue
-        files = [line.partition(",")[0] for line in (found.read_text("RECORD") or "").splitlines()]
+        rows = csv.reader((found.read_text("RECORD") or "").splitlines())
+        sizes = {row[0]: row[-1] for row in rows if row and _SHARED.search(row[0])}
+        root = Path(str(found.locate_file("")))
         yield Package(
             components.normalised(described["Name"]),
             described["Version"],
             "conda" if "conda" in (found.read_text("INSTALLER") or "") else "pip",
             tuple(described.get_all("Requires-Dist") or ()),
-            _libraries(Path(str(found.locate_file(""))), files),
+            _libraries(root, list(sizes)),
+            tuple(name for name, size in sizes.items() if not _is_whole(root / name, size)),
         )
+
+
+def _is_whole(path: Path, size: str) -> bool:
+    return path.is_file() and not (size.isdecimal() and path.stat().st_size < int(size))
 
 
 def _conda_packages(prefix: Path) -> Iterator[Package]:
@@ -145,7 +156,7 @@ def _conda_packages(prefix: Path) -> Iterator[Package]:
 
 
 def _libraries(root: Path, files: Sequence[str]) -> tuple[Path, ...]:
-    shared = (name for name in files if re.search(r"\.(dll|so(\.\d+)*)$", name))
+    shared = filter(_SHARED.search, files)
     # A stub is only there to be built against.
     paths = (root / name for name in shared if "/stubs/" not in name)
     return tuple(path for path in paths if path.is_file())

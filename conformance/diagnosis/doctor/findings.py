@@ -12,6 +12,7 @@ from conformance.diagnosis.doctor.libraries import KNOWN, Copy
 from conformance.diagnosis.doctor.trials import COMPILERS, Trial
 from conformance.model.result import Outcome
 from conformance.model.versions import minor, numbers
+from conformance.toolkits import components
 
 # A compiler that is found outside the environment matters only if one of these is inside it.
 _CALLERS = {"nvrtc": ("cuda-core", "cupy", "numba-cuda"), "nvvm": ("numba-cuda",)}
@@ -73,6 +74,17 @@ def of_versions(
             yield _unexplained(used.get(compiler), linker, trial)
     if "cuda-bindings" in environment.packages:
         yield from _of_bindings(environment, linker)
+
+
+def of_damage(environment: Environment) -> Iterator[Finding]:
+    """A compiler's or linker's wheel that has lost a library, as after a full disk."""
+    ours = {name for part in ("nvjitlink", *COMPILERS) for name in components.packages_of(part)}
+    for package in environment.packages.values():
+        # NVRTC's wheel has a second build of each library, which nothing loads unasked.
+        lost = [name for name in package.damaged if ".alt." not in name]
+        if lost and package.name in ours and package.manager == "pip":
+            text = f"{package.name} {package.version} is damaged: {lost[0]} is missing or cut off."
+            yield Finding("problem", text, cures.reinstall(environment, package))
 
 
 def _unexplained(compiler: Copy | None, linker: Copy, trial: Trial) -> Finding:

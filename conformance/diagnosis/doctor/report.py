@@ -10,6 +10,7 @@ from conformance.diagnosis.doctor.findings import Finding
 from conformance.diagnosis.doctor.libraries import Copy
 from conformance.diagnosis.doctor.trials import COMPILERS, Trial
 from conformance.diagnosis.known_faults import Fault
+from conformance.engine import compiled_cache
 from conformance.engine.targets import resolve_arch
 from conformance.model.arch import DEFAULT_ARCH
 from conformance.model.conditions import Conditions
@@ -42,9 +43,11 @@ def diagnose(environment: Environment, archs: list[str], conditions: Conditions)
     copies = libraries.survey(environment)
     used = findings.in_use(environment, copies)
     chosen = dict.fromkeys(map(resolve_arch, archs or [gpu.arch if gpu else DEFAULT_ARCH]))
-    tried = [trial for arch in chosen for trial in trials.run(used, arch, conditions)]
+    with compiled_cache.set_aside():  # what a compiler once did says nothing of its state now
+        tried = [trial for arch in chosen for trial in trials.run(used, arch, conditions)]
     versions = {name: copy.version for name, copy in used.items() if copy.version}
     found = [
+        *findings.of_damage(environment),
         *findings.of_hiding(environment, copies),
         *findings.of_versions(environment, used, tried),
         *findings.of_callers(environment, copies),

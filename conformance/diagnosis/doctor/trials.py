@@ -14,6 +14,7 @@ from conformance.model.conditions import Conditions
 from conformance.model.kinds import Kind
 from conformance.model.library import Library
 from conformance.model.result import Outcome, Result
+from conformance.model.text import one_line
 from conformance.toolkits import Toolkit, cache
 from conformance.toolkits.components import Part
 
@@ -95,5 +96,5 @@ def _trial(compiler: str, lto: bool, result: Result) -> Trial:
         arch=result.arch,
         outcome=result.outcome,
         state=state,
-        message=message.strip().partition("\n")[0],
+        message=one_line(message, 300),
     )
