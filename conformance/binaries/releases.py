@@ -50,6 +50,21 @@ _FIRST_TO_READ_PTX = {
     "9.5": "13.5",
 }
 
+# The first release that compiles for each architecture, where that is not CUDA 12.0.
+_FIRST_TO_TARGET = {
+    **dict.fromkeys(("100", "100a", "101", "101a", "120", "120a"), "12.8"),
+    **dict.fromkeys(("100f", "101f", "120f", "103", "121"), "12.9"),
+    **dict.fromkeys(("88", "110"), "13.0"),
+    "107": "13.4",
+}
+
+
+def first_to_know(arch: str) -> str:
+    name = arch.partition("_")[2]
+    plain = name.rstrip("af")
+    usual = OLDEST_LINKER if len(plain) < 3 else PAST_THE_KNOWN
+    return _FIRST_TO_TARGET.get(name) or _FIRST_TO_TARGET.get(plain, usual)
+
 
 def writing_ltoir(container_version: str, ir_version: str | None = None) -> list[str]:
     """The known releases, oldest first, that write LTO-IR with these versions."""

@@ -59,11 +59,12 @@ def from_memory(
 
 
 def with_name_expressions(inputs: Sequence[Input], expressions: Sequence[str]) -> list[Input]:
-    """Give each expression to the sources for NVRTC that mention its function or variable."""
+    """Give each expression to the sources for NVRTC that declare it, or else that mention it."""
     given = list(inputs)
     for expression in expressions:
-        word = _mention_of(expression)
-        takers = [at for at, item in enumerate(given) if any(map(word.search, _cuda_texts(item)))]
+        name = re.escape(re.split("[<(]", expression)[0].rpartition("::")[2].strip("& "))
+        declared = rf"__(?:global|device|constant|managed)__[^;{{}}]{{0,400}}?\b{name}\s*[(\[=;]"
+        takers = _holding(declared, inputs) or _holding(rf"\b{name}\b", inputs)
         if not takers:
             raise UsageError(f"no source for NVRTC has the name expression {expression!r}")
         for at in takers:
@@ -75,9 +76,11 @@ def with_name_expressions(inputs: Sequence[Input], expressions: Sequence[str]) -
     return given
 
 
-def _mention_of(expression: str) -> re.Pattern[bytes]:
-    name = re.split("[<(]", expression)[0].rpartition("::")[2].strip("& ")
-    return re.compile(rb"\b%s\b" % re.escape(name.encode()))
+def _holding(pattern: str, inputs: Sequence[Input]) -> list[int]:
+    def holds(source: bytes) -> bool:
+        return bool(re.search(pattern, text.COMMENT_OR_STRING.sub(" ", source.decode("latin-1"))))
+
+    return [at for at, item in enumerate(inputs) if any(map(holds, _cuda_texts(item)))]
 
 
 def _cuda_texts(item: Input) -> list[bytes]:

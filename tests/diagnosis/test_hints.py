@@ -61,11 +61,33 @@ FOR_LONG = "template __device__ long offset(long);"
         (CPP, "__device__ int offset(long x) { return x; }", r"offset\(long\), another overload"),
         (CPP, "namespace a { __device__ int offset(int x) { return x; } }", "a::offset.*namespace"),
         (f"{TEMPLATE})", f"{TEMPLATE} x) {{ return x; }} {FOR_LONG}", "instantiate"),
+        (C, f"{TEMPLATE} x) {{ return x; }} {FOR_LONG}", 'extern "C" function offset that calls'),
+        (C, f"struct S {{ {CPP}; }}; __device__ int S::offset(int x) {{ return x; }}", "calls it"),
+        (C, "__global__ void offset(int *p) {}", "as a kernel"),
     ],
-    ids=["c++", "c", "overload", "namespace", "template"],
+    ids=["c++", "c", "overload", "namespace", "template", "c for template", "member", "kernel"],
 )  # fmt: skip
 def test_an_undefined_symbol_is_matched_to_its_twin(declared, defined, words):
     assert re.search(f"but o.cu defines .*{words}", hint(caller(declared), Input(defined, "o.cu")))
+
+
+def test_a_name_like_the_device_runtimes_is_not_taken_for_it():
+    calls = caller("__device__ int cudaHelper(int)", "cudaHelper(*v)")
+    assert hint(calls) == ""
+    callee = Input('extern "C" __device__ int cudaHelper(int x) { return x; }', "o.cu")
+    assert "with C linkage" in hint(calls, callee)
+
+
+@pytest.mark.filterwarnings("ignore::conformance.LinkWarning")
+def test_an_inline_callee_is_not_blamed_on_a_flag_that_it_had():
+    said = hint(caller(CPP), Input("inline __device__ int offset(int x) { return x; }", "o.cu"))
+    assert "inline" in said and "-rdc" not in said
+
+
+def test_no_hint_names_a_release_that_lacks_the_architecture():
+    newer = b".version 8.8\n.target sm_90\n.address_size 64\n.entry k() { ret; }"
+    assert hint(newer, toolkit="12.4").endswith("build it with CUDA 12.4")
+    assert "build it" not in hint(newer, toolkit="12.4", arch="120")
 
 
 def test_a_twin_is_found_under_lto_too():
@@ -89,6 +111,7 @@ def test_ptx_without_relocatable_code_gets_the_hint_of_a_cubin(cli, sources):
 @pytest.mark.filterwarnings("ignore::conformance.LinkWarning")
 def test_libdevice_is_explained_and_its_cure_links():
     assert "libdevice.10.bc" in hint(Input(ROOT, "root.ptx"))
+    assert "inputs here" not in hint(Input(ROOT, "root.ptx"), toolkit="12.4")
     libdevice = toolkits.resolve(["13.5"])[0].file("libdevice.10.bc")
     assert "__nv_cbrtf" in link(Input(ROOT, "root.ptx"), libdevice).defined
 
@@ -96,6 +119,7 @@ def test_libdevice_is_explained_and_its_cure_links():
 def test_a_template_kernel_is_named_by_a_name_expression(cli, sources):
     (sources / "fill.cu").write_text(FILL)
     assert "--name-expression" in cli("link", "fill.cu", "--toolkit", "13.5").stdout
+    (sources / "func.cu").write_text("// for fill<T>(v)\n__device__ int f(int fill) { return 1; }")
     linked = link(sources / "fill.cu", sources / "func.cu", name_expressions="fill<int>")
     assert (
         list(linked.resources) == ["_Z4fillIiEvPT_"]

@@ -8,12 +8,21 @@ from conformance.binaries.describe import BSD_NAMES, Description
 from conformance.binaries.names import demangle
 from conformance.engine.advice import undefined
 from conformance.engine.advice.link import DEFINED_TWICE, Link, modules
+from conformance.model.inputs import Compiled
 from conformance.model.kinds import Kind
 from conformance.model.options import SPELLINGS
 from conformance.model.versions import minor, numbers
 
 BUILD_WITH = "or build it with CUDA"
 """Ends a hint that also holds for every later linker that refuses the input."""
+
+_WITHOUT_RDC = (
+    "was built without relocatable device code, so it cannot be linked; compile it with -rdc=true"
+)
+_NOT_EMITTED = (
+    "a function that is inline, static or a template is compiled only where it is used, so put "
+    "it in a header, drop that word, or instantiate it"
+)
 
 # Where the linker's own words are the evidence. `{}` stands for the symbol or value in them.
 _BY_MESSAGE = {
@@ -88,9 +97,10 @@ def _too_new(link: Link) -> str | None:
         ]
         needed = releases.newest(floors)
         if needed and numbers(needed) > numbers(linker)[:2]:
+            knows = numbers(releases.first_to_know(link.arch or "")) <= numbers(linker)
             return (
                 f"{item.name} is newer than this linker: it needs CUDA {needed} at least; "
-                f"use a newer linker, {BUILD_WITH} {minor(linker)}"
+                f"use a newer linker{f', {BUILD_WITH} {minor(linker)}' if knows else ''}"
             )
     return None
 
@@ -142,11 +152,22 @@ def _not_relocatable(link: Link) -> str | None:
         for part in item.entries if item.kind == Kind.ARCHIVE else (item,):
             relevant = not link.undefined or _may_define([part], link.undefined)
             if part.relocatable is False and relevant:
-                return (
-                    f"{item.name} was built without relocatable device code, so it cannot be "
-                    "linked; compile it with -rdc=true"
-                )
+                return f"{item.name} {_why_not_relocatable(link, item)}"
     return None
+
+
+def _why_not_relocatable(link: Link, item: Description) -> str:
+    """PTX does not record -rdc. All that shows is that it defines nothing."""
+    recipe = next((one.recipe for one in link.step.inputs if one.name == item.name), None)
+    if item.kind != Kind.PTX or (isinstance(recipe, Compiled) and _turns_rdc_off(recipe)):
+        return _WITHOUT_RDC
+    if isinstance(recipe, Compiled):
+        return f"defines nothing; {_NOT_EMITTED}"
+    return f"{_WITHOUT_RDC}. If it had that flag: {_NOT_EMITTED}"
+
+
+def _turns_rdc_off(recipe: Compiled) -> bool:
+    return any(re.fullmatch(r"-(rdc|-relocatable-device-code)=false", f) for f in recipe.flags)
 
 
 _CAUSES: tuple[Callable[[Link], str | None], ...] = (
@@ -155,8 +176,8 @@ _CAUSES: tuple[Callable[[Link], str | None], ...] = (
     _ltoir_without_lto,
     _lto_without_ltoir,
     _too_new,  # after the certain causes, since some linkers do take newer cubins
-    undefined.missing_library,
     undefined.twin,
+    undefined.missing_library,
     _no_entry_for_arch,
     _not_relocatable,
 )
