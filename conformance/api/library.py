@@ -41,6 +41,7 @@ def support(
     toolkit: str | Sequence[str] = "all-patches",
     arch: str | Sequence[str] = (),
     compile_flags: Sequence[str] = (),
+    name_expressions: Sequence[str] = (),
     timeout: float = Conditions().timeout,
 ) -> Support:
     """Link the device code in files, folders and wheels with each release of nvJitLink."""
@@ -51,13 +52,16 @@ def support(
         arch=(arch, Sequence, "a string, such as 'sm_90', or several"),
         timeout=(timeout, int | float, "a number of seconds"),
     )
-    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    given = [paths] if isinstance(paths, str | bytes | os.PathLike) else list(paths)
+    for path in given:
+        require_types(paths=(path, str | os.PathLike, "a path or several"))
     if not isinstance(options, Options):
         options = Options.parse(options or {})
     limits = Conditions(timeout=timeout)
     choice = Choice(toolkits=listed(toolkit), archs=listed(arch), conditions=limits)
     with ONE_AT_A_TIME:
-        return survey([Path(path) for path in given], choice, options, listed(compile_flags))
+        flags, names = listed(compile_flags), listed(name_expressions)
+        return survey(list(map(Path, given)), choice, options, flags, name_expressions=names)
 
 
 def releases(toolkit: str | Sequence[str] = "all-patches") -> list[str]:

@@ -12,6 +12,12 @@ from conformance.binaries.errors import FormatError
 _VERSIONED_NAME = re.compile(r"__nvJitLink\w+_(\d+)_(\d+)")
 _LIBRARY = re.compile(rb"\0libnvJitLink\.so\.(\d+)\0")
 _FIRST_WITH_PLAIN_NAMES = (12, 3)
+# A message that every nvJitLink holds, and that its callers do not.
+_BUILT_IN_LINKER = b"-ptx requires that all inputs have LTOIR"
+
+
+def has_linker_built_in(data: bytes | mmap.mmap) -> bool:
+    return data.find(_BUILT_IN_LINKER) >= 0
 
 
 def linker_needed(data: bytes) -> str | None:

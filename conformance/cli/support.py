@@ -26,6 +26,10 @@ def support(
     compile_flag: Annotated[
         list[str] | None, Option(metavar="RAW", help="For sources that are named. Repeatable.")
     ] = None,
+    name_expression: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A template's instance to compile: 'fill<int>'. Repeatable."),
+    ] = None,
     workers: Workers = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Also write a page here.")] = None,
     overwrite: Overwrite = False,
@@ -51,7 +55,8 @@ def support(
             advance(attempt.release)
 
         options = parse_options(option or ())
-        found = survey(paths, targets.choice(), options, compile_flag or (), workers, on_each)
+        flags, names = compile_flag or (), name_expression or ()
+        found = survey(paths, targets.choice(), options, flags, workers, on_each, names)
     if as_json:
         _emit(found)
     else:

@@ -57,7 +57,7 @@ def test_a_file_that_needs_another_input_is_still_taken():
     found = conformance.support(kernels, toolkit=SOME[1:])
     assert found.supported == ("12.9.86", "13.5.79")
     assert sum("needs bump from another input" in note for note in found.notes) == 2
-    assert found.verdict.endswith("but 2 files linked only up to a missing symbol.")
+    assert found.verdict.endswith("but 2 files could be judged only in part.")
 
 
 @pytest.mark.parametrize("callee", ["objects/bump-12.0.ptx", "ltoir/bump-12.0.ltoir"])
@@ -79,6 +79,16 @@ def test_the_screen_sees_a_kernel_that_calls_into_another_file(tmp_path):
     paths = [tmp_path / "k.cu", fixtures.path("objects/bump-12.0.ptx")]
     found = conformance.support(paths, toolkit=SOME[2:])
     assert (found.supported, found.limits[0].state) == (("13.5.79",), "suspect code")
+
+
+def test_a_template_kernel_is_judged_only_if_it_is_named(cli, tmp_path):
+    (tmp_path / "k.cu").write_text(
+        "template <class T> __global__ void k(T *v) { *v = max(min(*v, v[1]), 0) == v[1]; }"
+    )
+    ran = cli("support", "k.cu", "--toolkit", "12.9")
+    assert "judged only in part" in ran.stdout and "--name-expression" in ran.stdout
+    found = conformance.support(tmp_path / "k.cu", toolkit="12.9", name_expressions="k<int>")
+    assert found.limits[0].state == "suspect code"
 
 
 def test_copies_of_a_needed_module_are_no_fault():
@@ -196,7 +206,7 @@ def test_a_requirement_admits_exactly_the_supported_releases():
 
 
 def test_the_toolkit_metapackage_stands_for_its_linker():
-    package = bundles.Package("lib", ("cuda-toolkit[nvjitlink,nvrtc]==12.1.*",))
+    package = bundles.Package("lib", ("cuda-toolkit[NVJitLink,nvrtc]<12.2", "cuda_toolkit>=12.1"))
     assert requirements.admitted(package, SOME) == {"lib": ["12.1.105"]}
 
 

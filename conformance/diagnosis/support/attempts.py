@@ -9,6 +9,7 @@ from conformance.diagnosis import known_faults
 from conformance.diagnosis.screen import screen
 from conformance.diagnosis.support.pieces import Library, Way
 from conformance.engine import prefetch, runner, side_by_side
+from conformance.engine.advice import suspicions
 from conformance.engine.advice.link import DEFINED_TWICE, all_logs, undefined_in
 from conformance.engine.matrix import Cell
 from conformance.engine.targets import Target
@@ -23,6 +24,7 @@ from conformance.model.versions import numbers
 
 ANY_ARCH = ""
 """Of host code, which fails for all architectures or for none."""
+_UNNAMED = "has a template kernel that was not compiled; name an instance with --name-expression"
 
 
 class State(StrEnum):
@@ -48,8 +50,8 @@ class Attempt:
     state: State
     message: str = ""
     """Why it failed; or for a link, what is worth knowing of the file all the same."""
-    missing: tuple[str, ...] = ()
-    """Symbols that no file supplied. The link was judged only up to there."""
+    partial: bool = False
+    """Some of its code never became machine code, for the reason in `message`."""
 
 
 def link_all(
@@ -97,12 +99,16 @@ def _attempt(library: Library, way: Way, target: Target, options: Options) -> At
         lto=way.lto,
         state=state,
         message=one_line(demangle_text(message), 400),
-        missing=tuple(missing) if state == State.LINKS else (),
+        partial=state == State.LINKS and bool(missing or _unnamed_template(finished.result)),
     )
 
 
 def _missing(result: Result) -> list[str]:
     return undefined_in(result.steps[-1]) if result.steps else []
+
+
+def _unnamed_template(result: Result) -> bool:
+    return any(suspicions.UNNAMED_TEMPLATE in said for said in result.steps[-1].warnings)
 
 
 def _is_the_companions_fault(result: Result) -> bool:
@@ -151,7 +157,7 @@ def _state(result: Result) -> tuple[State, str]:
     if needed := undefined_in(step):
         return State.LINKS, _needs(needed)
     if result.outcome == Outcome.PASS:
-        return State.LINKS, ""
+        return State.LINKS, _UNNAMED if _unnamed_template(result) else ""
     state = State.DROPPED if step.code == "UNSUPPORTED_ARCH" else State.REFUSED
     return state, step.hint or result.reason
 

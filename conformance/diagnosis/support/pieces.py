@@ -63,6 +63,7 @@ class Library:
     pieces: list[Piece] = field(default_factory=list)
     callers: dict[str, str] = field(default_factory=dict)
     """Host binaries by name, with the release of nvJitLink that each was built against."""
+    with_own_linker: list[str] = field(default_factory=list)
     packages: list[bundles.Package] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=dict)
     """Names of files, by the reason."""
@@ -114,7 +115,12 @@ class Library:
         return sorted(found, key=lambda way: arch_order(way.arch))
 
 
-def gather(paths: Sequence[Path], compile_to: Kind, compile_flags: Sequence[str]) -> Library:
+def gather(
+    paths: Sequence[Path],
+    compile_to: Kind,
+    compile_flags: Sequence[str],
+    name_expressions: Sequence[str],
+) -> Library:
     """Sources count only where they are named themselves: those in a wheel need its headers."""
     library = Library()
     places_by_digest: dict[bytes, list[str]] = {}
@@ -142,6 +148,8 @@ def gather(paths: Sequence[Path], compile_to: Kind, compile_flags: Sequence[str]
             library.places[path.as_posix()] = [path.as_posix()]
         else:
             add(path.as_posix(), path.as_posix(), data)
+    named = files.with_name_expressions([one.input for one in library.pieces], name_expressions)
+    library.pieces = [one._replace(input=it) for one, it in zip(library.pieces, named, strict=True)]
     return library
 
 
@@ -152,6 +160,8 @@ def _add_binary(library: Library, name: str, places: list[str], data: bytes) -> 
         # Whatever else such a file holds goes to the driver, and unpacking it would take long.
         if needed := host_imports.linker_needed(data):
             library.callers[name] = needed
+        if host_imports.has_linker_built_in(data):
+            library.with_own_linker.append(name)
         for offset, fatbin in hostobject.carried_ltoir(data):
             _add_binary(library, f"{name} at byte {offset:,}", places, fatbin)
         return

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -48,14 +49,11 @@ def admitted(package: Package, releases: Sequence[str]) -> dict[str, list[str]]:
         hosts = list(_hosts(package))
     except (InvalidRequirement, InvalidSpecifier) as error:
         raise UsageError(f"{package.name} has a bad requirement: {error}") from None
-    limits = {one: limit for one in parsed if (limit := _limit(one, releases))}
     markers = " ".join(str(one.marker) for one in parsed)
     found: dict[str, list[str]] = {}
     for extra in ["", *dict.fromkeys(re.findall(r'extra == "([^"]+)"', markers))]:
-        by_host = [
-            [limits[one] for one in _applying(package.name, parsed, {extra}, host) if one in limits]
-            for host in hosts
-        ]
+        applying = {tuple(_applying(package.name, parsed, {extra}, host)) for host in hosts}
+        by_host = [list(_limits(some, releases)) for some in applying]
         allowed = [r for r in releases if any(_admits(own, r) for own in by_host)]
         if any(by_host) and allowed != found.get(package.name):
             found[f"{package.name}[{extra}]" if extra else package.name] = allowed
@@ -102,14 +100,20 @@ def _admits(limits: Sequence[tuple[set[int], set[str]]], release: str) -> bool:
     return bool(own) and all(release in allowed for allowed in own)
 
 
-def _limit(one: Requirement, releases: Sequence[str]) -> tuple[set[int], set[str]] | None:
-    """The CUDA majors that a requirement is about, and the releases that it admits."""
-    name = components.normalised(one.name)
-    if name == "cuda-toolkit" and {"nvjitlink", "all"} & one.extras:
-        offered = manifests.cuda_releases(max_age=catalogue.STALE_SECONDS).values()
-        linkers = {manifests.linker_of(version) for version in one.specifier.filter(offered)}
-        return {numbers(linker)[0] for linker in linkers}, linkers
-    if name not in components.packages_of("nvjitlink"):
-        return None
-    own = [r for r in releases if components.package_of("nvjitlink", numbers(r)[0]) == name]
-    return {numbers(release)[0] for release in own}, set(one.specifier.filter(own))
+def _limits(
+    applying: Sequence[Requirement], releases: Sequence[str]
+) -> Iterator[tuple[set[int], set[str]]]:
+    """For each package that brings nvJitLink: its CUDA majors, and the releases that it admits."""
+    versions: dict[str, SpecifierSet] = defaultdict(SpecifierSet)
+    extras: dict[str, set[str]] = defaultdict(set)
+    for one in applying:
+        versions[components.normalised(one.name)] &= one.specifier
+        extras[components.normalised(one.name)] |= set(map(components.normalised, one.extras))
+    for name, wanted in versions.items():
+        if name == "cuda-toolkit" and {"nvjitlink", "all"} & extras[name]:
+            offered = manifests.cuda_releases(max_age=catalogue.STALE_SECONDS).values()
+            linkers = {manifests.linker_of(version) for version in wanted.filter(offered)}
+            yield {numbers(linker)[0] for linker in linkers}, linkers
+        elif name in components.packages_of("nvjitlink"):
+            own = [r for r in releases if components.package_of("nvjitlink", numbers(r)[0]) == name]
+            yield {numbers(release)[0] for release in own}, set(wanted.filter(own))

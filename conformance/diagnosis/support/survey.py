@@ -69,8 +69,10 @@ def survey(
     compile_flags: Sequence[str] = (),
     workers: int | None = None,
     progress: Progress = lambda attempt, total: None,
+    name_expressions: Sequence[str] = (),
 ) -> Support:
-    library = pieces.gather(paths, files.default_compile_kind(options), compile_flags)
+    compile_to = files.default_compile_kind(options)
+    library = pieces.gather(paths, compile_to, compile_flags, name_expressions)
     named = [targets.resolve_arch(arch) for arch in (*choice.archs, options.effective.arch) if arch]
     ways = library.ways([*dict.fromkeys(named)], bool(options.effective.lto))
     _require_something_to_try(library, named, {way.arch for way in ways}, paths)
@@ -178,8 +180,8 @@ def _verdict(
             f"The requirements of {name} admit nvJitLink {span(failing)}, with which it fails."
             for name, failing in wrongly.items()
         )
-    unfinished = {one.file for one in made if one.missing and one.release in whole.supported}
-    but = f", but {counted(len(unfinished), 'file')} linked only up to a missing symbol"
+    unfinished = {one.file for one in made if one.partial and one.release in whole.supported}
+    but = f", but {counted(len(unfinished), 'file')} could be judged only in part"
     supported = f"Supported by {len(whole.supported)} of {counted(len(releases), 'release')}"
     return 0, f"{supported}{but if unfinished else ''}."
 
@@ -196,6 +198,11 @@ def _notes(
         floor = numbers(described.oldest_linker or "") if described else ()
         if older := [release for release in whole.supported if numbers(release) < floor]:
             yield f"{name} is newer than {span(older)}. They take it, but nothing promises that."
+    if library.with_own_linker:
+        yield (
+            f"{_some(library.with_own_linker)} has nvJitLink built in. These ranges matter only "
+            "for code that is handed to another linker."
+        )
     if sources := [piece.name for piece in library.pieces if piece.description is None]:
         yield f"{_some(sources)}: compiled first, so these ranges hold for the compiler too."
     yield from (f"Left out {_some(names)}: {why}." for why, names in library.left_out.items())

@@ -3,10 +3,9 @@
 import mmap
 from pathlib import Path
 
+from conformance.binaries.host_imports import has_linker_built_in
 from conformance.triage.capture.journal import Journal
 
-# A message that every nvJitLink holds, and that its callers do not.
-_BUILT_IN_LINKER = b"-ptx requires that all inputs have LTOIR"
 _LINKERS = ("libnvJitLink", "libcuda.so")
 _VENDORS_OWN = (*_LINKERS, "libnvidia-", "libnvrtc")
 
@@ -40,6 +39,6 @@ def explain(journal: Journal, program: str) -> str:
 def _carries_linker(path: Path) -> bool:
     try:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            return data.find(_BUILT_IN_LINKER) >= 0
+            return has_linker_built_in(data)
     except (OSError, ValueError):  # gone by now, or empty
         return False
