@@ -19,8 +19,8 @@ def report(
 ) -> None:
     """Write a run's reports again, or merge several runs, such as shards, into a new one."""
     from conformance.cli.closing import close
-    from conformance.reporting.reports import foreign_reports
     from conformance.runs import merge, run_folder
+    from conformance.runs.own_files import foreign_reports
     from conformance.runs.run_writer import new_folder_name
 
     runs = [run_folder.read(folder) for folder in folders]

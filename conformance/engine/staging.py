@@ -37,7 +37,7 @@ from conformance.worker.jobs import run_job
 
 # Part of every cache key. Raise it when a producer starts to make something else of a request.
 _PRODUCERS_REVISION = 2
-INCLUDE = re.compile(rb"#\s*include")
+INCLUDE = re.compile(rb"#\s*include|__has_include")
 
 
 class CompileError(ConformanceError):
@@ -154,7 +154,7 @@ class Stage:
         request = Request(
             inputs=sources,
             options=Options(
-                arch=recipe.arch or self.cell.arch,
+                arch=self.cell.arch if recipe.arch is None else recipe.arch or None,
                 flags=[*recipe.flags, *(f"-I{path}" for path in self._toolkit_headers(recipe))],
             ),
             output=recipe.kind,
@@ -165,7 +165,7 @@ class Stage:
 
     def _toolkit_headers(self, recipe: Compiled) -> list[Path]:
         """Fetched only for a source that may include one."""
-        if recipe.producer != "nvrtc":
+        if recipe.producer != "nvrtc" or recipe.extras.get("toolkit_headers") is False:
             return []
         forces_one = any(flag.startswith("--pre-include") for flag in recipe.flags)
         needed = forces_one or INCLUDE.search(self.bytes_of(recipe.sources[0].recipe))

@@ -2,22 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from conformance.model.errors import UsageError
 from conformance.model.result import Result
 from conformance.reporting import junit, summary
 from conformance.reporting.page import run_page
+from conformance.runs.own_files import foreign_reports
 from conformance.runs.run_folder import Run
 from conformance.runs.tally import Tally
 from conformance.runs.whole_file import write_whole
 
 _MOST_BYTES_HELD = 16 << 20
-_MARKS = {
-    "summary.md": b"## CUDA link conformance",
-    "junit.xml": b'<testsuite name="conformance"',
-    "report.html": b"CUDA link conformance",
-}
 
 
 @dataclass
@@ -46,16 +41,3 @@ def write_reports(
     write_whole(run.folder / "junit.xml", junit.render(run, tally))
     write_whole(run.folder / "report.html", run_page.render(run, tally))
     return tally
-
-
-def foreign_reports(folder: Path) -> list[Path]:
-    """Files that have a report's name, but that this program did not write."""
-
-    def is_foreign(path: Path, mark: bytes) -> bool:
-        try:
-            with path.open("rb") as file:
-                return mark not in file.read(4096)
-        except OSError:
-            return path.exists()
-
-    return [folder / name for name, mark in _MARKS.items() if is_foreign(folder / name, mark)]

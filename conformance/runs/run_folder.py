@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -19,7 +20,7 @@ from conformance.runs import format1
 
 FORMAT = 2
 RESULTS = "results.jsonl"
-REPORTS = ("report.html", "summary.md", "junit.xml")
+ARTIFACT_NAME = re.compile(r"[0-9a-f]{24}(\.\w+)*")
 
 
 @dataclass(kw_only=True)
@@ -176,6 +177,8 @@ def _header(record: dict[str, Any], path: Path) -> Header:
             f"{path} has format {record['format']}, and this version reads up to {FORMAT}; "
             "upgrade cuda-link-conformance"
         )
+    if "cells" not in record:  # without it, nothing shows that results are missing
+        raise UsageError(f"{path} is damaged at line 1: 'cells' is missing")
     header: Header = _typed(Header, record, path, 1)
     return header
 

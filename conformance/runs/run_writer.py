@@ -2,7 +2,6 @@
 
 import json
 import platform
-import shutil
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,8 +10,9 @@ from typing import Any, Self
 from conformance.model import VERSION, host
 from conformance.model.errors import UsageError
 from conformance.model.plain import to_plain
+from conformance.runs import own_files
 from conformance.runs.out_folder import require_replaceable
-from conformance.runs.run_folder import REPORTS, RESULTS, Header, Run
+from conformance.runs.run_folder import ARTIFACT_NAME, RESULTS, Header, Run
 from conformance.runs.whole_file import explaining_disk_errors, write_whole
 
 _OPENING = b'{"type": "header", "format": '
@@ -75,9 +75,8 @@ class RunWriter:
         require_writable(folder, overwrite)
         writer = cls(folder)
         with explaining_disk_errors(folder):
-            shutil.rmtree(folder / "artifacts", ignore_errors=True)
-            for report in REPORTS:
-                (folder / report).unlink(missing_ok=True)
+            own_files.remove_named(folder / "artifacts", ARTIFACT_NAME)
+            own_files.remove_reports(folder)
             writer._file.truncate(0)
             writer.append(record_of("header", header))
         return writer

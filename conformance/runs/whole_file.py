@@ -1,8 +1,9 @@
 """Write a whole file or none."""
 
 import os
+import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from conformance.model.errors import HarnessError
@@ -23,6 +24,8 @@ def write_whole(path: Path, pieces: Iterable[bytes | str]) -> None:
         try:
             with draft.open("wb") as file:
                 file.writelines(one.encode() if isinstance(one, str) else one for one in pieces)
+            with suppress(OSError):  # there may be no old file
+                shutil.copymode(path, draft)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)

@@ -56,7 +56,7 @@ _compile_fields = fields(
     **{"as": read_compile_kind},
     flags=each(text),
     include=each(text),
-    arch=named_arch,
+    arch=lambda value: "" if value == "" else named_arch(value),
     settings=tables.settings,
     modules=lambda value: value,
 )

@@ -168,7 +168,7 @@ def _compiled(recipe: Compiled, files: Files) -> dict[str, Any]:
         "arch": recipe.arch,
         "settings": _settings(recipe.extras),
     }
-    how = {key: value for key, value in stated.items() if value}
+    how = {key: value for key, value in stated.items() if value or value == ""}
     if recipe.producer == "nvvm":
         how["modules"] = [_input(module, files) for module in modules]
     return _stored(source.recipe, path) | {"compile": how}

@@ -163,6 +163,79 @@ def test_a_source_that_cannot_move_stays_as_its_output(capture, replay, tmp_path
     assert replay("12.9").outcome == "pass"
 
 
+KERNEL = 'extern "C" __global__ void k(int *p) { *p = VALUE; }'
+NOT_ON_13 = "#if __CUDACC_VER_MAJOR__ >= 13\n#error not ported\n#endif\n"
+ONE = "#define VALUE 1\n"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("links", [1, 3])
+def test_sources_with_the_same_output_are_each_kept(capture, cli, order, links):
+    sources = [NOT_ON_13 + ONE + KERNEL, ONE + KERNEL][::order]
+    capture(f"""
+made = [compile(source, *RDC) for source in {sources!r} * 2]
+assert len(set(made)) == 1
+for ptx in made[:{links}]:
+    link(ptx)
+""")
+    old, new = (cli(*REPLAY, f"--toolkit={release}").results for release in ("12.9", "13.5"))
+    assert [one["outcome"] for one in old] == ["pass", "pass"]
+    assert sum("/compile/" in one["case"] for one in old) == (links == 1)
+    assert sum("not ported" in one["reason"] for one in new) == 1
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "#define VALUE __CUDA_ARCH__\n",
+        "#define VALUE 1\n#if __has_include(<cuda/std/cstdint>)\n#define VALUE 2\n#endif\n",
+    ],
+)
+@pytest.mark.parametrize("headers", ["", "toolkit_headers.clear()"])
+def test_a_replay_adds_no_architecture_and_no_headers(capture, replay, tmp_path, source, headers):
+    done = capture(f"{headers}\nlink(compile({source + KERNEL!r}, '-rdc=true'))")
+    assert "makes 1 of 1 input anew" in done.stderr
+    assert replay("12.9").cubin == (tmp_path / "linked.cubin").read_bytes()
+
+
+def test_a_compilation_alone_keeps_the_compilers_own_architecture(capture, cli):
+    source = "#if __CUDA_ARCH__ >= 700\n#error not ported\n#endif\n__global__ void k() {}"
+    capture(f"compile({source!r})")
+    old, new = cli(*REPLAY, "--toolkit=12.9,13.5").results
+    assert (old["outcome"], new["outcome"]) == ("pass", "fail")
+
+
+@pytest.mark.parametrize(
+    ("source", "headers"),
+    [
+        ('#include "a/b.h"', {"a/b.h": '#include "c.h"', "c.h": ONE, "a/c.h": "#define VALUE 2"}),
+        ('#include "a/b.h"', {"a/b.h": '#include "disk.h"', "a/disk.h": "#define VALUE 2"}),
+        ('#include "c.h"', {"c.h": ONE, "./c.h": "#define VALUE 2"}),
+        ("#include <disk.h>\n#include <outer.h>", {"disk.h": "#define VALUE 2"}),
+        (f"{ONE}#if __has_include(<cuda/std/cstdint>)\n#define VALUE 2\n#endif", {}),
+    ],
+)
+def test_a_source_that_a_replay_would_read_otherwise_stays_as_its_output(
+    capture, replay, tmp_path, source, headers
+):
+    (tmp_path / "include").mkdir()
+    (tmp_path / "include/disk.h").write_text(ONE)
+    (tmp_path / "include/outer.h").write_text('#include "./disk.h"\n#include "disk.h"')
+    done = capture(f"""
+toolkit_headers[:] = [folder for folder in toolkit_headers if "cccl" not in folder]
+link(compile({source + chr(10) + KERNEL!r}, *RDC, "-Iinclude", headers={headers!r}))
+""")
+    assert "no compiler is tested" in done.stderr
+    assert replay("12.9").cubin == (tmp_path / "linked.cubin").read_bytes()
+
+
+def test_overwriting_a_capture_leaves_a_user_s_file(capture, cli, tmp_path):
+    capture(f"""link(compile('#include "a.h"', *RDC, headers={{"a.h": {ONE + KERNEL!r}}}))""")
+    (tmp_path / "captured/files/mine.cu").touch()
+    cli("capture", "--out=captured", "--overwrite", "--", "true")
+    assert [path.name for path in tmp_path.glob("captured/**/*")] == ["files", "mine.cu"]
+
+
 def test_numbas_debug_build_is_not_safe_on_13_5(cli, captured):
     """It fails there only with a flag that numba tried on 12.9, and found to be refused."""
     old = toolkit("12.9")

@@ -27,3 +27,8 @@ def test_a_capture_with_sources_compiles_them_and_expects_every_link_to_succeed(
     assert endings == [("fail", "rejected"), ("pass", "linked"), ("pass", "linked")]
     assert not any(one["steps"][0]["prebuilt"] for one in results)
     assert ["_Z4fillIiEvPT_"] in [one["steps"][0]["defined"] for one in results]
+
+
+def test_a_capture_can_withhold_the_architecture_and_the_toolkits_headers(replay):
+    endings, [result] = replay("capture-3")
+    assert (endings, result["steps"][0]["defined"]) == ([("pass", "linked")], ["as_captured"])

@@ -7,10 +7,11 @@ from upgrade.made_runs import result, write_run
 
 from conformance.model.errors import UsageError
 from conformance.runs import run_folder
+from conformance.runs.whole_file import write_whole
 
 
-def without_status(line):
-    return json.dumps({k: v for k, v in json.loads(line).items() if k != "status"}) + "\n"
+def without(key, line):
+    return json.dumps({k: v for k, v in json.loads(line).items() if k != key}) + "\n"
 
 
 @pytest.mark.parametrize(
@@ -18,7 +19,8 @@ def without_status(line):
     [
         (lambda lines: lines + lines, "line 5: a second run begins here"),
         (lambda lines: [*lines[:2], lines[1], lines[3]], r"line 3: a\[.* at line 2 already"),
-        (lambda lines: [*lines[:2], without_status(lines[2]), lines[3]], "'status' is missing"),
+        (lambda lines: [*lines[:2], without("status", lines[2]), lines[3]], "'status' is missing"),
+        (lambda lines: [without("cells", lines[0]), lines[1], lines[3]], "'cells' is missing"),
         (lambda lines: [*lines, lines[1].replace('"a[', '"c['), lines[3]], "more results"),
     ],
 )
@@ -37,6 +39,36 @@ def test_report_leaves_a_user_s_files_of_the_same_names(cli, tmp_path):
     ran = cli("report", "mine/results.jsonl")
     assert ran.returncode == 0 and "reports/merged-" in ran.stdout
     assert (folder / "junit.xml").read_text() == "<testsuite name='mine'/>"
+
+
+@pytest.mark.parametrize(
+    ("command", "artifacts"),
+    [
+        (["run", "--toolkit=13.5"], "out/artifacts"),
+        (["upgrade", "13.4", "13.5", "--no-timing"], "out/old/artifacts"),
+    ],
+)
+def test_overwriting_takes_only_our_own_files(cli, sources, command, artifacts):
+    def run(source):
+        (sources / "s.toml").write_text(f'[[case]]\nid = "a"\ninputs = "{source}"')
+        flags = ["--suite=s.toml", "--backend=nvjitlink", "--out=out", "--overwrite"]
+        assert cli(*command, *flags).returncode == 0
+        return {path.name for path in (sources / artifacts).iterdir()}
+
+    (sources / "k.cu").write_text("__global__ void k() {}")
+    first = run("k.cu")
+    mine = [sources / "out/summary.md", sources / artifacts / "mine.txt"]
+    for path in mine:
+        path.write_text("mine")
+    assert run("func.cu").isdisjoint(first)
+    assert [path.name for path in sources.glob("out/*.kept*")] == ["summary.kept1.md"]
+    assert (sources / "out/summary.kept1.md").read_text() == mine[1].read_text() == "mine"
+
+
+def test_a_file_that_is_replaced_keeps_its_mode(tmp_path):
+    (path := tmp_path / "private.cubin").touch(mode=0o600)
+    write_whole(path, [b"new"])
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new", 0o600)
 
 
 def test_resuming_tries_an_error_again_and_nothing_else(cli, sources):

@@ -7,8 +7,9 @@ from conformance.compare.comparison import Comparison
 from conformance.reporting.diff import junit, markdown, patch
 from conformance.reporting.diff.records import records
 from conformance.reporting.page import comparison_page
+from conformance.runs import own_files
 from conformance.runs.out_folder import require_replaceable
-from conformance.runs.run_folder import REPORTS, RESULTS
+from conformance.runs.run_folder import RESULTS
 from conformance.runs.whole_file import explaining_disk_errors, write_whole
 
 COMPARISON = "comparison.jsonl"
@@ -32,13 +33,15 @@ def _holds_an_unfinished_upgrade(folder: Path) -> bool:
 def remove_reports(folder: Path) -> None:
     """So that an upgrade that is cut short cannot leave an earlier verdict standing."""
     with explaining_disk_errors(folder):
-        for name in (*REPORTS, PTX_DIFF, COMPARISON):
+        own_files.remove_reports(folder)
+        for name in (PTX_DIFF, COMPARISON):
             (folder / name).unlink(missing_ok=True)
 
 
 def write_reports(comparison: Comparison, folder: Path) -> None:
     with explaining_disk_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
+        own_files.remove_reports(folder)
     write_whole(folder / COMPARISON, (json.dumps(record) + "\n" for record in records(comparison)))
     write_whole(folder / "summary.md", [markdown.render(comparison)])
     write_whole(folder / "junit.xml", junit.render(comparison))

@@ -22,6 +22,7 @@ from conformance.triage.capture.links import Link
 from conformance.triage.capture.store import Store
 
 Table = dict[str, Any]
+Origin = tuple[Compilation, Kind]
 _DEVICE_RUNTIME = "libcudadevrt.a"
 # Such a name holds a hash of the file's path, or a version of the toolkit's headers.
 _UNSTABLE_SYMBOL = re.compile(r"_GLOBAL__N_|_INTERNAL_|__nv_static_|N\d*(3cub|6thrust|4cuda)\d")
@@ -52,12 +53,12 @@ class Capture:
         self.store = Store()
         self.losses = Counter(journal.losses)
         compilations = without_probes(list(filter(None, map(Compilation.of, journal.compilations))))
-        self._made_by = {
-            _fingerprint(data): (one, kind)
-            for one in compilations
-            for kind, data in one.outputs.items()
-        }
-        self._linked: set[bytes] = set()
+        # Sources that give the same bytes with this compiler need not with the next.
+        self._made_by: dict[bytes, dict[str, Origin]] = {}
+        for one in compilations:
+            for kind, data in one.outputs.items():
+                self._made_by.setdefault(_fingerprint(data), {})[one.key] = one, kind
+        self._linked: set[str] = set()
         for history in journal.links:
             try:
                 self._add_link(Link(history))
@@ -76,7 +77,14 @@ class Capture:
         return key in self.cases
 
     def _add_link(self, link: Link) -> None:
-        if not link.was_asked or self._is_repeat(key := link.key):
+        if not link.was_asked:
+            return
+        key = link.key
+        if key in self.cases and self.cases[key].compilers:
+            unused = (one for call in link.adds for one in self._unused(call.content("data"))[:1])
+            others = [compilation.key for compilation, _ in unused]
+            key = digest(key, others) if others else key
+        if self._is_repeat(key):
             return
         tool, version = ("driver", "") if link.by_driver else ("nvjitlink", link.version)
         captured = self.cases[key] = Captured([], tool, version, link.ending)
@@ -124,25 +132,32 @@ class Capture:
         """How a toolkit makes these bytes anew, where that is known."""
         if PurePath(name).name == _DEVICE_RUNTIME and _linkable_kind(data) == Kind.ARCHIVE:
             return {"toolkit": _DEVICE_RUNTIME} if link.ending == "linked" else None
-        if (fingerprint := _fingerprint(data)) not in self._made_by:
+        if not (origins := self._made_by.get(_fingerprint(data))):
             return None
-        compilation, kind = self._made_by[fingerprint]
+        compilation, kind = (self._unused(data) or [*origins.values()])[0]
         # A mismatch of releases may be the very fault, which compiling again would hide.
         if link.ending != "linked" and (link.by_driver or not _same_minor(compilation, link)):
             return None
-        with suppress(Unsupported):  # it is counted when it cannot be a case of its own either
+        try:
             entry = compilation.as_input(kind, self.store)
-            self._linked.add(fingerprint)
-            case.compilers.add(compilation.version)
-            return entry
-        return None
+        except Unsupported:  # it is counted when it cannot be a case of its own either
+            del origins[compilation.key]
+            return None
+        self._linked.add(compilation.key)
+        case.compilers.add(compilation.version)
+        return entry
+
+    def _unused(self, data: bytes) -> list[Origin]:
+        """The compilations that made these bytes, and that no case repeats yet."""
+        made = self._made_by.get(_fingerprint(data), {})
+        return [origin for key, origin in made.items() if key not in self._linked]
 
     def _add_compilation(self, one: Compilation, may_be_fatal: bool) -> None:
         outputs, result = one.outputs, one.compiling.result
         if result and not may_be_fatal:
             # Libraries find out in this way which flags work, and which headers are missing.
             raise Unsupported("a compilation that failed, and that the program got over")
-        if (result == 0 and not outputs) or self._linked & set(map(_fingerprint, outputs.values())):
+        if (result == 0 and not outputs) or one.key in self._linked:
             return
         kind = Kind.CUBIN if Kind.CUBIN in outputs else next(iter(outputs), one.usual_kind)
         entry = one.as_input(kind, self.store)
@@ -160,7 +175,8 @@ class Capture:
         }
         if one.compiler == "nvvm":  # such a step takes the modules themselves
             how = entry.pop("compile")
-            table |= {"options": {"flags": how["flags"]}, "inputs": [entry, *how["modules"]]}
+            options = {name: how[name] for name in ("flags", "arch") if name in how}
+            table |= {"options": options, "inputs": [entry, *how["modules"]]}
             table["settings"] = how.get("settings")
         self.cases[key] = Captured([table], one.compiler, one.version, ending, {one.version})
 

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -66,6 +67,15 @@ class Compilation:
     def source_key(self) -> str:
         return digest([call.stored["data"].name for call in self.sources])
 
+    @cached_property
+    def key(self) -> str:
+        """All that the compiler was given, but for the names of sources and folders."""
+        given = self.calls[0].stored
+        headers = [given[part].name for part in ("headers", "header_names") if part in given]
+        headers += sorted({copy.name for copy in self.compiling.files_read.values()})
+        flags = [flag for flag in self.flags if not flag.startswith("-I")]
+        return digest(self.source_key, flags, headers, self._name_expressions, [*self.outputs])
+
     @property
     def outputs(self) -> dict[Kind, bytes]:
         """Those that the program fetched."""
@@ -91,6 +101,8 @@ class Compilation:
             # The producer adds -gen-lto itself.
             flags = [flag for flag in self.flags if flag not in ("-gen-lto", _NUMBA_DEBUG)]
             how = {"flags": flags, "modules": modules}
+        if not self._sets("-arch", "--gpu-architecture"):
+            how["arch"] = ""  # each release has a default of its own, and the link's is not it
         if optional := self.optional_flags + [f for f in self.flags if f == _NUMBA_DEBUG]:
             how.setdefault("settings", {})["optional_flags"] = optional
         return entry | {"compile": {"as": str(kind), **how}}
@@ -113,16 +125,23 @@ class Compilation:
             store=store,
         )
         # The suite would otherwise ask for relocatable code.
-        how: dict[str, Any] = {"flags": laid.flags + ["-rdc=false"] * (not self._sets_rdc())}
+        how: dict[str, Any] = {"flags": laid.flags + ["-rdc=false"] * (not self._sets(*_RDC_FLAGS))}
         if laid.include:
             how["include"] = laid.include
-        if expressions := [c.text("name") for c in self.calls if "NameExpression" in c.function]:
-            how["settings"] = {"name_expressions": list(map(names.valid_unicode, expressions))}
+        settings: dict[str, Any] = {"toolkit_headers": False} if laid.shuns_toolkit else {}
+        if self._name_expressions:
+            settings["name_expressions"] = self._name_expressions
+        how |= {"settings": settings} if settings else {}
         entry = store.entry(name, source, Kind.CUDA.suffix, laid.source_folder)
         return entry | {"kind": str(Kind.CUDA), "raw": True}, how
 
-    def _sets_rdc(self) -> bool:
-        return sets([flag.partition(" ")[0] for flag in self.flags], *_RDC_FLAGS)
+    @property
+    def _name_expressions(self) -> list[str]:
+        adding = (call for call in self.calls if "NameExpression" in call.function)
+        return [names.valid_unicode(call.text("name")) for call in adding]
+
+    def _sets(self, *flags: str) -> bool:
+        return sets([flag.partition(" ")[0] for flag in self.flags], *flags)
 
 
 def without_probes(compilations: list[Compilation]) -> list[Compilation]:

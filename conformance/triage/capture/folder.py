@@ -1,13 +1,13 @@
 """Write captured cases as a suite file with its inputs."""
 
 import json
-import shutil
 from pathlib import Path
 from typing import Any
 
+from conformance.runs import own_files
 from conformance.runs.out_folder import require_replaceable
 from conformance.triage.capture.cases import Capture
-from conformance.triage.capture.store import FILES
+from conformance.triage.capture.store import FILES, STORED_NAME
 
 SUITE = "suite.toml"
 
@@ -31,7 +31,7 @@ def _holds_capture(out: Path) -> bool:
 def write(out: Path, captured: Capture) -> None:
     """An earlier capture goes even if this one is empty, so that it cannot pass for this one."""
     if _holds_capture(out):
-        shutil.rmtree(out / FILES, ignore_errors=True)
+        own_files.remove_named(out / FILES, STORED_NAME)
         (out / SUITE).unlink()
     if not captured.cases:
         return

@@ -13,6 +13,8 @@ from conformance.suites.headers import FOLDER_MARK, asked_for_by_toolkit
 from conformance.triage.capture.store import FILES, Store
 
 _INCLUDED = re.compile(rb'(?:#\s*include(?:_next)?|__has_include\s*\()\s*["<]([^">\n\0]+)[">]')
+_QUOTED = re.compile(rb'(?:#\s*include|__has_include\s*\()\s*"([^"\n\0]+)"')
+_ASKS_FOR_CCCL = re.compile(rb'__has_include\s*\(\s*["<]((?:cub|thrust|cuda|nv)/[^">\n\0]+)')
 _PATH_FLAG = re.compile(r"(-I|--include-path|-isystem|--pre-include|-include)[= ]?(.*)", re.DOTALL)
 _FORCING = ("--pre-include", "-include")
 # The runtime's, crt's and CCCL's: all that the suite's toolkits have. cuRAND's, say, are copied.
@@ -32,6 +34,8 @@ class Laid:
     source_folder: str
     flags: list[str]
     """Without the include path."""
+    shuns_toolkit: bool
+    """The program did not offer the toolkit's headers, and its source could tell."""
 
 
 def lay_out(
@@ -54,6 +58,11 @@ def lay_out(
     names = {n for data in (source, *in_memory.values(), *own.values()) for n in _included(data)}
     if any(Path(name).is_absolute() and Path(name).resolve() in own for name in names):
         raise Unsupported("a source that includes a header by its absolute path")
+    _require_no_shadow(in_memory, own, (source, home))
+    has_toolkit = any(map(_is_toolkits, [*places, *(path / "cuda/version" for path in search)]))
+    has_cccl = any("/cuda/std/" in path.as_posix() for path in places)
+    if has_toolkit and not has_cccl:
+        _require_no_more_cccl((source, *in_memory.values(), *own.values()), search, in_memory)
 
     def is_used(folder: Path) -> bool:
         climbs = (_normal(folder / name) in own for name in names if ".." in name)
@@ -74,7 +83,44 @@ def lay_out(
     for name in forced:
         path = (working_folder / name).resolve()
         others.append(f"--pre-include={moved(path) if path in own else name}")
-    return Laid(include + list(map(moved, search)), moved(home) if beside else FILES, others)
+    shuns_toolkit = not has_toolkit and bool(forced or b"include" in source)
+    include += map(moved, search)
+    return Laid(include, moved(home) if beside else FILES, others, shuns_toolkit)
+
+
+def _require_no_shadow(
+    in_memory: Mapping[str, bytes], own: Mapping[Path, bytes], source: tuple[bytes, Path]
+) -> None:
+    """NVRTC finds a header in memory only by its exact name, and before any file.
+
+    A replay has files alone, and for those it first looks beside the one that includes them.
+    """
+    if not in_memory:
+        return
+    copies = {_normal(name): data for name, data in in_memory.items()}
+    texts = [source, *((data, path.parent) for path, data in (copies | dict(own)).items())]
+    beside = (
+        (in_memory.get(name), copies.get(place), own.get(place))
+        for data, home in texts
+        for name in map(os.fsdecode, _QUOTED.findall(data))
+        for place in [_normal(home / name)]
+    )
+    if any(copies[_normal(name)] != data for name, data in in_memory.items()) or any(
+        copy not in (None, real) or (real is not None and file not in (None, real))
+        for real, copy, file in beside
+    ):
+        raise Unsupported("a header in memory that another of its name would hide in a replay")
+
+
+def _require_no_more_cccl(
+    texts: Iterable[bytes], search: list[Path], in_memory: Mapping[str, bytes]
+) -> None:
+    """A replay offers all of the toolkit's headers, and a program may have had only some."""
+    asked = (os.fsdecode(name) for data in texts for name in _ASKS_FOR_CCCL.findall(data))
+    if any((folder / "cuda/std").is_dir() for folder in search):
+        return
+    if any(name not in in_memory for name in asked):
+        raise Unsupported("a source that asks whether CCCL is there, and had none")
 
 
 def _split(flags: list[str], working_folder: Path) -> tuple[list[Path], list[str], list[str]]:

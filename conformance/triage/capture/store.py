@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import re
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
@@ -9,6 +10,7 @@ from conformance.suites.file_set import Files
 from conformance.triage.capture.names import slug
 
 FILES = "files"
+STORED_NAME = re.compile(r".*-[0-9a-f]{16}(\.\w+)*|headers\d+")
 
 
 class Store(Files):
