@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
 
 from conformance.model.arch import real, virtual
-from conformance.model.errors import UnknownTarget, UsageError
+from conformance.model.errors import UnknownTarget, Unsupported, UsageError
 from conformance.model.host import WINDOWS, narrow_path
 from conformance.model.job import Request
 from conformance.model.kinds import Kind
@@ -33,6 +33,8 @@ class Nvrtc(Producer):
 
     @tries_optional_flags
     def produce(self, request: Request, recorder: Recorder) -> bytes:
+        if not hasattr(self.library, _GETTERS[request.output]):
+            raise Unsupported(f"NVRTC {self.major} makes no {request.output} that a linker takes")
         call = checked_calls(self.library, recorder, self._result_name)
 
         def sized(getter: str) -> bytes:

@@ -24,6 +24,12 @@ def test_nvrtc_11_8_is_a_producer_for_a_newer_linker(cli, sources):
     assert (ran.returncode, result["libraries"]["nvrtc"]["version"]) == (0, "11.8.89")
 
 
+def test_lto_ir_from_nvrtc_11_8_is_unsupported(cli, sources):
+    ran = cli("link", *FILES, "--toolkit=13.5", "--producer=11.8", "--option=lto", "--json")
+    [result] = ran.results
+    assert result["outcome"] == "unsupported" and "makes no ltoir" in result["reason"]
+
+
 def test_cuda_11_has_no_nvjitlink_and_says_what_it_has(cli, sources):
     ran = cli("link", *FILES, "--toolkit", "11.8")
     assert ran.returncode == 2 and "cubinlinker" in ran.stdout + ran.stderr
