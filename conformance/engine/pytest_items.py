@@ -8,18 +8,21 @@ from typing import Any
 
 import pytest
 
+from conformance.backends import registry
 from conformance.binaries.names import demangle_text
 from conformance.cases import selection
 from conformance.engine import matrix, prefetch, runner, targets
 from conformance.engine.matrix import Cell, Plan
-from conformance.model.errors import ConformanceError, unknown
+from conformance.model.errors import ConformanceError, UsageError, unknown
+from conformance.model.launch import Evidence
 from conformance.model.result import Outcome, Result
-from conformance.model.text import printable
+from conformance.model.text import counted, printable
 from conformance.runs.run_writer import record_of
 from conformance.runs.tally import column_of, describe
 
 PLAN = pytest.StashKey[Plan]()
 WORKER_PLAN = "conformance_plan"
+_UNCHECKED = ("values", "not checked")
 _FLAGS = {
     "toolkit": "toolkits",
     "backend": "backends",
@@ -40,7 +43,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="fail, and do not skip, where `gpu` or this backend cannot run",
+        help="fail where this backend cannot run, or a kernel has no `gpu` or no checked `values`",
     )
 
 
@@ -81,6 +84,16 @@ def pytest_runtest_protocol(item: pytest.Item) -> bool | None:
     return True
 
 
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    passed = terminalreporter.stats.get("passed", ())
+    if count := sum(_UNCHECKED in map(tuple, report.user_properties) for report in passed):
+        terminalreporter.write_line(
+            f"conformance: {counted(count, 'test')} passed with kernels that were not launched; "
+            "--conformance-require=values fails them",
+            yellow=True,
+        )
+
+
 class _SuiteFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         given = {
@@ -91,8 +104,11 @@ class _SuiteFile(pytest.File):
         try:
             suite, choice = selection.gather([self.path]), targets.Choice(**given)
             for name in self.config.getoption("conformance_require"):
-                if name not in (choices := ["gpu", *choice.backends]):
-                    raise unknown("requirement", name, choices)
+                if name in (choices := ["gpu", "values", *choice.backends]):
+                    continue
+                if name in registry.names():
+                    raise UsageError(f"{name} is required; add --conformance-backend={name}")
+                raise unknown("requirement", name, choices)
             cells = matrix.expand(suite.cases, targets.expand(choice))
             prefetch.fetch_for(cells)
         except ConformanceError as error:
@@ -113,6 +129,8 @@ class _CellItem(pytest.Item):
 
     def runtest(self) -> None:
         result = runner.run(self.cell, self.plan.known_issues).result
+        if result.evidence == Evidence.UNCHECKED:
+            self.user_properties.append(_UNCHECKED)
         if column_of(result) in ("surprise", "error"):
             hints = [f"hint: {step.hint}" for step in result.steps if step.hint]
             _fail(describe(result), result.reason, *hints)
@@ -127,12 +145,11 @@ class _CellItem(pytest.Item):
         """What was asked for by name and did not happen, so that no skip or pass may hide it."""
         cell, required = self.cell, self.config.getoption("conformance_require")
         if result.outcome != Outcome.UNSUPPORTED:
-            unlaunched = result.launchable_steps and not result.executed
-            return (
-                "a GPU is required, but none ran the kernels"
-                if unlaunched and "gpu" in required
-                else None
-            )
+            if "gpu" in required and result.launchable_steps and not result.executed:
+                return "a GPU is required, but none ran the kernels"
+            if "values" in required and result.evidence == Evidence.UNCHECKED:
+                return "values are required, but there is no GPU for the kernels, and no record"
+            return None
         if cell.case.arch and any(failure.code == "ARCH" for failure in result.failures):
             return f"the case is for {cell.arch}, but {result.reason}"
         is_the_cases_own = cell.gap() and not cell.target.gap

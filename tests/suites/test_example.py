@@ -82,7 +82,14 @@ def test_pytest_does_not_skip_what_was_asked_for_by_name(project_pytest, tmp_pat
     shown = project_pytest("--conformance-require=nvjitlink")
     assert "the case is for sm_35" in shown and "1 failed, 1 passed, 1 skipped" in shown
 
-    assert "unknown requirement" in project_pytest("--conformance-require=culink")
+    assert "add --conformance-backend=culink" in project_pytest("--conformance-require=culink")
+    assert "unknown requirement" in project_pytest("--conformance-require=colink")
+
+
+@pytest.mark.skipif(find_gpu() is not None, reason="is about a host without a GPU")
+def test_pytest_tells_of_values_that_were_not_checked(project_pytest):
+    assert "passed with kernels that were not launched" in project_pytest("-n2")
+    assert "values are required" in project_pytest("--conformance-require=values")
 
 
 @pytest.mark.skipif(find_gpu() is not None, reason="is about a host without a GPU")

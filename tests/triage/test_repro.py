@@ -31,6 +31,12 @@ def export_case(cli, tmp_path, body, *flags):
     return cli("repro", "--suite=suite.toml", "--out=report", "--json", *flags)
 
 
+def test_a_refusal_that_may_be_right_comes_with_a_caution(cli, sources):
+    ran = cli("repro", "kernel.cu", "--toolkit=13.5", "--out=report")
+    assert "It is a refusal, which may be right" in ran.stdout
+    assert "which may be right" in (sources / "report/README.md").read_text()
+
+
 def test_the_programs_die_on_12_1_and_exit_0_on_its_neighbours(cli, sources):
     link = ("kernel.cu", "func.cu", "--option=lto", "--option=kernels_used=entry")
     ran = cli("repro", *link, "--toolkit=12.1", "--out=report")

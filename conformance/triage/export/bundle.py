@@ -7,6 +7,7 @@ from pathlib import Path
 
 from conformance.engine.matrix import Cell
 from conformance.model.launch import Evidence
+from conformance.model.observation import StepResult
 from conformance.model.result import Outcome, Result
 from conformance.triage.export import compilers, confirm, render
 from conformance.triage.export.confirm import CANNOT_LAUNCH, NO_FAULT, Trial
@@ -78,9 +79,18 @@ def _confirm(
         )
     else:
         summary = f"Confirmed: running {' and '.join(programs)} showed the fault."
+        if not good and not result.known_issue and _is_refusal(result):
+            summary += (
+                " It is a refusal, which may be right. Before you report it, see that the inputs"
+                " are sound, or name a release that takes them with --good."
+            )
     if set(plan.programs) - set(programs):
         summary += " repro.c was not tried, as there is no cc for this processor here."
     return Export(bool(fault and not differing and not unlaunched), summary, trials)
+
+
+def _is_refusal(result: Result) -> bool:
+    return result.outcome == Outcome.FAIL and result.steps[-1].result == StepResult.REJECTED
 
 
 def _was_compiled(plan: Plan) -> bool:
