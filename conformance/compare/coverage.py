@@ -10,6 +10,7 @@ from conformance.model.launch import Evidence
 from conformance.model.result import Outcome
 from conformance.runs.reach import Lack, Reach
 
+_LEFT_OUT_OF_CAPTURE = "captured/not-recorded/"
 _DRIVER_TWIN = "/driver"
 """Ends the id of a case that repeats another on the driver's linker, as `capture` writes it."""
 
@@ -28,6 +29,8 @@ def unanswered(pairs: Sequence[Pair]) -> Iterator[tuple[Pair, Difference]]:
     for pair in pairs:
         cell, case = pair.new or pair.old, pair.row.case
         assert cell
+        if tried and case.startswith(_LEFT_OUT_OF_CAPTURE):
+            continue  # a gap in the reach, since no host could run it
         if cell.is_users and case not in tried and not is_stood_in_for(case, tried):
             yield pair, Difference(Change.NOT_JUDGED, f"ran on neither side: {cell.reason}")
         elif cell.is_users and not cell.known_issue and _links_on_neither_side(pair):

@@ -48,7 +48,7 @@ class Cell:
 
     def gap(self) -> str | None:
         """Why this cell cannot be tried, as far as that is known before trying."""
-        if reason := self.target.gap:
+        if reason := self.target.gap or self.case.unsupported:
             return reason
         if self.arch == NATIVE:
             return "the architecture 'native' needs a GPU"

@@ -20,7 +20,7 @@ from conformance.model import inputs
 from conformance.model.case import Step
 from conformance.model.conditions import Cache, Conditions
 from conformance.model.digest import digest
-from conformance.model.errors import ConformanceError, UnknownTarget, Unsupported
+from conformance.model.errors import ConformanceError, UnknownTarget, Unsupported, UsageError
 from conformance.model.failure import DEATHS, Failure
 from conformance.model.inputs import Compiled, Input, Producer, Recipe
 from conformance.model.job import Job, JobStep, Payload, Request, ToolSpec
@@ -32,6 +32,7 @@ from conformance.producers import interface
 from conformance.producers.numba_setup import LIBDEVICE
 from conformance.toolkits import Toolkit, cache_dir
 from conformance.toolkits.cache import remembered_sha256
+from conformance.toolkits.components import HEADERS
 from conformance.worker.gpu import find_gpu
 from conformance.worker.jobs import run_job
 
@@ -165,11 +166,14 @@ class Stage:
 
     def _toolkit_headers(self, recipe: Compiled) -> list[Path]:
         """Fetched only for a source that may include one."""
-        if recipe.producer != "nvrtc" or recipe.extras.get("toolkit_headers") is False:
+        if recipe.producer != "nvrtc":
             return []
         forces_one = any(flag.startswith("--pre-include") for flag in recipe.flags)
         needed = forces_one or INCLUDE.search(self.bytes_of(recipe.sources[0].recipe))
-        return _include_dirs(self.cell.target.producer) if needed else []
+        offered = recipe.extras.get("toolkit_headers", [*HEADERS])
+        if not isinstance(offered, list) or not all(one in [*HEADERS] for one in offered):
+            raise UsageError(f"toolkit_headers takes some of {[*HEADERS]}, not {offered!r}")
+        return _include_dirs(self.cell.target.producer, *offered) if needed and offered else []
 
     def _compile(self, recipe: Compiled) -> bytes:
         tool, request = self.compilation(recipe)
@@ -234,8 +238,9 @@ def _declared(name: Producer) -> type[interface.Producer]:
 
 
 @lru_cache(maxsize=256)
-def _include_dirs(toolkit: Toolkit) -> list[Path]:
-    return toolkit.include_dirs()
+def _include_dirs(toolkit: Toolkit, *components: str) -> list[Path]:
+    marks = [HEADERS[component] for component in components]
+    return [path for path in toolkit.include_dirs() if any((path / m).is_file() for m in marks)]
 
 
 def _libraries(toolkit: Toolkit, components: Iterable[str]) -> dict[str, Library]:

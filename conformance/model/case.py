@@ -67,6 +67,8 @@ class Case:
     """With `linker`, what the case is about. Other backends get no cell for it."""
     needs: Mapping[str, str] = field(default_factory=dict)
     """Version ranges by component. A cell outside one is `unsupported`."""
+    unsupported: str | None = None
+    """Why it can run nowhere. It then only marks a gap in what a run checks."""
     conditions: Mapping[str, Any] = field(default_factory=dict)
     """Fields of `Conditions` that the case fixes, whatever the command line says."""
     record_ptx: bool = True

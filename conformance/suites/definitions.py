@@ -18,6 +18,7 @@ from conformance.suites.inputs import InputReader
 SHARED_KEYS = (
     *steps.KEYS,
     "arch", "matrix", "rule", "source", "linker", "backends", "needs", "conditions", "record_ptx",
+    "unsupported",
 )  # fmt: skip
 LONGEST_ID = 500
 
@@ -57,6 +58,7 @@ class Definition:
                 linker=given.get("linker", _read_linker, None),
                 backends=given.get("backends", _backends, ()),
                 needs=given.merged("needs", _needs),
+                unsupported=given.get("unsupported", text, None),
                 conditions=given.merged("conditions", _conditions),
                 record_ptx=given.get("record_ptx", boolean, True),
                 suite=suite,

@@ -85,6 +85,22 @@ def gather(
     )
 
 
+def whole(base: Path, folder: str) -> dict[str, bytes]:
+    """Every file in a folder, by its path from `base`."""
+    if not (top := base / inside(base, base / folder)).is_dir():
+        raise UsageError(f"{top.absolute()} is not a folder of headers")
+    paths = sorted(filter(is_file, top.rglob("*")))
+    limits.require_at_most(MOST_HEADERS, len(paths), "headers in one folder")
+    return {inside(base, path): limits.read_file(path) for path in paths}
+
+
+def inside(base: Path, path: Path) -> str:
+    try:
+        return _lexical(path.absolute()).relative_to(_lexical(base.absolute())).as_posix()
+    except ValueError:
+        raise UsageError(f"with 'headers', {path} must lie in the suite's folder") from None
+
+
 def nearby_folders() -> list[str]:
     """As flags, the relative include paths in nvcc's variables, since it runs in another folder."""
     flags = [os.environ.get(f"NVCC_{end}_FLAGS", "") for end in ("PREPEND", "APPEND")]

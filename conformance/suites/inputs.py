@@ -56,6 +56,7 @@ _compile_fields = fields(
     **{"as": read_compile_kind},
     flags=each(text),
     include=each(text),
+    headers=each(text),
     arch=lambda value: "" if value == "" else named_arch(value),
     settings=tables.settings,
     modules=lambda value: value,
@@ -109,6 +110,7 @@ class InputReader:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._contents: dict[str, bytes] = {}
+        self._folders: dict[str, dict[str, bytes]] = {}
         self._made: dict[str, tuple[Input, ...]] = {}
 
     def read(self, value: Any, setting: Setting) -> tuple[Input, ...]:
@@ -203,13 +205,34 @@ class InputReader:
             recipe = _by_numba(source, how)
         else:
             flags = (*(f"-I{folder}" for folder in how.get("include", ())), *how.get("flags", ()))
-            recipe = files.compiled(source, how["as"], flags, headers.home_of(path), self.folder)
+            if "headers" in how:
+                recipe = self._with_whole_folders(source, path, how, flags)
+            else:
+                recipe = files.compiled(
+                    source, how["as"], flags, headers.home_of(path), self.folder
+                )
         if "modules" in how and recipe.producer == "nvvm":
             as_they_are = Setting({"as": how["as"], "enabled": False})
             modules = tables.within("modules", lambda v: self.read(v, as_they_are), how["modules"])
             recipe = replace(recipe, sources=(source, *modules))
         recipe = replace(recipe, arch=how.get("arch"), extras=how.get("settings", {}))
         return replace(source, recipe=recipe)
+
+    def _with_whole_folders(
+        self, source: Input, path: Path, how: dict[str, Any], flags: tuple[str, ...]
+    ) -> Compiled:
+        """The files lie as they do beside the suite, so no path changes and none is added."""
+        if source.kind != Kind.CUDA or how["as"] not in _FATBIN_ENTRIES:
+            raise UsageError(f"{source.name}: 'headers' is for what NVRTC compiles")
+        name = headers.inside(self.folder, path)
+        copies: dict[str, bytes] = {}
+        for folder in how["headers"]:
+            if folder not in self._folders:
+                self._folders[folder] = headers.whole(self.folder, folder)
+            copies |= self._folders[folder]
+        copies.pop(name, None)
+        placed = replace(source, name=name if copies else source.name)
+        return Compiled("nvrtc", (placed,), how["as"], flags, files=copies)
 
 
 def _by_numba(source: Input, how: dict[str, Any]) -> Compiled:

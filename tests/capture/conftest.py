@@ -1,11 +1,13 @@
 import functools
 import shutil
 import subprocess
+import sys
 import tomllib
 from collections import namedtuple
 from pathlib import Path
 
 import pytest
+from capture.nvrtc_program import PROLOGUE
 
 from conformance import toolkits
 from conformance.engine import matrix, runner, targets
@@ -51,11 +53,23 @@ def replay(tmp_path):
 
     def run(release):
         cases = reader.load(tmp_path / "captured/suite.toml").cases
+        cases = [case for case in cases if not case.unsupported]
         (cell,) = matrix.expand(cases, targets.expand(targets.Choice(toolkits=[release])))
         finished = runner.run(cell)
         (step,) = finished.result.steps
         return Replay(
             finished.result.outcome, step, finished.artifacts.get(step.artifacts.get("cubin"))
         )
+
+    return run
+
+
+@pytest.fixture
+def capture(cli):
+    def run(program, compiler="12.9", linker="12.9"):
+        compiler, linker = (toolkits.resolve([one])[0] for one in (compiler, linker))
+        paths = [compiler.library("nvrtc").path, linker.library("nvjitlink").path]
+        command = [sys.executable, "-c", PROLOGUE + program, *paths]
+        return cli("capture", "--out=captured", "--", *command, *compiler.include_dirs())
 
     return run

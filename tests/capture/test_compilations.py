@@ -3,46 +3,8 @@
 import shutil
 import sys
 
-import pytest
-
 from conformance import toolkits
 
-PROLOGUE = """
-import ctypes as c, pathlib, sys, tempfile
-nvrtc, linker, *toolkit_headers = sys.argv[1:]
-for builtins in pathlib.Path(nvrtc).parent.glob("libnvrtc-builtins.so*"):
-    c.CDLL(builtins)
-nvrtc, linker = c.CDLL(nvrtc), c.CDLL(linker)
-
-def strings(texts):
-    return (c.c_char_p * len(texts))(*(text.encode() for text in texts))
-
-def fetch(library, getter, handle):
-    size = c.c_size_t()
-    library[getter + "Size"](handle, c.byref(size))
-    library[getter](handle, output := c.create_string_buffer(size.value))
-    return output.raw
-
-def compile(source, *flags, get="PTX", headers={}, name="unit.cu", expressions=()):
-    program, flags = c.c_void_p(), [*flags, *(f"-I{folder}" for folder in toolkit_headers)]
-    given = len(headers), strings(headers.values()), strings(headers)
-    nvrtc.nvrtcCreateProgram(c.byref(program), source.encode(), name.encode(), *given)
-    for expression in expressions:
-        nvrtc.nvrtcAddNameExpression(program, expression.encode())
-    if not nvrtc.nvrtcCompileProgram(program, len(flags), strings(flags)):
-        return fetch(nvrtc, "nvrtcGet" + get, program)
-
-def link(*inputs):
-    handle = c.c_void_p()
-    linker.nvJitLinkCreate(c.byref(handle), 1, strings(["-arch=sm_90"]))
-    for data in inputs:
-        if linker.nvJitLinkAddData(handle, 2, data, c.c_size_t(len(data)), b"module"):
-            return
-    if not linker.nvJitLinkComplete(handle):
-        pathlib.Path("linked.cubin").write_bytes(fetch(linker, "nvJitLinkGetLinkedCubin", handle))
-
-RDC = "-arch=compute_90", "-rdc=true"
-"""
 SUITE = "--suite=captured/suite.toml"
 REPLAY = ("run", SUITE, "--backend=nvjitlink", "--json")
 NUMBA_PROGRAM = """
@@ -62,16 +24,6 @@ linker.complete()
 
 def toolkit(release):
     return toolkits.resolve([release])[0]
-
-
-@pytest.fixture
-def capture(cli):
-    def run(program, compiler="12.9", linker="12.9"):
-        paths = [toolkit(compiler).library("nvrtc").path, toolkit(linker).library("nvjitlink").path]
-        command = [sys.executable, "-c", PROLOGUE + program, *paths]
-        return cli("capture", "--out=captured", "--", *command, *toolkit(compiler).include_dirs())
-
-    return run
 
 
 def test_headers_from_memory_and_from_folders_that_are_gone_are_kept(
@@ -161,79 +113,6 @@ def test_a_source_that_cannot_move_stays_as_its_output(capture, replay, tmp_path
     assert "by its absolute path" in done.stderr
     assert "no compiler is tested" in done.stderr
     assert replay("12.9").outcome == "pass"
-
-
-KERNEL = 'extern "C" __global__ void k(int *p) { *p = VALUE; }'
-NOT_ON_13 = "#if __CUDACC_VER_MAJOR__ >= 13\n#error not ported\n#endif\n"
-ONE = "#define VALUE 1\n"
-
-
-@pytest.mark.parametrize("order", [1, -1])
-@pytest.mark.parametrize("links", [1, 3])
-def test_sources_with_the_same_output_are_each_kept(capture, cli, order, links):
-    sources = [NOT_ON_13 + ONE + KERNEL, ONE + KERNEL][::order]
-    capture(f"""
-made = [compile(source, *RDC) for source in {sources!r} * 2]
-assert len(set(made)) == 1
-for ptx in made[:{links}]:
-    link(ptx)
-""")
-    old, new = (cli(*REPLAY, f"--toolkit={release}").results for release in ("12.9", "13.5"))
-    assert [one["outcome"] for one in old] == ["pass", "pass"]
-    assert sum("/compile/" in one["case"] for one in old) == (links == 1)
-    assert sum("not ported" in one["reason"] for one in new) == 1
-
-
-@pytest.mark.parametrize(
-    "source",
-    [
-        "#define VALUE __CUDA_ARCH__\n",
-        "#define VALUE 1\n#if __has_include(<cuda/std/cstdint>)\n#define VALUE 2\n#endif\n",
-    ],
-)
-@pytest.mark.parametrize("headers", ["", "toolkit_headers.clear()"])
-def test_a_replay_adds_no_architecture_and_no_headers(capture, replay, tmp_path, source, headers):
-    done = capture(f"{headers}\nlink(compile({source + KERNEL!r}, '-rdc=true'))")
-    assert "makes 1 of 1 input anew" in done.stderr
-    assert replay("12.9").cubin == (tmp_path / "linked.cubin").read_bytes()
-
-
-def test_a_compilation_alone_keeps_the_compilers_own_architecture(capture, cli):
-    source = "#if __CUDA_ARCH__ >= 700\n#error not ported\n#endif\n__global__ void k() {}"
-    capture(f"compile({source!r})")
-    old, new = cli(*REPLAY, "--toolkit=12.9,13.5").results
-    assert (old["outcome"], new["outcome"]) == ("pass", "fail")
-
-
-@pytest.mark.parametrize(
-    ("source", "headers"),
-    [
-        ('#include "a/b.h"', {"a/b.h": '#include "c.h"', "c.h": ONE, "a/c.h": "#define VALUE 2"}),
-        ('#include "a/b.h"', {"a/b.h": '#include "disk.h"', "a/disk.h": "#define VALUE 2"}),
-        ('#include "c.h"', {"c.h": ONE, "./c.h": "#define VALUE 2"}),
-        ("#include <disk.h>\n#include <outer.h>", {"disk.h": "#define VALUE 2"}),
-        (f"{ONE}#if __has_include(<cuda/std/cstdint>)\n#define VALUE 2\n#endif", {}),
-    ],
-)
-def test_a_source_that_a_replay_would_read_otherwise_stays_as_its_output(
-    capture, replay, tmp_path, source, headers
-):
-    (tmp_path / "include").mkdir()
-    (tmp_path / "include/disk.h").write_text(ONE)
-    (tmp_path / "include/outer.h").write_text('#include "./disk.h"\n#include "disk.h"')
-    done = capture(f"""
-toolkit_headers[:] = [folder for folder in toolkit_headers if "cccl" not in folder]
-link(compile({source + chr(10) + KERNEL!r}, *RDC, "-Iinclude", headers={headers!r}))
-""")
-    assert "no compiler is tested" in done.stderr
-    assert replay("12.9").cubin == (tmp_path / "linked.cubin").read_bytes()
-
-
-def test_overwriting_a_capture_leaves_a_user_s_file(capture, cli, tmp_path):
-    capture(f"""link(compile('#include "a.h"', *RDC, headers={{"a.h": {ONE + KERNEL!r}}}))""")
-    (tmp_path / "captured/files/mine.cu").touch()
-    cli("capture", "--out=captured", "--overwrite", "--", "true")
-    assert [path.name for path in tmp_path.glob("captured/**/*")] == ["files", "mine.cu"]
 
 
 def test_numbas_debug_build_is_not_safe_on_13_5(cli, captured):

@@ -29,6 +29,9 @@ def test_a_capture_with_sources_compiles_them_and_expects_every_link_to_succeed(
     assert ["_Z4fillIiEvPT_"] in [one["steps"][0]["defined"] for one in results]
 
 
-def test_a_capture_can_withhold_the_architecture_and_the_toolkits_headers(replay):
-    endings, [result] = replay("capture-3")
-    assert (endings, result["steps"][0]["defined"]) == ([("pass", "linked")], ["as_captured"])
+def test_a_capture_keeps_its_own_architecture_and_headers_and_its_gaps(cli):
+    suite = Path(__file__).with_name("capture-3") / "suite.toml"
+    ran = cli("run", f"--suite={suite}", "--toolkit=12.9", "--backend=nvjitlink", "--json")
+    link, gap = sorted(ran.results, key=lambda one: one["outcome"])
+    assert (link["outcome"], link["steps"][0]["defined"]) == ("pass", ["as_captured"])
+    assert gap["outcome"] == "unsupported" and gap["reason"].startswith("not recorded")

@@ -46,10 +46,11 @@ def diagnose(environment: Environment, archs: list[str], conditions: Conditions)
     with compiled_cache.set_aside():  # what a compiler once did says nothing of its state now
         tried = [trial for arch in chosen for trial in trials.run(used, arch, conditions)]
     versions = {name: copy.version for name, copy in used.items() if copy.version}
+    damage = list(findings.of_damage(environment))
     found = [
-        *findings.of_damage(environment),
+        *damage,
         *findings.of_hiding(environment, copies),
-        *findings.of_versions(environment, used, tried),
+        *findings.of_versions(environment, used, [] if damage else tried),  # it explains them
         *findings.of_callers(environment, copies),
         *findings.of_missing(environment, used),
         *findings.of_driver(gpu.cuda if gpu else None, versions),

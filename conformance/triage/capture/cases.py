@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -23,6 +24,7 @@ from conformance.triage.capture.store import Store
 
 Table = dict[str, Any]
 Origin = tuple[Compilation, Kind]
+GOT_OVER = "a compilation that failed, and that the program got over"
 _DEVICE_RUNTIME = "libcudadevrt.a"
 # Such a name holds a hash of the file's path, or a version of the toolkit's headers.
 _UNSTABLE_SYMBOL = re.compile(r"_GLOBAL__N_|_INTERNAL_|__nv_static_|N\d*(3cub|6thrust|4cuda)\d")
@@ -52,7 +54,9 @@ class Capture:
         self.cases: dict[str, Captured] = {}
         self.store = Store()
         self.losses = Counter(journal.losses)
-        compilations = without_probes(list(filter(None, map(Compilation.of, journal.compilations))))
+        compilations = without_probes(
+            [one for history in journal.compilations for one in Compilation.all_in(history)]
+        )
         # Sources that give the same bytes with this compiler need not with the next.
         self._made_by: dict[bytes, dict[str, Origin]] = {}
         for one in compilations:
@@ -64,12 +68,22 @@ class Capture:
                 self._add_link(Link(history))
             except Unsupported as reason:
                 self.losses[str(reason)] += 1
-        compiled = {one.source_key for one in compilations if one.compiling.result == 0}
-        for one in compilations:
+        compiled_at = {
+            one.source_key: at for at, one in enumerate(compilations) if one.compiling.result == 0
+        }
+        for at, one in enumerate(compilations):
+            compiled_later = compiled_at.get(one.source_key, -1) > at
             try:
-                self._add_compilation(one, program_failed and one.source_key not in compiled)
+                self._add_compilation(one, program_failed and not compiled_later)
             except Unsupported as reason:
                 self.losses[str(reason)] += 1
+
+    def gaps(self) -> Iterator[tuple[Table, int]]:
+        """What was left out, as cases that cannot run, so that no verdict passes over it."""
+        for loss, times in self.losses.items():
+            if loss != GOT_OVER:
+                name = f"captured/not-recorded/{digest(loss)[:10]}"
+                yield {"id": name, "unsupported": f"not recorded: {loss}", "inputs": []}, times
 
     def _is_repeat(self, key: str) -> bool:
         if key in self.cases:
@@ -156,8 +170,8 @@ class Capture:
         outputs, result = one.outputs, one.compiling.result
         if result and not may_be_fatal:
             # Libraries find out in this way which flags work, and which headers are missing.
-            raise Unsupported("a compilation that failed, and that the program got over")
-        if (result == 0 and not outputs) or one.key in self._linked:
+            raise Unsupported(GOT_OVER)
+        if one.key in self._linked:
             return
         kind = Kind.CUBIN if Kind.CUBIN in outputs else next(iter(outputs), one.usual_kind)
         entry = one.as_input(kind, self.store)

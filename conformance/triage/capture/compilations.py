@@ -1,7 +1,9 @@
 """Say a recorded compilation as a source that the suite compiles again."""
 
+import itertools
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -28,6 +30,7 @@ _INVALID_OPTION = {"nvrtc": 5, "nvvm": 7}
 # numba-cuda passes it only where a trial shows that it is taken.
 _NUMBA_DEBUG = "-numba-debug"
 _LTO_FLAGS = ("-dlto", "--dlink-time-opt", "-gen-lto")
+_OTHER_OUTPUT_FLAGS = ("-optix-ir", "--optix-ir", "-fdevice-syntax-only", "--fdevice-syntax-only")
 _RDC_FLAGS = ("-rdc", "--relocatable-device-code", "-dc", "--device-c", *_LTO_FLAGS)
 # These name files of the program's machine, or need a cache there, and change no code.
 _LOCAL_FLAG = re.compile(r"--?(pch|create-pch|use-pch|time|fdevice-time-trace)\b")
@@ -41,11 +44,18 @@ class Compilation:
     """Those that the program tried first, and left out because this release refused them."""
 
     @classmethod
-    def of(cls, calls: History) -> Self | None:
-        """Nothing for a program that was never compiled, or had no source."""
-        attempts = [call for call in calls if "folder" in call.stored]
-        has_source = any("data" in call.stored for call in calls)
-        return cls(calls, attempts[-1]) if attempts and has_source else None
+    def all_in(cls, history: History) -> Iterator[Self]:
+        """One handle may be compiled again, with other flags or more modules."""
+        starts = [at for at, call in enumerate(history) if "folder" in call.stored]
+        for start, end in itertools.pairwise([*starts, len(history)]):
+            if "Verify" in history[start].function and history[start].result == 0:
+                continue
+            # Its source, and what was added to it and not refused.
+            given = [c for c in history[:start] if not ("folder" in c.stored or _is_getter(c))]
+            given = [c for c in given if c.result == 0 or "NameExpression" not in c.function]
+            if any("data" in call.stored for call in given):
+                fetched = filter(_is_getter, history[start:end])
+                yield cls([*given, history[start], *fetched], history[start])
 
     @property
     def compiler(self) -> str:
@@ -57,7 +67,9 @@ class Compilation:
 
     @property
     def flags(self) -> list[str]:
-        return list(map(os.fsdecode, self.compiling.strings("options")))
+        given = self.compiling.strings("options")
+        # NVRTC passes over spaces around a flag.
+        return [os.fsdecode(flag.strip() if self.compiler == "nvrtc" else flag) for flag in given]
 
     @property
     def sources(self) -> list[Call]:
@@ -92,6 +104,8 @@ class Compilation:
             raise Unsupported("a compilation whose source could not be stored")
         if any(names.valid_unicode(flag) != flag for flag in self.flags):
             raise Unsupported("a compilation whose options are not UTF-8")
+        if self._sets(*_OTHER_OUTPUT_FLAGS):
+            raise Unsupported("a compilation that makes no PTX, cubin or LTO-IR")
         if self.compiler == "nvrtc":
             entry, how = self._for_nvrtc(store)
         else:
@@ -126,9 +140,11 @@ class Compilation:
         )
         # The suite would otherwise ask for relocatable code.
         how: dict[str, Any] = {"flags": laid.flags + ["-rdc=false"] * (not self._sets(*_RDC_FLAGS))}
-        if laid.include:
-            how["include"] = laid.include
-        settings: dict[str, Any] = {"toolkit_headers": False} if laid.shuns_toolkit else {}
+        if laid.folders:
+            how |= {"include": laid.include, "headers": laid.folders}
+        settings: dict[str, Any] = {}
+        if laid.toolkit_headers is not None:
+            settings["toolkit_headers"] = laid.toolkit_headers
         if self._name_expressions:
             settings["name_expressions"] = self._name_expressions
         how |= {"settings": settings} if settings else {}
@@ -158,6 +174,10 @@ def without_probes(compilations: list[Compilation]) -> list[Compilation]:
                 one.optional_flags = list(dict.fromkeys(one.optional_flags + extra))
                 answered.add(trial)
     return [one for one in compilations if one not in answered]
+
+
+def _is_getter(call: Call) -> bool:
+    return "Get" in call.function
 
 
 def _module(call: Call, store: Store) -> dict[str, Any]:

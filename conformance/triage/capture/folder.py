@@ -37,6 +37,7 @@ def write(out: Path, captured: Capture) -> None:
         return
     captured.store.write(out)
     cases = [_case(table, one.times) for one in captured.cases.values() for table in one.tables]
+    cases += [_case(*gap) for gap in captured.gaps()]
     (out / SUITE).write_text("\n".join([_PREAMBLE, *cases]), encoding="utf-8")
 
 

@@ -14,7 +14,6 @@ from conformance.triage.capture.store import FILES, Store
 
 _INCLUDED = re.compile(rb'(?:#\s*include(?:_next)?|__has_include\s*\()\s*["<]([^">\n\0]+)[">]')
 _QUOTED = re.compile(rb'(?:#\s*include|__has_include\s*\()\s*"([^"\n\0]+)"')
-_ASKS_FOR_CCCL = re.compile(rb'__has_include\s*\(\s*["<]((?:cub|thrust|cuda|nv)/[^">\n\0]+)')
 _PATH_FLAG = re.compile(r"(-I|--include-path|-isystem|--pre-include|-include)[= ]?(.*)", re.DOTALL)
 _FORCING = ("--pre-include", "-include")
 # The runtime's, crt's and CCCL's: all that the suite's toolkits have. cuRAND's, say, are copied.
@@ -34,8 +33,9 @@ class Laid:
     source_folder: str
     flags: list[str]
     """Without the include path."""
-    shuns_toolkit: bool
-    """The program did not offer the toolkit's headers, and its source could tell."""
+    folders: list[str]
+    """Those that hold the copies."""
+    toolkit_headers: list[str] | None
 
 
 def lay_out(
@@ -59,10 +59,7 @@ def lay_out(
     if any(Path(name).is_absolute() and Path(name).resolve() in own for name in names):
         raise Unsupported("a source that includes a header by its absolute path")
     _require_no_shadow(in_memory, own, (source, home))
-    has_toolkit = any(map(_is_toolkits, [*places, *(path / "cuda/version" for path in search)]))
-    has_cccl = any("/cuda/std/" in path.as_posix() for path in places)
-    if has_toolkit and not has_cccl:
-        _require_no_more_cccl((source, *in_memory.values(), *own.values()), search, in_memory)
+    offered = _offered(search, places) if forced or b"include" in source else None
 
     def is_used(folder: Path) -> bool:
         climbs = (_normal(folder / name) in own for name in names if ".." in name)
@@ -70,6 +67,7 @@ def lay_out(
 
     include = [str(_from_memory(in_memory, store))] if in_memory else []
     beside = any(_normal(home / name) in own for data, _ in texts for name in _included(data))
+    beside = beside or any(path.parent == home for path in own)  # a macro may name it
     search = list(filter(is_used, search))
     root = Path(os.path.commonpath([*search, *(p.parent for p in own), *[home] * beside] or "/"))
     copies = {path.relative_to(root).as_posix(): data for path, data in own.items()}
@@ -83,9 +81,9 @@ def lay_out(
     for name in forced:
         path = (working_folder / name).resolve()
         others.append(f"--pre-include={moved(path) if path in own else name}")
-    shuns_toolkit = not has_toolkit and bool(forced or b"include" in source)
+    folders = include + [str(tree)] * bool(own)
     include += map(moved, search)
-    return Laid(include, moved(home) if beside else FILES, others, shuns_toolkit)
+    return Laid(include, moved(home) if beside else FILES, others, folders, offered)
 
 
 def _require_no_shadow(
@@ -112,15 +110,16 @@ def _require_no_shadow(
         raise Unsupported("a header in memory that another of its name would hide in a replay")
 
 
-def _require_no_more_cccl(
-    texts: Iterable[bytes], search: list[Path], in_memory: Mapping[str, bytes]
-) -> None:
-    """A replay offers all of the toolkit's headers, and a program may have had only some."""
-    asked = (os.fsdecode(name) for data in texts for name in _ASKS_FOR_CCCL.findall(data))
-    if any((folder / "cuda/std").is_dir() for folder in search):
-        return
-    if any(name not in in_memory for name in asked):
-        raise Unsupported("a source that asks whether CCCL is there, and had none")
+def _offered(search: list[Path], read: Iterable[Path]) -> list[str] | None:
+    """Which of the toolkit's headers the program put on the include path, unless it is all."""
+    folders = [path for path in search if _is_toolkits(path / "cuda/version")]
+    found_otherwise = (path for path in read if not any(map(path.is_relative_to, folders)))
+    # From CUDA 13 the runtime's folder holds crt too, whatever the program knew of it.
+    marks = {("runtime", "crt"): "cuda_fp16.h", ("cccl",): "nv/target"}
+    offered = [group for group, mark in marks.items() if any(_is_file(f / mark) for f in folders)]
+    if len(offered) == len(marks) or any(map(_is_toolkits, found_otherwise)):
+        return None
+    return [component for group in offered for component in group]
 
 
 def _split(flags: list[str], working_folder: Path) -> tuple[list[Path], list[str], list[str]]:
@@ -182,8 +181,12 @@ def _is_toolkits(header: Path) -> bool:
 
 @cache
 def _is_toolkit_folder(folder: Path) -> bool:
-    in_wheel = _WHEEL_FOLDER.fullmatch(folder.as_posix())
-    return folder.name == "include" and bool(in_wheel or _is_file(folder / "cuda_runtime_api.h"))
+    """A toolkit has libraries beside its headers, which a copy of those has not."""
+    if _WHEEL_FOLDER.fullmatch(folder.as_posix()):
+        return True
+    if folder.name != "include" or not _is_file(folder / "cuda_runtime_api.h"):
+        return False
+    return any(any(folder.parent.glob(f"{place}/libcuda*")) for place in ("lib*", "lib/*"))
 
 
 def _included(text: bytes) -> Iterator[str]:

@@ -1,3 +1,0 @@
-#if __CUDA_ARCH__ < 900 && !__has_include(<cuda_fp16.h>)
-extern "C" __global__ void as_captured() {}
-#endif
