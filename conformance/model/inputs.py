@@ -33,6 +33,8 @@ class Compiled:
     """Headers by relative path, laid out in the folder where the producer runs."""
     extras: Mapping[str, object] = field(default_factory=dict)
     """Settings of this producer alone, such as numba's `signature`."""
+    header_folders: tuple[str, ...] | None = None
+    """Set where `files` are whole folders, and not what `#include` led to."""
 
 
 @dataclass(frozen=True)

@@ -232,7 +232,9 @@ class InputReader:
             copies |= self._folders[folder]
         copies.pop(name, None)
         placed = replace(source, name=name if copies else source.name)
-        return Compiled("nvrtc", (placed,), how["as"], flags, files=copies)
+        return Compiled(
+            "nvrtc", (placed,), how["as"], flags, files=copies, header_folders=how["headers"]
+        )
 
 
 def _by_numba(source: Input, how: dict[str, Any]) -> Compiled:

@@ -154,7 +154,7 @@ def _compiled(recipe: Compiled, files: Files) -> dict[str, Any]:
     source, *modules = recipe.sources
     if not isinstance(source.recipe, Blob):
         raise UsageError(f"a suite file cannot compile {source.name}, which is not a plain file")
-    home = Path(f"tree{len(files.contents)}" if recipe.files else "")
+    home = Path(f"tree{len(files.contents)}" if recipe.files and not recipe.header_folders else "")
     files.contents |= {str(home / name): data for name, data in recipe.files.items()}
     source_folder = home / Path(source.name).parent if recipe.files else ""
     path = files.add(str(source_folder), source.name, source.recipe.data)
@@ -165,6 +165,7 @@ def _compiled(recipe: Compiled, files: Files) -> dict[str, Any]:
         "as": str(recipe.kind),
         "flags": [flag for flag in recipe.flags if not flag.startswith("-I")],
         "include": [str(folder) for folder in folders if files.has_folder(folder)],
+        "headers": [name for name in recipe.header_folders or () if files.has_folder(Path(name))],
         "arch": recipe.arch,
         "settings": _settings(recipe.extras),
     }

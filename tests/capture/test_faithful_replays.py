@@ -65,9 +65,8 @@ def test_a_source_that_a_replay_would_read_otherwise_stays_as_its_output(
     (tmp_path / "include").mkdir()
     (tmp_path / "include/disk.h").write_text(ONE)
     (tmp_path / "include/outer.h").write_text('#include "./disk.h"\n#include "disk.h"')
-    done = capture(f"""
-link(compile({source + chr(10) + KERNEL!r}, *RDC, "-Iinclude", headers={headers!r}))
-""")
+    source += f"\n{KERNEL}"
+    done = capture(f"link(compile({source!r}, *RDC, '-Iinclude', headers={headers!r}))")
     assert "no compiler is tested" in done.stderr
     assert replay("12.9").cubin == (tmp_path / "linked.cubin").read_bytes()
 
@@ -99,19 +98,28 @@ def test_a_replay_takes_the_same_branch(capture, replay, tmp_path, asked, argume
     assert replay("12.9").cubin == (tmp_path / "linked.cubin").read_bytes()
 
 
+def test_a_reduced_capture_keeps_a_header_that_only_a_macro_names(capture, cli, tmp_path):
+    source = f"#define HAS(x) __has_include(x)\n#if HAS(<opt.h>)\n{NOT_ON_13}#endif\n"
+    capture(f"compile({source!r}, *RDC, headers={{'opt.h': '// here'}})")
+    ran = cli("reduce", SUITE, "--toolkit=13.5", "--out=small")
+    assert ran.returncode == 0, ran.stderr
+    assert (
+        "not ported" in cli("run", "--suite=small/suite.toml", *REPLAY[2:], "--toolkit=13.5").stdout
+    )
+
+
 def test_a_library_s_copy_of_the_runtime_headers_does_not_move(capture, replay, tmp_path):
     shutil.copytree(toolkits.resolve(["12.9"])[0].include_dirs()[0], tmp_path / "vendor/include")
     (tmp_path / "vendor/include/cuda_fp16.h").write_text(ONE)
-    capture(
-        f"link(compile({'#include <cuda_fp16.h>' + chr(10) + KERNEL!r}, *RDC, '-Ivendor/include'))"
-    )
+    source = f"#include <cuda_fp16.h>\n{KERNEL}"
+    capture(f"link(compile({source!r}, *RDC, '-Ivendor/include'))")
     assert replay("13.5").outcome == "pass"
 
 
 def test_each_compilation_of_a_handle_is_a_case_though_nothing_is_fetched(capture, cli):
+    source = f"#ifdef OLD\n{NOT_ON_13}#endif\n{ONE}{KERNEL}"
     capture(f"""
-program = c.c_void_p()
-source = {"#ifdef OLD" + chr(10) + NOT_ON_13 + "#endif" + chr(10) + ONE + KERNEL!r}
+program, source = c.c_void_p(), {source!r}
 nvrtc.nvrtcCreateProgram(c.byref(program), source.encode(), b"unit.cu", 0, None, None)
 for flag in ("-DOLD", "-DNEW"):
     assert not nvrtc.nvrtcCompileProgram(program, 2, strings([RDC[0], flag]))

@@ -11,6 +11,7 @@ from conformance.model.errors import UsageError
 
 CASE = '[[case]]\nid = "mine"\n'
 LINK = 'inputs = ["kernel.ptx"]\n'
+SOURCE = 'inputs = [{ text = "", kind = "cuda" }]\n'
 LAUNCH = LINK + "[[case.launch]]\nkernel = 'k'\n"
 
 
@@ -26,6 +27,9 @@ LAUNCH = LINK + "[[case.launch]]\nkernel = 'k'\n"
         ("inputs = [{ step = 1 }]", "step 1 does not come before this one"),
         ("inputs = [{ toolkit = 'libcudadevrt.a', raw = true }]", "'raw' does not go with"),
         ("inputs = [{ hex = 'xy' }]", "hex: expected pairs of hexadecimal digits"),
+        (SOURCE + "compile.headers = '..'", "must lie in the suite's folder"),
+        (SOURCE + "compile.headers = 'gone'", "is not a folder of headers"),
+        (SOURCE + "compile = { as = 'object', headers = '.' }", "is for what NVRTC compiles"),
         (LINK + "options.ltoo = true", "options: unknown option 'ltoo'; did you mean 'lto'?"),
         (LINK + "options.lto = 'maybe'", "options: option 'lto' takes true or false"),
         (LINK + "arch = 'hopper'", "arch: unknown architecture 'hopper'"),
