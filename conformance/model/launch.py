@@ -34,6 +34,18 @@ def unpack(dtype: str, data: bytes) -> list[Number]:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Pointer:
+    """An address that is written into an argument before the launch, as in a struct of arrays."""
+
+    at: int
+    """The byte of its own argument at which the address is written."""
+    to: int
+    """The argument that it points into, counted from 1."""
+    offset: int = 0
+    """The byte of that argument that it points at."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Argument:
     """A buffer, a scalar, or a variable of the module.
 
@@ -51,6 +63,12 @@ class Argument:
     """Write and read this `__device__` or `__constant__` variable; it is not passed."""
     count: int | None = None
     """The length of an output that is only recorded."""
+    pointers: tuple[Pointer, ...] = ()
+    """After the launch, the bytes of each address read as `values` gave them."""
+    indirect: bool = False
+    """A buffer that only `pointers` lead to; it is not passed."""
+    margins: tuple[float, ...] | None = None
+    """In an emulated reply: how far approximate instructions may move each of `values`."""
     stored: dict[str, str] | None = None
     """In a result: the artifacts that hold `values` and `expect`, where those are large."""
 
@@ -108,6 +126,8 @@ class Reply:
     """Each argument afterwards, in `values`. A scalar has none."""
     steady: bool = True
     """Whether a second launch gave the same."""
+    unwritten: bool = False
+    """The emulator saw that it depends on a register or on memory that nothing wrote."""
 
 
 class Evidence(StrEnum):
