@@ -38,7 +38,7 @@ def fetch(
         typer.Option(
             "--part",
             help="Only this part: nvjitlink, nvrtc, nvvm, nvfatbin, headers, libcudadevrt.a, "
-            "nvcc or cuobjdump. Repeatable. The default is all but the last two.",
+            "nvdisasm, nvcc or cuobjdump. Repeatable. The default is all but the last two.",
         ),
     ] = None,
     as_json: AsJson = False,
@@ -48,17 +48,24 @@ def fetch(
     from conformance.toolkits import fetch_ahead, inventory, resolve
 
     inventory.check_parts(parts or [])
-    results = []
     toolkits = resolve(names)
-    fetch_ahead((toolkit, part) for toolkit in toolkits for part in parts or inventory.USUAL_PARTS)
-    for toolkit in toolkits:
-        fetched = [inventory.fetch(toolkit, part) for part in parts or inventory.USUAL_PARTS]
-        results += fetched
+    wanted = parts or inventory.USUAL_PARTS
+    of_each = [part for part in wanted if part != inventory.DISASSEMBLER]
+    results: list[Fetched] = []
+
+    def report(heading: str, fetched: "list[Fetched]") -> None:
+        results.extend(fetched)
         if _wants_json(context, as_json):
             for result in fetched:
                 emit({"type": "part", **asdict(result)})
         else:
-            typer.echo(f"{toolkit.name}: {', '.join(map(_describe, fetched))}")
+            typer.echo(f"{heading}: {', '.join(map(_describe, fetched))}")
+
+    fetch_ahead((toolkit, part) for toolkit in toolkits for part in of_each)
+    for toolkit in toolkits if of_each else ():
+        report(toolkit.name, [inventory.fetch(toolkit, part) for part in of_each])
+    if inventory.DISASSEMBLER in wanted:
+        report("For every toolkit", [inventory.fetch_disassembler()])
     if all(result.unsupported for result in results):
         raise Unsupported(results[0].unsupported)
 

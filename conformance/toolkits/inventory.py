@@ -15,11 +15,13 @@ from conformance.toolkits import (
     store,
     versions,
 )
+from conformance.toolkits.disassembler import nvdisasm
 from conformance.toolkits.errors import IndexUnreachable
 from conformance.toolkits.toolkit import Toolkit
 
-PARTS = (*components.LIBRARIES, "headers", *components.FILES)
-USUAL_PARTS = (*components.LIBRARIES, "headers", "libcudadevrt.a")
+DISASSEMBLER = "nvdisasm"
+PARTS = (*components.LIBRARIES, "headers", *components.FILES, DISASSEMBLER)
+USUAL_PARTS = (*components.LIBRARIES, "headers", "libcudadevrt.a", DISASSEMBLER)
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,15 @@ def fetch(toolkit: Toolkit, part: str) -> Fetched:
         return Fetched(toolkit.name, part, [str(path) for path in paths])
     except Unsupported as reason:
         return Fetched(toolkit.name, part, [], unsupported=str(reason))
+
+
+def fetch_disassembler() -> Fetched:
+    """The emulator reads machine code with nvdisasm. One release of it serves every toolkit."""
+    try:
+        return Fetched("any", DISASSEMBLER, [str(nvdisasm())])
+    except Unsupported as reason:
+        console.warn(f"no kernel can be emulated: {reason}")
+        return Fetched("any", DISASSEMBLER, [], unsupported=str(reason))
 
 
 def remove(toolkit_names: Sequence[str]) -> dict[str, int]:

@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 
 from conformance.cli.toolkits import app
 from conformance.model.errors import Unsupported, UsageError
+from conformance.toolkits import disassembler
 
 pytestmark = pytest.mark.usefixtures("index")
 
@@ -53,3 +54,10 @@ def test_fetching_nothing_is_an_error():
         run("fetch 12.6 --part nvrct")
     with pytest.raises(Unsupported, match="nvFatbin"):
         run("fetch 12.3 --part nvfatbin")
+
+
+def test_after_a_fetch_the_disassembler_needs_no_network(index):
+    index.publish(disassembler._PACKAGE, disassembler._VERSION, {"nvidia/x/bin/nvdisasm": "it"})
+    assert run("fetch 12.6").endswith("For every toolkit: nvdisasm\n")
+    index.status = 500
+    assert disassembler.nvdisasm().read_text() == "it"
