@@ -1,12 +1,13 @@
 """The binaries in a wheel or a folder, and what its packages require."""
 
 import email.parser
+import lzma
 import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,10 @@ from conformance.model.kinds import Kind
 _ZIP_MAGIC = b"PK\x03\x04"
 _HEAD_BYTES = 4096
 _DEVICE_CODE = (Kind.PTX, Kind.CUBIN, Kind.LTOIR, Kind.FATBIN)
+# bzip2 raises OSError. Encryption and unknown methods raise RuntimeError, and bad names ValueError.
+_DAMAGE = (
+    zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError,
+)  # fmt: skip
 
 
 class Member(NamedTuple):
@@ -47,8 +52,10 @@ def is_bundle(path: Path) -> bool:
 
 def read(path: Path) -> Bundle:
     """A folder stands for the wheels in it too. Members are read only when they are asked for."""
+    # Opening a wheel reads its whole list of members, so the last one stays open.
+    opener = lru_cache(maxsize=1)(zipfile.ZipFile)
     if not path.is_dir():
-        return _wheel(path)
+        return _wheel(path, opener)
     found = Bundle([], [])
     seen: set[Path] = set()
     for file in _files(path):
@@ -56,7 +63,7 @@ def read(path: Path) -> Bundle:
             continue
         seen.add(file.resolve())
         if file.suffix == ".whl":
-            inner = _wheel(file)
+            inner = _wheel(file, opener)
             found.members.extend(inner.members)
             found.packages.extend(inner.packages)
         elif _is_metadata(file.as_posix()):
@@ -77,41 +84,36 @@ def _files(folder: Path) -> Iterator[Path]:
         yield from filter(Path.is_file, (Path(root, name) for name in sorted(names)))
 
 
-def _wheel(path: Path) -> Bundle:
+def _wheel(path: Path, opener: Callable[[Path], zipfile.ZipFile]) -> Bundle:
+    def whole(info: zipfile.ZipInfo) -> bytes:
+        what = f"size of {info.filename} in bytes"
+        limits.require_at_most(limits.MAX_FILE_BYTES, info.file_size, what)
+        with _explaining_damage(path):
+            return opener(path).read(info)
+
     found = Bundle([], [])
     # A wheel has no links, so it holds a library once for each of its names.
     seen: set[tuple[int, int]] = set()
-    with _opened(path) as wheel:
-        for info in sorted(wheel.infolist(), key=lambda info: info.filename):
+    with _explaining_damage(path):
+        for info in sorted(opener(path).infolist(), key=lambda info: info.filename):
             if _is_metadata(info.filename):
-                found.packages.append(_package(_from_wheel(path, info.filename), path))
+                found.packages.append(_package(whole(info), path))
             elif not info.is_dir() and (info.CRC, info.file_size) not in seen:
-                with wheel.open(info) as member:
+                with opener(path).open(info) as member:
                     kind = _kind(member.read(_HEAD_BYTES), info.filename)
                 if kind:
                     seen.add((info.CRC, info.file_size))
                     name = f"{path.as_posix()}/{info.filename}"
-                    found.members.append(
-                        Member(name, kind, partial(_from_wheel, path, info.filename))
-                    )
+                    found.members.append(Member(name, kind, partial(whole, info)))
     return found
 
 
-def _from_wheel(path: Path, name: str) -> bytes:
-    with _opened(path) as wheel:
-        size = wheel.getinfo(name).file_size
-        limits.require_at_most(limits.MAX_FILE_BYTES, size, f"size of {name} in bytes")
-        return wheel.read(name)
-
-
 @contextmanager
-def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
+def _explaining_damage(wheel: Path) -> Iterator[None]:
     try:
-        with zipfile.ZipFile(path) as wheel:
-            yield wheel
-    # RuntimeError: it is encrypted, or compressed in an unknown way.
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise FormatError(f"{path} is not a whole wheel: {error}") from None
+        yield
+    except _DAMAGE as error:
+        raise FormatError(f"{wheel} is not a whole wheel: {error}") from None
 
 
 def _head(path: Path) -> bytes:

@@ -71,6 +71,7 @@ class WheelToolkit(Toolkit):
 
 
 def unpack(wheel: Path, folder: Path, blame: type[ConformanceError], lead: str) -> None:
+    import lzma
     import zipfile
     import zlib
 
@@ -83,7 +84,14 @@ def unpack(wheel: Path, folder: Path, blame: type[ConformanceError], lead: str) 
                 path = Path(archive.extract(member, folder))  # keeps it inside the folder
                 if path.parent.name == "bin":
                     path.chmod(0o755)
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        lzma.LZMAError,
+        EOFError,
+        RuntimeError,
+        ValueError,
+    ) as error:
         raise blame(f"{lead}: {wheel.name} is not a whole wheel ({error})") from error
 
 

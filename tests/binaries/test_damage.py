@@ -4,6 +4,8 @@ import contextlib
 import struct
 import time
 import tracemalloc
+import zipfile
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -12,6 +14,8 @@ from hypothesis import strategies as st
 from conformance.binaries import cubin, detect, fixtures, limits
 from conformance.binaries.describe import describe
 from conformance.binaries.errors import FormatError
+from conformance.diagnosis.inspection import inspect_path
+from conformance.model.errors import UsageError
 from conformance.model.kinds import Kind
 
 SAMPLES = [
@@ -89,3 +93,26 @@ def test_repetitive_text_takes_linear_time(start, piece):
     began = time.process_time()
     read_everything(start + b".global " + piece * 100_000 + b";", "a.ptx")
     assert time.process_time() - began < 3
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_wheel_that_is_damaged_anywhere_gets_a_message(tmp_path, method):
+    path = tmp_path / "lib-1.0-py3-none-any.whl"
+    with zipfile.ZipFile(path, "w", method) as wheel:
+        wheel.write(fixtures.path("objects/bump-12.9.ptx"), "lib/b\u00fcmp.ptx")
+    whole, refused = path.read_bytes(), 0
+    for at in range(4, len(whole)):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 0xFF]) + whole[at + 1 :])
+        refused += any(isinstance(one, UsageError) for one in inspect_path(path))
+    assert refused > len(whole) / 2
+
+
+def test_a_wheel_is_opened_once_however_many_members_it_has(tmp_path, monkeypatch):
+    ptx = fixtures.path("objects/bump-12.9.ptx").read_text()
+    with zipfile.ZipFile(tmp_path / "lib.whl", "w") as wheel:
+        for number in range(20):
+            wheel.writestr(f"lib/{number}.ptx", f"// {number}\n{ptx}")
+    opening = Mock(wraps=zipfile.ZipFile)
+    monkeypatch.setattr(zipfile, "ZipFile", opening)
+    assert len(list(inspect_path(tmp_path / "lib.whl"))) == 20
+    assert opening.call_count == 1
