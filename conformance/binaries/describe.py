@@ -1,7 +1,7 @@
 """Everything that the readers can tell about a file, in one shape for every kind."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from conformance.binaries import (
@@ -28,8 +28,6 @@ _STRIPPED = "defines nothing: without -rdc, a compiler drops the functions that 
 _FINAL = "holds a final cubin: made to be loaded, not linked"
 _GARBLED = "nvJitLink 12.0 takes it, but garbles its machine code"
 _TOO_NEW = f"is from a release after CUDA {releases.NEWEST_KNOWN}; its linker may be later still"
-
-_Remarks = Callable[[bytes], Iterable[str]]
 
 
 @dataclass(frozen=True)
@@ -65,11 +63,10 @@ class Description:
     entries: tuple["Description", ...] = ()
 
 
-def describe(data: bytes, name: str = "", remarks: _Remarks = lambda _: ()) -> Description:
-    """`remarks` gives further notes about each cubin, wherever in the file it lies."""
+def describe(data: bytes, name: str = "") -> Description:
     kind = detect.kind_of(data, name)
     try:
-        found = _Describer(remarks).file(data, name, kind)
+        found = _Describer().file(data, name, kind)
     except FormatError as error:
         raise FormatError(f"{name or 'the input'}: {error}") from None
     # PTX does not record -rdc. Inside a container, a module of host code alone is empty too.
@@ -81,16 +78,14 @@ def describe(data: bytes, name: str = "", remarks: _Remarks = lambda _: ()) -> D
 class _Describer:
     """Walks one file, counting what it decompresses on the way."""
 
-    def __init__(self, remarks: _Remarks) -> None:
-        self._remarks = remarks
+    def __init__(self) -> None:
         self._unpacked = 0
 
     def file(self, data: bytes, name: str, kind: Kind | None) -> Description:
         bare = Description(name, kind, len(data))
         match kind:
             case Kind.CUBIN:
-                found = _cubin(bare, data)
-                return replace(found, notes=(*found.notes, *self._remarks(data)))
+                return _cubin(bare, data)
             case Kind.PTX:
                 return _ptx(bare, data)
             case Kind.LTOIR:

@@ -17,9 +17,7 @@ _SHOWN = 20
 
 def inspect(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", show_default=False)],
-    everything: Annotated[
-        bool, typer.Option("--all", help="List every symbol and entry; screen every cubin.")
-    ] = False,
+    everything: Annotated[bool, typer.Option("--all", help="List every symbol and entry.")] = False,
     mangled: Annotated[bool, typer.Option("--mangled", help="Do not demangle C++ names.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -31,7 +29,7 @@ def inspect(
     from conformance.model.errors import UsageError
 
     problems = []
-    for found in (each for path in paths for each in inspect_path(path, everything)):
+    for found in (each for path in paths for each in inspect_path(path)):
         if isinstance(found, UsageError):  # one bad file must not hide the others
             problems.append(_plain(str(found)))
         elif as_json:

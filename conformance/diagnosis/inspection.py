@@ -11,16 +11,14 @@ from conformance.model.errors import ConformanceError, UsageError
 from conformance.model.kinds import Kind
 
 _NOT_SCREENED = "not screened for known miscompilations"
-_MOST_MB_SCREENED = 1
-"""nvdisasm takes more than a second for each."""
 
 
-def inspect_path(path: Path, thorough: bool = False) -> Iterator[Description | UsageError]:
+def inspect_path(path: Path) -> Iterator[Description | UsageError]:
     """A file that cannot be read gives its error in place of a description."""
 
     def described(name: str, read: Callable[[], bytes]) -> Description | UsageError:
         try:
-            return inspect_bytes(read(), name, thorough)
+            return describe(read(), name)
         except UsageError as error:
             return error
 
@@ -41,13 +39,8 @@ def inspect_path(path: Path, thorough: bool = False) -> Iterator[Description | U
         yield UsageError(f"{path} holds no compiled device code, and nothing that calls nvJitLink")
 
 
-def inspect_bytes(data: bytes, name: str, thorough: bool = False) -> Description:
-    def remarks(cubin: bytes) -> list[str]:
-        if thorough or len(cubin) <= _MOST_MB_SCREENED * 10**6:
-            return suspicions(cubin)
-        return [f"{_NOT_SCREENED}: a cubin over {_MOST_MB_SCREENED} MB takes `inspect --all`"]
-
-    return describe(data, name, remarks)
+def inspect_bytes(data: bytes, name: str) -> Description:
+    return describe(data, name)
 
 
 def suspicions(cubin: bytes) -> list[str]:

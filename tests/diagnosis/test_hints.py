@@ -11,7 +11,7 @@ import pytest
 
 import conformance
 from conformance import Input, LinkError, toolkits
-from conformance.binaries import archive, fixtures
+from conformance.binaries import fixtures
 from conformance.engine.advice import suspicions
 
 FILL = "template <class T> __global__ void fill(T *v) { v[threadIdx.x] = T(3); }"
@@ -193,19 +193,3 @@ def test_an_output_that_cannot_be_written_leaves_the_old_file(cli, tmp_path):
     assert ran.returncode == 2 and "cannot write" in ran.stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["big.ptx", "out.cubin"]
     assert (tmp_path / "out.cubin").read_text() == "old"
-
-
-def test_link_inspect_and_support_screen_for_known_miscompilations(cli, tmp_path):
-    (tmp_path / "clamp.cu").write_text(
-        'extern "C" __global__ void entry(int *v, const int *limit) {'
-        "int top = *limit; v[threadIdx.x] = max(min(v[threadIdx.x], top), 0) == top; }"
-    )
-    ran = cli("link", "clamp.cu", "--toolkit", "12.9", "-o", "clamp.cubin")
-    assert ran.returncode == 0 and "warning: suspect: entry" in ran.stdout
-    assert link(tmp_path / "clamp.cu").warnings == ()
-
-    packed = archive.write([("clamp.cubin", (tmp_path / "clamp.cubin").read_bytes())])
-    assert any(note.startswith("suspect: entry") for note in conformance.inspect(packed)[0].notes)
-
-    found = conformance.support(tmp_path / "clamp.cu", toolkit=["12.9", "13.5"])
-    assert (found.supported, found.limits[0].state) == (("13.5.79",), "suspect code")

@@ -6,7 +6,6 @@ from enum import StrEnum
 
 from conformance.binaries.names import demangle_text
 from conformance.diagnosis import known_faults
-from conformance.diagnosis.screen import screen
 from conformance.diagnosis.support.pieces import Library, Way
 from conformance.engine import prefetch, runner, side_by_side
 from conformance.engine.advice import suspicions
@@ -14,8 +13,6 @@ from conformance.engine.advice.link import DEFINED_TWICE, all_logs, undefined_in
 from conformance.engine.matrix import Cell
 from conformance.engine.targets import Target
 from conformance.model.case import Case, Step
-from conformance.model.errors import ConformanceError
-from conformance.model.kinds import Kind
 from conformance.model.observation import StepResult
 from conformance.model.options import Options
 from conformance.model.result import Outcome, Result
@@ -31,7 +28,6 @@ class State(StrEnum):
     """Gravest first."""
 
     WRONG_CODE = "known wrong code"
-    SUSPECT = "suspect code"
     CRASHES = "crashes"
     TIMES_OUT = "times out"
     REFUSED = "refused"
@@ -79,17 +75,6 @@ def _attempt(library: Library, way: Way, target: Target, options: Options) -> At
             break
         together, finished = [*together, *more], wider
     state, message = _state(finished.result)
-    cubins = (data for path, data in finished.artifacts.items() if path.endswith(Kind.CUBIN.suffix))
-    for cubin in cubins if state == State.LINKS else ():
-        try:
-            suspects = screen(cubin)
-        except ConformanceError as reason:
-            message = f"was not screened for known miscompilations: {reason}"
-            continue
-        if suspects and any(one.makes_machine_code for one in together):
-            state, message = State.SUSPECT, str(suspects[0])
-        elif suspects:
-            message = f"has its own machine code, which no linker mends, and it is {suspects[0]}"
     if state != State.LINKS and together[1:]:
         message = f"with {', '.join(one.piece.name for one in together[1:])}: {message}"
     return Attempt(

@@ -12,7 +12,6 @@ from conformance.reporting.page.release_map import Line, ReleaseMap
 TITLE = "The nvJitLink releases that take this device code"
 _SIGNS = {
     State.WRONG_CODE: ("≠", "bad"),
-    State.SUSPECT: ("?", "warn"),
     State.CRASHES: ("↯", "failing"),
     State.TIMES_OUT: ("…", "failing"),
     State.REFUSED: ("✕", "failing"),
