@@ -30,16 +30,16 @@ def faults(
     chosen = toolkits.resolve(TargetFlags(toolkit).choice().toolkits or ["all-patches"])
     releases = sorted({one.version for one in chosen}, key=numbers)
     known = listed()
-    for fault in known:
-        if not (having := [release for release in releases if faults_page.has(release, fault)]):
-            continue
+    for fault in faults_page.as_in(releases, known):
+        having = [release for release in releases if faults_page.has(release, fault)]
         if as_json:
             told = {name: value for name, value in vars(fault).items() if name != "issues"}
             emit({"type": "fault", **told, "releases": having})
         else:
             where = f", {spans(having, releases)}" if len(releases) > 1 else ""
             say(f"{fault.grade or 'not graded'}: {fault.name}{where}")
-            say(textwrap.indent(textwrap.fill(fault.reason, 96, break_on_hyphens=False), "    "))
+            told_whole = textwrap.fill(f"{fault.reason} {fault.cure}", 96, break_on_hyphens=False)
+            say(textwrap.indent(told_whole, "    "))
     if out:
         lone_page.write(out, faults_page.render(known, releases))
     verdict = faults_page.verdict(known, releases)

@@ -1,10 +1,9 @@
-"""The built-in known issues, as a user of a release wants to hear of them."""
+"""The gravest known faults of several releases at once."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from conformance.cases import faults
-from conformance.engine.advice.known import is_in
 from conformance.model.grade import Grade, gravity
 
 
@@ -15,18 +14,21 @@ class Fault:
     reason: str
     releases: tuple[str, ...]
     """Those of nvJitLink that have it, among the releases that were asked about."""
+    cure: str = ""
 
 
 def gravest(combinations: Iterable[Mapping[str, str]]) -> list[Fault]:
     """The wrong code and the crashes that any of these sets of versions has, each bug once."""
     found: dict[str, Fault] = {}
     for versions in combinations:
-        for issue in faults.built_in():
-            if issue.grade in (Grade.WRONG_CODE, Grade.CRASH) and is_in(issue, versions):
-                earlier = found.get(issue.bug)
-                linker = [versions["nvjitlink"]] if "nvjitlink" in issue.versions else []
-                releases = tuple(dict.fromkeys([*(earlier.releases if earlier else ()), *linker]))
-                found[issue.bug] = Fault(issue.bug, issue.grade, issue.reason, releases)
+        for one in faults.present(versions):
+            if one.grade in (Grade.WRONG_CODE, Grade.CRASH):
+                earlier = found[one.name].releases if one.name in found else ()
+                in_linker = any("nvjitlink" in issue.versions for issue in one.issues)
+                releases = dict.fromkeys(
+                    [*earlier, *([versions["nvjitlink"]] if in_linker else [])]
+                )
+                found[one.name] = Fault(one.name, one.grade, one.reason, (*releases,), one.cure)
     return sorted(found.values(), key=lambda fault: gravity(fault.grade))
 
 

@@ -1,7 +1,7 @@
 """Known issues: where a vendor falls short, and what that makes of a result."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from glob import has_magic
@@ -9,6 +9,7 @@ from glob import has_magic
 from conformance.model.failure import Failure, foremost
 from conformance.model.grade import Grade, gravity
 from conformance.model.result import Outcome, Result, Status
+from conformance.model.signs import Answer, Mark, Shape, Stage, Workaround
 from conformance.model.versions import in_range
 
 
@@ -49,6 +50,21 @@ class KnownIssue:
     """What the vendor says of this behaviour, and where."""
     references: tuple[str, ...] = ()
     """Addresses of that promise, and of public reports."""
+    cure: str = ""
+    """What a user can do about it."""
+    stage: Stage | None = None
+    instruction: str = ""
+    """The instruction that is wrong in the listing of its first case, and why."""
+    emulated: bool = False
+    """No GPU has shown it: the emulator did, and `instruction` bears that out."""
+    shape: tuple[Shape, ...] = ()
+    """Every link that has all of these meets it."""
+    answer: tuple[Answer, ...] = ()
+    """A link of that shape that shows all of these has met it."""
+    workaround: Workaround | None = None
+    marks: tuple[Mark, ...] = ()
+    rewrite: str = ""
+    """The change to a generated program that cures it."""
     backends: tuple[str, ...] = ()
     except_backends: tuple[str, ...] = ()
     """Wrappers that avoid the fault, or hide it."""
@@ -75,20 +91,23 @@ class KnownIssue:
             fnmatchcase(one, pattern) for pattern in patterns for one in ids
         )
 
+    def is_in(self, versions: Mapping[str, str], arch: str = "", platform: str = "") -> bool:
+        """Whether these versions have it, on any architecture or platform that is not given."""
+        return (
+            all(n in versions and in_range(versions[n], r) for n, r in self.versions.items())
+            and (not arch or _is_among(arch, self.archs))
+            and (not platform or _is_among(platform, self.platforms))
+        )
+
     def applies_to(self, result: Result) -> bool:
         return (
             (not self.backends or result.backend in self.backends)
             and result.backend not in self.except_backends
-            and _is_among(result.arch, self.archs)
-            and _is_among(result.platform, self.platforms)
             and (not self.cache or result.conditions.cache in self.cache)
             and self.poison in (None, result.conditions.poison)
             and self.executed in (None, result.has_values)
             and self.names(result.case)
-            and all(
-                name in result.versions and in_range(result.versions[name], wanted)
-                for name, wanted in self.versions.items()
-            )
+            and self.is_in(result.versions, result.arch, result.platform)
         )
 
     def explains(self, outcome: Outcome, signature: str, failures: Sequence[Failure] = ()) -> bool:

@@ -78,6 +78,10 @@ def _section(fault: Fault) -> Iterator[str]:
     for reason, issues in by_reason.items():
         lesser = f", {issues[0].grade}" if issues[0].grade != fault.grade else ""
         yield f"**{_where(issues)}{lesser}.** {_as_text(reason)}\n"
+    if fault.stage:
+        yield f"- Affects: {fault.stage.reach}"
+    if fault.cure:
+        yield f"- Cure: {_as_text(fault.cure)}"
     if fault.promise and fault.grade and fault.grade.is_defect:
         yield f"- Promise: {_as_text(fault.promise)}"
     if fault.references:
@@ -99,7 +103,7 @@ def _within(release: str, *ranges: dict[str, str]) -> bool:
 
 
 def _affected(issue: KnownIssue) -> list[str]:
-    return [r for r in releases() if _is_of_the_toolkit(issue) and _within(r, issue.versions)]
+    return [r for r in releases() if issue.is_in(faults.of_toolkit(r))]
 
 
 def _where(issues: list[KnownIssue]) -> str:

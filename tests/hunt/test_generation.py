@@ -3,13 +3,14 @@ from itertools import islice
 import pytest
 
 from conformance.cases import faults
-from conformance.hunt import recognition, routes
+from conformance.hunt import routes
 from conformance.hunt.generation.features import FEATURES
 from conformance.hunt.generation.programs import REVISION, generate
 from conformance.hunt.language import modules, tree
 from conformance.hunt.subject import Subject
 from conformance.model.digest import digest
 from conformance.model.kinds import Kind
+from conformance.runs.findings import Harm
 
 PTX = routes.Route.plain(Kind.PTX)
 
@@ -53,9 +54,9 @@ def test_every_route_takes_every_module_once():
     assert seen == {*routes.ROUTE_FEATURES, *routes.SETTINGS} - {"options"}
 
 
-def test_every_mark_names_a_known_fault_and_real_traits(traits):
+def test_every_mark_names_real_harms_and_traits(traits):
     real = {*traits, *routes.ROUTE_FEATURES, *routes.SETTINGS}
     real |= {operation.family for operation in tree.OPERATIONS.values()}
-    for mark in recognition.marks():
-        assert mark.fault in {issue.fault for issue in faults.built_in()}
+    for mark in (mark for issue in faults.built_in() for mark in issue.marks):
+        assert set(mark.harms) <= set(Harm)
         assert {name for either in mark.traits for name in either.split("|")} <= real

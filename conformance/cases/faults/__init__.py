@@ -1,13 +1,15 @@
-"""The built-in known issues, one file for each family of faults."""
+"""The record of each known fault, one file for each family. All that recognises one reads it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from conformance.model.grade import Grade, gravity
+from conformance.model.host import PLATFORM
 from conformance.model.known import KnownIssue
+from conformance.model.signs import Shape, Stage
 from conformance.suites import known_issues
 
 _FOLDER = Path(__file__).parent
@@ -15,11 +17,13 @@ _FOLDER = Path(__file__).parent
 
 @dataclass(frozen=True)
 class Fault:
-    """One bug. Its grade and words are those of its gravest entry."""
+    """One bug. Its grade and words are those of the gravest of these entries."""
 
     name: str
     grade: Grade | None
     reason: str
+    cure: str
+    stage: Stage | None
     promise: str
     references: tuple[str, ...]
     issues: tuple[KnownIssue, ...]
@@ -40,7 +44,32 @@ def listed(issues: Iterable[KnownIssue] | None = None) -> list[Fault]:
     by_bug: dict[str, list[KnownIssue]] = defaultdict(list)
     for issue in sorted(built_in() if issues is None else issues, key=lambda i: gravity(i.grade)):
         by_bug[issue.bug].append(issue)
-    return [
-        Fault(name, first.grade, first.reason, first.promise, first.references, (first, *others))
-        for name, (first, *others) in by_bug.items()
-    ]
+    return [_fault(name, tuple(entries)) for name, entries in by_bug.items()]
+
+
+def _fault(name: str, entries: tuple[KnownIssue, ...]) -> Fault:
+    one = entries[0]
+    return Fault(
+        name, one.grade, one.reason, one.cure, one.stage, one.promise, one.references, entries
+    )
+
+
+def of_toolkit(release: str) -> dict[str, str]:
+    """The versions of a toolkit that both compiles and links."""
+    return {"nvjitlink": release, "producer": release}
+
+
+def present(versions: Mapping[str, str], arch: str = "") -> list[Fault]:
+    """The faults that these versions have on this platform, graded and told as they are there."""
+    return listed(issue for issue in built_in() if issue.is_in(versions, arch, PLATFORM))
+
+
+def wrong_code(versions: Mapping[str, str], arch: str = "") -> list[Fault]:
+    """Those of `present` with which a link succeeds, and its kernel is wrong."""
+    return [fault for fault in present(versions, arch) if fault.grade == Grade.WRONG_CODE]
+
+
+def met_by_shape(shape: Set[Shape], versions: Mapping[str, str], arch: str = "") -> list[Fault]:
+    """The faults that any link of this shape meets, whatever its code."""
+    shaped = (issue for issue in built_in() if issue.shape and set(issue.shape) <= shape)
+    return listed(issue for issue in shaped if issue.is_in(versions, arch, PLATFORM))

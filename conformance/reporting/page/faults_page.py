@@ -1,10 +1,11 @@
 """The page of known faults, in which anyone can look up the release that they have."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from conformance.binaries.releases import NEWEST_KNOWN
-from conformance.cases.faults import Fault
+from conformance.cases.faults import Fault, listed, of_toolkit
 from conformance.model.known import KnownIssue
 from conformance.model.text import counted
 from conformance.model.versions import in_range, spans
@@ -31,16 +32,18 @@ def _is_of_the_toolkit(issue: KnownIssue) -> bool:
     return issue.versions.keys() <= _OF_THE_TOOLKIT
 
 
+def as_in(releases: Sequence[str], faults: Iterable[Fault]) -> list[Fault]:
+    """Those that these toolkits have, graded and told as they are there."""
+    entries = (issue for fault in faults for issue in fault.issues)
+    return listed(one for one in entries if any(one.is_in(of_toolkit(r)) for r in releases))
+
+
 def has(release: str, fault: Fault) -> bool:
-    """Whether a toolkit's linker or compilers have it."""
-    return any(
-        all(in_range(release, wanted) for wanted in issue.versions.values())
-        for issue in filter(_is_of_the_toolkit, fault.issues)
-    )
+    return any(issue.is_in(of_toolkit(release)) for issue in fault.issues)
 
 
 def _answer(release: str, faults: Sequence[Fault]) -> str:
-    grades = Counter(_look(fault).name for fault in faults if has(release, fault))
+    grades = Counter(_look(fault).name for fault in as_in([release], faults))
     by_grade = ", ".join(f"{count} {grade}" for grade, count in grades.items())
     verb = "has" if _was_tried(release) else "has not been tried, and is presumed to have"
     return f"{release} {verb} {counted(grades.total(), 'known fault')}" + (
@@ -51,13 +54,14 @@ def _answer(release: str, faults: Sequence[Fault]) -> str:
 def verdict(faults: Sequence[Fault], releases: Sequence[str]) -> str:
     if len(releases) == 1:
         return _answer(releases[0], faults)
-    count = sum(any(has(release, fault) for release in releases) for fault in faults)
+    count = len(as_in(releases, faults))
     return f"{counted(count, 'known fault')} in {counted(len(releases), 'release')}."
 
 
 def render(faults: Sequence[Fault], releases: Sequence[str]) -> Iterator[str]:
     """`faults` come gravest first, and `releases` oldest first."""
-    in_toolkits = [fault for fault in faults if any(has(one, fault) for one in releases)]
+    whole = {fault.name: fault.issues for fault in faults}
+    in_toolkits = [replace(one, issues=whole[one.name]) for one in as_in(releases, faults)]
     elsewhere = [fault for fault in faults if not any(map(_is_of_the_toolkit, fault.issues))]
     page = ReleaseMap(
         seal=Look("verdict", "faults", "!", "info"),
@@ -77,11 +81,8 @@ def render(faults: Sequence[Fault], releases: Sequence[str]) -> Iterator[str]:
 
 
 def _line(fault: Fault, releases: Sequence[str]) -> Line:
-    look = _look(fault)
     affected = [release for release in releases if has(release, fault)]
-    squares = [
-        (look if _was_tried(r) else _PRESUMED) if r in affected else _ABSENT for r in releases
-    ]
+    squares = [_square(release, fault) for release in releases]
     others = "; ".join(
         dict.fromkeys(_ranges(issue) for issue in fault.issues if not _is_of_the_toolkit(issue))
     )
@@ -90,7 +91,7 @@ def _line(fault: Fault, releases: Sequence[str]) -> Line:
     return Line(
         key=fault.name,
         title=fault.reason,
-        look=look,
+        look=_look(fault),
         squares=squares,
         aside=others,
         facts=[
@@ -99,10 +100,19 @@ def _line(fault: Fault, releases: Sequence[str]) -> Line:
             ("also in" if releases else "in", others),
             *_conditions(fault.issues),
             ("shown by", ", ".join(cases[:_MOST_CASES]) + more),
+            ("affects", fault.stage.reach if fault.stage else ""),
+            ("cure", fault.cure),
+            ("seen", "in the emulator, and on no GPU" * all(one.emulated for one in fault.issues)),
             ("promise", fault.promise),
         ],
         links=fault.references,
     )
+
+
+def _square(release: str, fault: Fault) -> Look:
+    if not (there := as_in([release], [fault])):
+        return _ABSENT
+    return _look(there[0]) if _was_tried(release) else _PRESUMED
 
 
 def _conditions(issues: Sequence[KnownIssue]) -> Iterator[tuple[str, str]]:
