@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from conformance.api import workarounds
-from conformance.diagnosis.inspection import suspicions
 from conformance.engine import post_lto, runner
 from conformance.engine.matrix import Cell
 from conformance.engine.runner import Finished
@@ -30,8 +29,6 @@ def link(cell: Cell, with_workarounds: bool) -> Finished:
     finished = runner.run(replace(cell, case=replace(cell.case, steps=(step,))))
     for record in finished.result.steps:
         record.warnings += warnings
-        if path := record.artifacts.get(Kind.CUBIN):
-            record.warnings += suspicions(finished.artifacts[path])
     return finished
 
 

@@ -11,6 +11,7 @@ from conformance.model.errors import UsageError
 from conformance.model.text import counted
 
 if TYPE_CHECKING:
+    from conformance.model.result import Result
     from conformance.runs.run_folder import Run
 
 
@@ -36,7 +37,7 @@ def execute(
     if save and save.exists():
         launch_records.load(save)  # so that no other file is written over
     if gpu := find_gpu():
-        _launch(run, gpu.arch, as_json)
+        _launch(run, gpu.describe(), as_json)
         run = run_folder.read(folder)
     elif not (save and any(result.executed for result in run.results())):
         raise UsageError("execute needs a GPU, and there is no driver, or it sees no GPU")
@@ -45,7 +46,7 @@ def execute(
     raise typer.Exit(close(run, as_json))
 
 
-def _launch(run: "Run", arch: str, as_json: bool) -> None:
+def _launch(run: "Run", gpu: str, as_json: bool) -> None:
     import dataclasses
 
     from conformance.cases import faults
@@ -55,14 +56,17 @@ def _launch(run: "Run", arch: str, as_json: bool) -> None:
     from conformance.runs.run_folder import Execution
     from conformance.runs.run_writer import RunWriter, record_of
 
-    waiting = sum(map(execution.can_execute, run.results()))
+    def waits(result: "Result") -> bool:
+        return execution.can_execute(result, run.intact_artifact)
+
+    waiting = sum(map(waits, run.results()))
     if not waiting and not any(result.executed for result in run.results()):
-        raise UsageError(f"{run.folder} has no cubin with values to check that {arch} can run")
+        raise UsageError(f"{run.folder} has no cubin with values to check that {gpu} can run")
 
     issues = [*faults.built_in(), *run.header.known_issues]
     replies: dict[str, Reply] = {}
     with RunWriter.reopen(run) as writer, progress("Executing", waiting) as advance:
-        for linked in filter(execution.can_execute, run.results()):
+        for linked in filter(waits, run.results()):
             outputs: dict[str, bytes] = {}
             result = execution.execute(linked, run.intact_artifact, outputs, replies)
             classify(result, issues)

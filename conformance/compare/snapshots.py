@@ -78,7 +78,7 @@ class Snapshot:
 
     @property
     def has_values(self) -> bool:
-        return self.evidence in (Evidence.LAUNCHED, Evidence.RECORDED)
+        return self.evidence not in (Evidence.UNCHECKED, None)
 
     @property
     def all_failures(self) -> tuple[Failure, ...]:
@@ -114,13 +114,11 @@ def tabulate(run: Run, known_issues: Iterable[KnownIssue] = ()) -> Table:
     by_chance = [issue for issue in known_issues if issue.intermittent]
     table: Table = {}
     for result in run.results():
-        table.setdefault(Column.of(result), {})[Row.of(result)] = _snapshot(
-            result, by_chance, run.header.gpu
-        )
+        table.setdefault(Column.of(result), {})[Row.of(result)] = _snapshot(result, by_chance)
     return table
 
 
-def _snapshot(result: Result, by_chance: list[KnownIssue], gpu: str | None) -> Snapshot:
+def _snapshot(result: Result, by_chance: list[KnownIssue]) -> Snapshot:
     compiled, evidence = reach.was_compiled(result), result.evidence
     excused = [s for s in result.steps if (s.expected, s.result) == ("any", StepResult.REJECTED)]
     hashes = sorted(library.sha256 for library in result.libraries.values())
@@ -147,7 +145,7 @@ def _snapshot(result: Result, by_chance: list[KnownIssue], gpu: str | None) -> S
         excused_launches=any(step.launches for step in excused),
         linked=reach.was_linked(result),
         evidence=evidence,
-        why_unchecked=reach.why_unchecked(result, gpu) if evidence == Evidence.UNCHECKED else "",
+        why_unchecked=reach.why_unchecked(result) if evidence == Evidence.UNCHECKED else "",
         replies=tuple(
             (
                 (one.step, one.number),

@@ -1,127 +1,119 @@
-"""Judge a result's kernels: by launching them here, or from the records of earlier launches."""
+"""Judge a result's kernels by what their launches do, whichever launcher tells it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
-from conformance.binaries import cubin
-from conformance.checks.outputs import named
-from conformance.checks.values import judge_launch
+from conformance.checks.values import doubt_about, judge_launch
 from conformance.checks.verdict import Verdict
-from conformance.engine import launching
-from conformance.model.arch import runs_on
-from conformance.model.digest import digest
+from conformance.engine import launchers, launching
+from conformance.engine.launchers import Launcher, Task
 from conformance.model.errors import HarnessError, Unsupported
 from conformance.model.failure import OF_LAUNCHES
-from conformance.model.launch import Evidence, Launch, Launched, Reply, pack
+from conformance.model.launch import Evidence, Launched, Reply
 from conformance.model.result import Outcome, Result
 from conformance.runs import arrays
-from conformance.suites import launch_records
-from conformance.suites.launch_records import Records
 from conformance.worker import gpu
 
 Reader = Callable[[str], bytes]
 """Gives an artifact by its name."""
-_MOST_REMEMBERED = 4096
+_SOURCES = {Evidence.RECORDED: " (recorded on {})", Evidence.EMULATED: " (emulated for {})"}
 
 
-@dataclass(frozen=True)
-class _Task:
-    step: int
-    number: int
-    launch: Launch
-    cubin: bytes
+def settle(
+    result: Result, read: Reader, artifacts: dict[str, bytes], among: Sequence[Launcher]
+) -> Result:
+    """The result with the verdict of its launches, which replaces an earlier one.
 
-    @cached_property
-    def exact(self) -> Launch:
-        """With the kernel's symbol in place of a pattern."""
-        kernels = named(self.launch.kernel, cubin.read(self.cubin).kernels)
-        return replace(self.launch, kernel=kernels[0]) if len(kernels) == 1 else self.launch
+    Large outputs are added to `artifacts`. The status is left to the caller.
+    """
+    if not result.launchable_steps:
+        return result
+    answers, reasons = [], []
+    try:
+        for task in _tasks(result, read):
+            try:
+                answers.append((task, launchers.first_answer(among, task)))
+            except Unsupported as reason:
+                reasons.append(str(reason))
+    except HarnessError as trouble:
+        unjudged = _judged(result, [], [], artifacts)
+        return replace(unjudged, outcome=Outcome.ERROR, signature="", reason=str(trouble))
+    return _judged(result, answers, reasons, artifacts)
 
-    @cached_property
-    def key(self) -> str:
-        return launch_records.key_of(self.cubin, self.exact)
 
-
-def can_execute(result: Result) -> bool:
-    """Whether it has kernels yet to launch, and this host a GPU that takes their architecture."""
-    steps = [] if result.executed else result.launchable_steps.values()
-    found = gpu.find_gpu() if steps else None
-    archs = {step.cubin_arch or step.options.get("arch", result.arch) for step in steps}
-    return bool(found and all(runs_on(arch, found.arch) for arch in archs))
+def can_execute(result: Result, read: Reader) -> bool:
+    """Whether it has kernels yet to launch, and this host a GPU that can run one of them."""
+    tasks = () if result.executed else _tasks(result, read)
+    return any(launchers.why_no_gpu_for(task) is None for task in tasks)
 
 
 def execute(
-    result: Result,
-    read: Reader,
-    artifacts: dict[str, bytes],
-    earlier: dict[str, Reply] | None = None,
+    result: Result, read: Reader, artifacts: dict[str, bytes], earlier: dict[str, Reply]
 ) -> Result:
-    """The result with the launches' verdict, which replaces a recorded one.
-
-    Large outputs are added to `artifacts`. Cells that share `earlier` launch the same code only
-    once. The status is left to the caller.
-    """
-    known = {} if earlier is None else earlier
-
-    def reply_to(task: _Task) -> Reply:
-        # What is expected of a launch decides whether it is tried with more stack.
-        expected = [(pack(a.dtype, a.expect or ()), a.tolerance) for a in task.launch.arguments]
-        key = digest(task.key, task.launch.error, task.launch.prints, expected, result.conditions)
-        reply = known.get(key) or launching.reply_to(task.cubin, task.exact, result.conditions)
-        if reply.steady and sum(one.length for one in reply.computed) <= _MOST_REMEMBERED:
-            known[key] = reply
-        return reply
-
-    try:
-        replies = [(task, reply_to(task)) for task in _tasks(result, read)]
-    except (HarnessError, Unsupported) as trouble:
-        unjudged = _judged(result, [], Evidence.LAUNCHED, artifacts)
-        return replace(unjudged, outcome=Outcome.ERROR, signature="", reason=str(trouble))
-    result = _judged(result, replies, Evidence.LAUNCHED, artifacts)
-    return replace(result, executed=True, executed_on=gpu.require_gpu().describe())
-
-
-def recall(result: Result, own: Records | None, artifacts: dict[str, bytes]) -> Result:
-    """The result with the verdict of those launches that the very same code has had before."""
-    replies = []
-    for task in _tasks(result, artifacts.__getitem__):
-        if held := (own or {}).get(task.key) or launch_records.built_in().get(task.key):
-            wrong = (reply for reply in held if judge_launch(task.launch, reply))
-            replies.append((task, next(wrong, held[0])))  # wrong on any GPU is wrong
-    return _judged(result, replies, Evidence.RECORDED, artifacts) if replies else result
+    """Launch a stored result's kernels. One that this GPU cannot run keeps the answer it had."""
+    among: list[Launcher] = [launchers.OnGpu(result.conditions, earlier), _AsStored(result, read)]
+    return settle(result, read, artifacts, among)
 
 
 def records_of(result: Result, read: Reader) -> Iterator[tuple[str, Reply]]:
-    """Its launches that gave the same twice over, each with its key."""
-    replies = {(one.step, one.number): one.reply for one in result.launched}
-    for task in _tasks(result, read) if result.executed else ():
-        if (reply := replies.get((task.step, task.number))) and reply.steady:
-            yield task.key, replace(reply, computed=arrays.whole(reply.computed, read))
+    """Its launches on a GPU that gave the same twice over, each with its key."""
+    stored = _AsStored(result, read)
+    for task in _tasks(result, read) if result.launched else ():
+        done = stored.find(task)
+        if done and done.evidence == Evidence.LAUNCHED and done.reply.steady:
+            timed_out = done.reply.ending == launching.TIME_OUT
+            yield task.timeout_key(result.conditions) if timed_out else task.key, done.reply
 
 
-def _tasks(result: Result, read: Reader) -> Iterator[_Task]:
+@dataclass(frozen=True)
+class _AsStored:
+    result: Result
+    read: Reader
+
+    def find(self, task: Task) -> Launched | None:
+        for one in self.result.launched:
+            if (one.step, one.number) == (task.step, task.number):
+                computed = arrays.whole(one.reply.computed, self.read)
+                return replace(one, reply=replace(one.reply, computed=computed))
+        return None
+
+    def answer(self, task: Task) -> Launched:
+        if done := self.find(task):
+            return done
+        raise Unsupported("it was unchecked where it was linked")
+
+
+def _tasks(result: Result, read: Reader) -> Iterator[Task]:
     for at, step in result.launchable_steps.items():
+        data = read(step.artifacts["cubin"])
         for number, launch in enumerate(step.launches, 1):
             whole = replace(launch, arguments=arrays.whole(launch.arguments, read))
-            yield _Task(at, number, whole, read(step.artifacts["cubin"]))
+            yield Task(at, number, whole, data)
 
 
 def _judged(
     result: Result,
-    replies: list[tuple[_Task, Reply]],
-    evidence: Evidence,
+    answers: list[tuple[Task, Launched]],
+    reasons: list[str],
     artifacts: dict[str, bytes],
 ) -> Result:
+    """`reasons` say why the other launches have no answer."""
     failures = [failure for failure in result.failures if failure.check not in OF_LAUNCHES]
-    result = replace(result, launched=[])
-    for task, reply in replies:
+    result, doubts = replace(result, launched=[]), []
+    for task, done in answers:
+        reply = done.reply
         if failure := judge_launch(task.launch, reply):
-            source = f" (recorded on {reply.gpu})" if evidence == Evidence.RECORDED else ""
+            seen = (failure.seen + _SOURCES.get(done.evidence, "").format(reply.gpu)).strip()
             number = task.number if task.number > 1 else 0
-            seen = failure.seen + source
             failures.append(replace(failure, step=task.step, launch=number, seen=seen))
+        elif doubt := doubt_about(task.launch, reply):
+            doubts.append(doubt)
         stored = replace(reply, computed=arrays.stowed(reply.computed, artifacts))
-        result.launched.append(Launched(task.step, task.number, evidence, stored))
+        result.launched.append(replace(done, reply=stored))
+    result.why_unchecked = next(iter(reasons + doubts), "")
+    on_gpu = [done.evidence == Evidence.LAUNCHED for done in result.launched]
+    result.executed = bool(on_gpu) and all(on_gpu) and not reasons
+    if any(on_gpu):
+        result.executed_on = gpu.require_gpu().describe()
     Verdict(tuple(failures), len(result.steps)).enter_into(result)
     return result

@@ -1,5 +1,6 @@
-"""One launch whose reply can be trusted: with stack enough, a short time limit, and a repeat."""
+"""One launch whose reply can be trusted: with stack enough, and on a GPU a limit and a repeat."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from conformance.binaries import cubin
@@ -18,40 +19,56 @@ STACKS = (4 << 10, 32 << 10, 128 << 10)
 _OVERFLOW_CAN_END_WITH = ("ILLEGAL_ADDRESS", "HARDWARE_STACK_ERROR", "INVALID_ADDRESS_SPACE")
 
 
-def reply_to(data: bytes, launch: Launch, conditions: Conditions) -> Reply:
-    """Raises `HarnessError` where a stack overflow cannot be ruled out."""
+def time_limit(launch: Launch, conditions: Conditions) -> float:
     stated = conditions.timeout != Conditions().timeout
-    seconds = launch.seconds or (conditions.timeout if stated else SECONDS)
+    return launch.seconds or (conditions.timeout if stated else SECONDS)
 
-    def attempt(stack_bytes: int | None) -> tuple[Observation, Reply]:
-        seen = gpu.launch(data, replace(launch, stack_bytes=stack_bytes), conditions, seconds)
-        return seen, _reply(launch, seen)
 
-    recurses = cubin.read(data).has_unbounded_stack(launch.kernel)
-    stack = first = launch.stack_bytes or (STACKS[0] if recurses else None)
-    seen, reply = attempt(stack)
-    for larger in (size for size in STACKS if recurses and size > (first or 0)):
+def on_gpu(data: bytes, launch: Launch, conditions: Conditions) -> Reply:
+    """A launch that ends well is made twice, to learn whether it always gives the same."""
+    seen: list[Observation] = []
+
+    def attempt(sized: Launch) -> Reply:
+        seen.append(gpu.launch(data, sized, conditions, time_limit(launch, conditions)))
+        return _reply(launch, seen[-1])
+
+    sized, reply = with_stack_enough(data, launch, attempt)
+    if reply.ending:
+        return reply
+    second = attempt(sized)
+    once, again = ((one.code, one.stdout, one.buffers) for one in seen[-2:])
+    if once == again:
+        return reply
+    return replace(second if judge_launch(launch, second) else reply, steady=False)
+
+
+def with_stack_enough(
+    data: bytes, launch: Launch, attempt: Callable[[Launch], Reply]
+) -> tuple[Launch, Reply]:
+    """The last attempt and its reply. Raises `HarnessError` if an overflow cannot be ruled out."""
+    if not cubin.read(data).has_unbounded_stack(launch.kernel):
+        return launch, attempt(launch)
+    first = launch.stack_bytes or STACKS[0]
+    sized = replace(launch, stack_bytes=first)
+    reply = attempt(sized)
+    for larger in (size for size in STACKS if size > first):
         if not _may_have_overflowed(launch, reply):
             break
-        stack, before = larger, reply
-        seen, reply = attempt(stack)
+        sized, before = replace(launch, stack_bytes=larger), reply
+        reply = attempt(sized)
         if launch.stack_bytes and not judge_launch(launch, reply):
             raise HarnessError(
-                f"{launch.kernel} overflows its stack_bytes of {first:,}; {stack:,} are enough"
+                f"{launch.kernel} overflows its stack_bytes of {first:,}; {larger:,} are enough"
             )
         if not reply.ending and reply == before:
             break
-    if recurses and not launch.stack_bytes and reply.ending and _may_have_overflowed(launch, reply):
+    if not launch.stack_bytes and reply.ending and _may_have_overflowed(launch, reply):
         raise HarnessError(
-            f"{launch.kernel} is recursive, and ends with {reply.ending} even on {stack:,} bytes "
-            "of stack; if it needs no more than that, say so with stack_bytes"
+            f"{launch.kernel} is recursive, and ends with {reply.ending} even on "
+            f"{sized.stack_bytes:,} bytes of stack; if it needs no more than that, say so with "
+            "stack_bytes"
         )
-    if reply.ending:
-        return reply
-    again, second = attempt(stack)
-    if (again.code, again.stdout, again.buffers) == (seen.code, seen.stdout, seen.buffers):
-        return reply
-    return replace(second if judge_launch(launch, second) else reply, steady=False)
+    return sized, reply
 
 
 def _may_have_overflowed(launch: Launch, reply: Reply) -> bool:

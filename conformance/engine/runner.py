@@ -11,7 +11,7 @@ from conformance import checks
 from conformance.binaries.errors import FormatError
 from conformance.checks.outputs import NoOutput, cubin_of, module_of
 from conformance.checks.verdict import Verdict, holds, judge
-from conformance.engine import advice, execution, post_lto
+from conformance.engine import advice, execution, launchers, post_lto
 from conformance.engine.matrix import Cell
 from conformance.engine.staging import CompileError, Stage
 from conformance.engine.targets import unmet
@@ -57,10 +57,8 @@ def run(cell: Cell, known_issues: Iterable[KnownIssue] = ()) -> Finished:
             raise Unsupported(gap)
         _run(cell, finished)
         result, artifacts = finished.result, finished.artifacts
-        if execution.can_execute(result):
-            finished.result = execution.execute(result, artifacts.__getitem__, artifacts)
-        else:
-            finished.result = execution.recall(result, cell.case.records, artifacts)
+        among = launchers.in_order_of_trust(cell.conditions, cell.case.records)
+        finished.result = execution.settle(result, artifacts.__getitem__, artifacts, among)
     except CompileError as error:
         finished = Finished(unfinished(cell, Outcome.ERROR, str(error)))
         finished.result.failures = (error.failure,)

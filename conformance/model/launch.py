@@ -1,8 +1,9 @@
 """A kernel launch and the values that it must give."""
 
+import math
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from conformance.model.errors import UsageError
@@ -12,13 +13,37 @@ Number = int | float
 
 DTYPES = {
     "i8": "b", "u8": "B", "i16": "h", "u16": "H", "i32": "i", "u32": "I",
-    "i64": "q", "u64": "Q", "f32": "f", "f64": "d",
+    "i64": "q", "u64": "Q", "f16": "e", "bf16": "E", "f32": "f", "f64": "d",
 }  # fmt: skip
+"""With the letters of `struct`, which lacks `E`."""
 read_dtype = one_of("dtype", DTYPES)
+
+POISON = b"\xa5"
+"""Fills an output before the launch, so that a kernel that skips it fails."""
+HELD_AGAINST_HARDWARE = ("sm_90",)
+"""The architectures on which the emulator's instructions were compared with a GPU's."""
+
+
+def size_of(dtype: str) -> int:
+    return int(dtype.lstrip("iubf")) // 8
+
+
+def is_float(dtype: str) -> bool:
+    return "f" in dtype
 
 
 def pack(dtype: str, values: Sequence[Number]) -> bytes:
+    if dtype == "bf16":  # the upper half of an f32
+        return b"".join(struct.pack("<f", _nearest_bf16(value))[2:] for value in values)
     return struct.pack(f"<{len(values)}{DTYPES[dtype]}", *values)
+
+
+def _nearest_bf16(value: Number) -> float:
+    """Rounded once, to eight bits: going through an f32 would round twice."""
+    if not math.isfinite(value):
+        return value
+    last_bit = max(math.frexp(value)[1] - 8, -133)
+    return math.copysign(math.ldexp(round(math.ldexp(value, -last_bit)), last_bit), value)
 
 
 def require_fit(dtype: str, values: Sequence[Number]) -> None:
@@ -30,6 +55,8 @@ def require_fit(dtype: str, values: Sequence[Number]) -> None:
 
 
 def unpack(dtype: str, data: bytes) -> list[Number]:
+    if dtype == "bf16":
+        return unpack("f32", pack("u32", [int(half) << 16 for half in unpack("u16", data)]))
     return [value for (value,) in struct.iter_unpack(f"<{DTYPES[dtype]}", data)]
 
 
@@ -43,6 +70,11 @@ class Pointer:
     """The argument that it points into, counted from 1."""
     offset: int = 0
     """The byte of that argument that it points at."""
+
+    @property
+    def place(self) -> slice:
+        """The bytes of its own argument that the address takes."""
+        return slice(self.at, self.at + 8)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,11 +102,21 @@ class Argument:
     margins: tuple[float, ...] | None = None
     """In an emulated reply: how far approximate instructions may move each of `values`."""
     stored: dict[str, str] | None = None
-    """In a result: the artifacts that hold `values` and `expect`, where those are large."""
+    """In a result: the artifacts that hold those of its arrays that are large, by field."""
 
     @property
     def length(self) -> int:
         return len(self.values or self.expect or ()) or self.count or 0
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return self.length * size_of(self.dtype)
+
+    def before(self) -> bytes:
+        """What is written before the launch, without addresses. A variable may get nothing."""
+        data = pack(self.dtype, self.values or ())
+        return data if self.variable else data.ljust(self.size, POISON)
 
     @property
     def is_expected(self) -> bool:
@@ -85,6 +127,11 @@ class Argument:
     def is_bare_output(self) -> bool:
         """Whether it has neither `values` nor `expect`, here or in an artifact."""
         return not (self.values or self.expect or self.stored)
+
+    @property
+    def is_passed(self) -> bool:
+        """Whether it is one of the kernel's parameters."""
+        return not (self.variable or self.indirect)
 
     def title(self, place: int) -> str:
         return self.variable or f"argument {place}"
@@ -128,14 +175,18 @@ class Reply:
     """Whether a second launch gave the same."""
     unwritten: bool = False
     """The emulator saw that it depends on a register or on memory that nothing wrote."""
+    origin: str = field(default="", compare=False)
+    """In a launch record: its file and line, for messages."""
 
 
 class Evidence(StrEnum):
-    """How much is known of what kernels compute."""
+    """How much is known of what kernels compute, the most first."""
 
     LAUNCHED = "launched"
     RECORDED = "recorded"
     """The very same machine code was launched before, and that reply was kept."""
+    EMULATED = "emulated"
+    """The machine code ran on the CPU."""
     UNCHECKED = "unchecked"
 
 

@@ -126,10 +126,12 @@ class Result:
     attempts: list[Attempt] = field(default_factory=list)
     """Every run of a repeated cell; `steps` are from the worst one."""
     executed: bool = False
-    """Whether its kernels were launched on a GPU."""
+    """Whether all its kernels were launched on a GPU."""
     executed_on: str = ""
     launched: list[Launched] = field(default_factory=list)
-    """What each launch did, in this run or by a launch record."""
+    """What each launch did: on a GPU, by a launch record, or in the emulator."""
+    why_unchecked: str = ""
+    """Why one of its launches has no answer, or an answer that settles nothing."""
     versions: dict[str, str] = field(default_factory=dict)
     """Of `nvjitlink` or `driver`, the `producer`, and each wrapper package."""
     libraries: dict[str, Library] = field(default_factory=dict)
@@ -156,18 +158,20 @@ class Result:
 
     @property
     def evidence(self) -> Evidence | None:
-        """`None` when there is nothing to launch."""
+        """The weakest that any of its launches has. `None` when there is nothing to launch."""
         if self.executed:
             return Evidence.LAUNCHED
-        if launches := sum(len(step.launches) for step in self.launchable_steps.values()):
-            return Evidence.RECORDED if len(self.launched) == launches else Evidence.UNCHECKED
-        return None
+        launches = sum(len(step.launches) for step in self.launchable_steps.values())
+        if launches and (self.why_unchecked or len(self.launched) < launches):
+            return Evidence.UNCHECKED
+        grades = (one.evidence for one in self.launched if launches)
+        return max(grades, key=list(Evidence).index, default=None)
 
     @property
     def has_values(self) -> bool:
-        """Whether launches, or records of them, have settled what its kernels compute."""
+        """Whether launches, their records or the emulator have settled what its kernels compute."""
         is_wrong = any(failure.check in OF_LAUNCHES for failure in self.failures)
-        return is_wrong or self.evidence in (Evidence.LAUNCHED, Evidence.RECORDED)
+        return is_wrong or self.evidence not in (Evidence.UNCHECKED, None)
 
     @property
     def hints(self) -> list[str]:

@@ -35,7 +35,7 @@ def write_reports(
         )
     if run.intact_bytes <= _MOST_BYTES_HELD:
         run = HeldRun(**vars(run), held=list(run.results()))
-    tally = Tally.of(run.results(), required, run.header.gpu)
+    tally = Tally.of(run.results(), required)
     tally.of_a_hunt = of_a_hunt
     write_whole(run.folder / "summary.md", [summary.render(run, tally)])
     write_whole(run.folder / "junit.xml", junit.render(run, tally))

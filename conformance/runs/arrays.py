@@ -13,10 +13,10 @@ _MOST_INLINE = 256
 def stowed(arguments: Iterable[Argument], artifacts: dict[str, bytes]) -> tuple[Argument, ...]:
     def stow(argument: Argument) -> Argument:
         stored = {}
-        for field, numbers in (("values", argument.values), ("expect", argument.expect)):
-            if numbers and len(numbers) > _MOST_INLINE:
-                data = pack(argument.dtype, numbers)
-                stored[field] = artifact_name(data, f".{argument.dtype}")
+        for field, dtype in _arrays_of(argument).items():
+            if len(numbers := getattr(argument, field) or ()) > _MOST_INLINE:
+                data = pack(dtype, numbers)
+                stored[field] = artifact_name(data, f".{dtype}")
                 artifacts[stored[field]] = data
         emptied: dict[str, Any] = dict.fromkeys(stored)
         return replace(argument, stored=stored, **emptied) if stored else argument
@@ -29,10 +29,15 @@ def whole(arguments: Iterable[Argument], read: Callable[[str], bytes]) -> tuple[
 
     def restore(argument: Argument) -> Argument:
         arrays: dict[str, Any] = {
-            field: tuple(unpack(argument.dtype, read(name)))
-            for field, name in (argument.stored or {}).items()
-            if field in ("values", "expect")
+            field: tuple(unpack(dtype, read(name)))
+            for field, dtype in _arrays_of(argument).items()
+            if (name := (argument.stored or {}).get(field))
         }
         return replace(argument, stored=None, **arrays)
 
     return tuple(map(restore, arguments))
+
+
+def _arrays_of(argument: Argument) -> dict[str, str]:
+    """The fields that can be large, with the dtype of each."""
+    return {"values": argument.dtype, "expect": argument.dtype, "margins": "f64"}

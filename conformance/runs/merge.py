@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance.model.errors import UsageError
+from conformance.model.launch import Evidence
 from conformance.model.result import DRIVER, Outcome, Result
 from conformance.runs import run_folder
 from conformance.runs.run_folder import Header, Run
@@ -50,6 +51,7 @@ def _weight(result: Result) -> tuple[bool, ...]:
         result.outcome == Outcome.ERROR,
         result.executed,
         judged,
+        result.evidence == Evidence.RECORDED,
         bool(result.launched),
     )
 

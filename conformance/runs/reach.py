@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from conformance.model.launch import Evidence
+from conformance.model.arch import split_arch
+from conformance.model.launch import HELD_AGAINST_HARDWARE, Evidence
 from conformance.model.observation import StepResult
 from conformance.model.result import Result
 from conformance.model.text import counted, one_line
@@ -27,7 +28,7 @@ class Lack(StrEnum):
 
     def words(self, cells: int) -> str:
         return {
-            Lack.VALUES: "the kernels of {} were not launched",
+            Lack.VALUES: "the values of {} were not checked",
             Lack.COMPILE: "the inputs of {} were not compiled again",
             Lack.RUN: "{} did not run",
             Lack.PASS: "{} failed or held suspect code all the same",
@@ -53,15 +54,31 @@ class Gap:
 @dataclass
 class Reach:
     done: Counter[str] = field(
-        default_factory=lambda: Counter(compiled=0, linked=0, measured=0, launched=0, recorded=0)
+        default_factory=lambda: Counter(
+            compiled=0, linked=0, measured=0, launched=0, recorded=0, emulated=0
+        )
     )
     """Cells by what was done with them."""
+    emulated_archs: set[str] = field(default_factory=set)
     _gaps: dict[tuple[Lack, str], Gap] = field(default_factory=dict)
 
     def miss(self, lack: Lack, why: str, case: str) -> None:
         gap = self._gaps.setdefault((lack, why), Gap(lack, why))
         gap.cells += 1
         gap.cases[case] = None
+
+    @property
+    def about_emulation(self) -> str | None:
+        """How far the emulator can be trusted on the architectures that it ran."""
+        if not self.emulated_archs:
+            return None
+        ran = sorted(self.emulated_archs, key=split_arch)
+        unproven = [arch for arch in ran if arch.rstrip("af") not in HELD_AGAINST_HARDWARE]
+        return (
+            f"Emulated on the CPU: {', '.join(ran)}. The emulator was held against hardware for "
+            + ", ".join(HELD_AGAINST_HARDWARE)
+            + (f", and never for {', '.join(unproven)}." if unproven else ".")
+        )
 
     @property
     def gaps(self) -> list[Gap]:
@@ -85,11 +102,14 @@ class Reach:
         gaps.sort(key=lambda gap: gap is not firsts[gap.lack])
         shown = gaps[: max(most_gaps, len(firsts))]
         rest = [f"The report has {counted(len(gaps) - len(shown), 'more gap')}."]
-        return [f"Cells checked: {done}.", *map(str, shown), *rest * (len(gaps) > len(shown))]
+        checked = " ".join(filter(None, [f"Cells checked: {done}.", self.about_emulation]))
+        return [checked, *map(str, shown), *rest * (len(gaps) > len(shown))]
 
     def plain(self) -> dict[str, Any]:
         gaps = [vars(gap) | {"cases": list(gap.cases)[:_MOST_LISTED]} for gap in self.gaps]
-        return {**self.done, "gaps": gaps}
+        archs = sorted(self.emulated_archs, key=split_arch)
+        about = {"emulated_archs": archs, "held_against_hardware": list(HELD_AGAINST_HARDWARE)}
+        return {**self.done, **about, "gaps": gaps}
 
 
 def was_compiled(result: Result) -> bool:
@@ -103,8 +123,10 @@ def was_linked(result: Result) -> bool:
     return any(step.result == StepResult.LINKED and not step.producer for step in result.steps)
 
 
-def why_unchecked(result: Result, gpu: str | None) -> str:
-    """For a result whose `evidence` says so. `gpu` is that of its run's host."""
-    assert result.evidence == Evidence.UNCHECKED
-    lack = f"this GPU cannot run {result.arch}" if gpu else "there is no GPU"
-    return f"{lack}, and no launch record of the same machine code"
+def emulated_archs(result: Result) -> set[str]:
+    return {one.reply.gpu for one in result.launched if one.evidence == Evidence.EMULATED}
+
+
+def why_unchecked(result: Result) -> str:
+    """For a result whose `evidence` says so. Formats 1 and 2 gave no reason, and had but one."""
+    return result.why_unchecked or "no GPU ran it, and no launch record is of the same machine code"

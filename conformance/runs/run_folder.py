@@ -18,7 +18,7 @@ from conformance.model.plain import from_plain
 from conformance.model.result import Outcome, Result, Status
 from conformance.runs import format1
 
-FORMAT = 2
+FORMAT = 3
 RESULTS = "results.jsonl"
 ARTIFACT_NAME = re.compile(r"[0-9a-f]{24}(\.\w+)*")
 
@@ -60,6 +60,7 @@ class Execution:
     executed: bool = True
     executed_on: str
     launched: list[Launched] = field(default_factory=list)
+    why_unchecked: str = ""
 
 
 @dataclass

@@ -8,7 +8,14 @@ from conformance.model.launch import Evidence
 from conformance.model.result import Outcome, Result, Status
 from conformance.model.text import counted
 from conformance.model.versions import numbers
-from conformance.runs.reach import Lack, Reach, was_compiled, was_linked, why_unchecked
+from conformance.runs.reach import (
+    Lack,
+    Reach,
+    emulated_archs,
+    was_compiled,
+    was_linked,
+    why_unchecked,
+)
 
 COLUMNS = ("pass", "known issue", "surprise", "unsupported", "error", "executed")
 
@@ -35,16 +42,13 @@ class Tally:
     total: Counter[str] = field(default_factory=Counter)
     required: Sequence[str] = ()
     """What `--require` names."""
-    gpu: str | None = None
     of_a_hunt: tuple[int, str] | None = None
     """A hunt's verdict is on its findings, and stands in place of one on its cells."""
     reach: Reach = field(default_factory=Reach)
 
     @classmethod
-    def of(
-        cls, results: Iterable[Result], required: Sequence[str] = (), gpu: str | None = None
-    ) -> "Tally":
-        tally = cls(required=required, gpu=gpu)
+    def of(cls, results: Iterable[Result], required: Sequence[str] = ()) -> "Tally":
+        tally = cls(required=required)
         for result in results:
             tally.add(result)
         return tally
@@ -70,6 +74,7 @@ class Tally:
 
     def _account_for(self, result: Result) -> None:
         done = self.reach.done
+        self.reach.emulated_archs |= emulated_archs(result)
         done["compiled"] += was_compiled(result)
         done["linked"] += was_linked(result)
         done["measured"] += any("cubin" in step.artifacts for step in result.steps)
@@ -77,8 +82,8 @@ class Tally:
             if result.suite or not (result.unmet or result.inexpressible):
                 self.reach.miss(Lack.RUN, result.reason, result.case)
         elif result.evidence == Evidence.UNCHECKED and result.outcome != Outcome.ERROR:
-            self.reach.miss(Lack.VALUES, why_unchecked(result, self.gpu), result.case)
-        elif result.evidence in (Evidence.LAUNCHED, Evidence.RECORDED):
+            self.reach.miss(Lack.VALUES, why_unchecked(result), result.case)
+        elif result.evidence not in (Evidence.UNCHECKED, None):
             done[str(result.evidence)] += 1
 
     @property

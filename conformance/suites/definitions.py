@@ -14,6 +14,7 @@ from conformance.model.tables import Table, boolean, fields, one_of, text, whole
 from conformance.model.versions import possible_range
 from conformance.suites import steps, variants
 from conformance.suites.inputs import InputReader
+from conformance.suites.launches import LaunchReader
 
 SHARED_KEYS = (
     *steps.KEYS,
@@ -42,10 +43,10 @@ class Definition:
         self.id = self.table.require("id", _id)
         self.axes = variants.read_axes(self.table)
 
-    def cases(self, reader: InputReader, suite: str) -> Iterator[Case]:
+    def cases(self, reader: InputReader, launches: LaunchReader, suite: str) -> Iterator[Case]:
         for suffix, given in variants.expand(self.table, self.axes):
             arch = given.get("arch", parse_arch, None)
-            own_steps = _steps(given, reader)
+            own_steps = _steps(given, reader, launches)
             first = Table(given.get("step", tables.some(tables.table), [{}])[0], steps.KEYS, given)
             if arch is None and own_steps[0].options.arch and "linker_arch" not in first.stated:
                 arch, own_steps = _with_arch_lifted(own_steps)
@@ -78,14 +79,14 @@ def _id(value: Any) -> str:
     return case_id
 
 
-def _steps(case: Table, reader: InputReader) -> tuple[Step, ...]:
+def _steps(case: Table, reader: InputReader, launches: LaunchReader) -> tuple[Step, ...]:
     listed = case.get("step", tables.some(tables.table), None)
     if listed is None:
-        return (steps.read_step(case, (), reader),)
+        return (steps.read_step(case, (), reader, launches),)
     made: list[Step] = []
 
     def read(data: Any) -> Step:
-        return steps.read_step(Table(data, steps.KEYS, case), made, reader)
+        return steps.read_step(Table(data, steps.KEYS, case), made, reader, launches)
 
     for number, data in enumerate(listed, 1):
         made.append(tables.within(f"step {number}", read, data))

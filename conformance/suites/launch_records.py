@@ -11,7 +11,7 @@ from pathlib import Path
 from conformance.binaries import cubin, limits
 from conformance.model.digest import digest
 from conformance.model.errors import UsageError
-from conformance.model.launch import DTYPES, Argument, Launch, Reply, pack, unpack
+from conformance.model.launch import DTYPES, Argument, Launch, Reply, pack, size_of, unpack
 from conformance.model.plain import from_plain, to_plain
 
 FORMAT = 1
@@ -38,12 +38,31 @@ class _Line:
 
 def key_of(data: bytes, launch: Launch) -> str:
     """All that decides what a launch computes, but the GPU. What is expected of it does not."""
-    arguments = [
-        (one.dtype, one.length, pack(one.dtype, one.values or ()), one.scalar, one.variable)
-        for one in launch.arguments
-    ]
+    arguments = list(map(_part_of_key, launch.arguments))
     settings = launch.shape, launch.shared_bytes, launch.stack_bytes, launch.seconds
     return digest(cubin.read(data).what_runs, launch.kernel, settings, arguments)[:24]
+
+
+def _part_of_key(one: Argument) -> tuple[object, ...]:
+    part = one.dtype, one.length, pack(one.dtype, one.values or ()), one.scalar, one.variable
+    # Only where they are used, so that the keys in users' files stay what they are.
+    pointers = [(pointer.at, pointer.to, pointer.offset) for pointer in one.pointers]
+    return (*part, pointers, one.indirect) if pointers or one.indirect else part
+
+
+def require_whole(reply: Reply, launch: Launch) -> None:
+    """Refuse a record that cannot be this launch's, though it has the launch's key."""
+
+    def described(shapes: list[tuple[str, int]]) -> str:
+        return ", ".join(f"{dtype}[{length}]" for dtype, length in shapes) or "nothing"
+
+    wanted = [(one.dtype, 0 if one.scalar else one.length) for one in launch.arguments]
+    held = [(one.dtype, one.length) for one in reply.computed]
+    if held != wanted and not reply.ending:
+        raise UsageError(
+            f"the launch records {reply.origin} are damaged: they hold {described(held)} for "
+            f"{launch.kernel}, which leaves {described(wanted)}"
+        )
 
 
 def beside(suite: Path) -> Records | None:
@@ -58,21 +77,30 @@ def built_in() -> Records:
 
 def load(path: Path) -> dict[str, tuple[Reply, ...]]:
     records: dict[str, tuple[Reply, ...]] = {}
+    place = str(path)
     try:
         data = limits.read_file(path)
         text = (lzma.decompress(data) if path.suffix == ".xz" else data).decode("utf-8-sig")
-        header, *lines = [json.loads(line) for line in text.splitlines() if line.strip()] or [None]
-        if not isinstance(header, dict) or header.get("type") != _KIND:
-            raise UsageError("it does not start with their header")
-        if header.get("format") != FORMAT:
-            raise UsageError(f"this release reads format {FORMAT}; install a newer one")
-        for line in (from_plain(_Line, one, strict=True) for one in lines):
-            reply = _reply(line)
+        lines = [(at, line) for at, line in enumerate(text.split("\n"), 1) if line.strip()]
+        _require_header(json.loads(lines[0][1]) if lines else None)
+        for number, written in lines[1:]:
+            place = f"{path} at line {number}"
+            line = from_plain(_Line, json.loads(written), strict=True)
+            reply = _reply(line, place)
             for key in line.keys:
                 records[key] = (*records.get(key, ()), reply)
     except (ValueError, lzma.LZMAError, UsageError) as error:
-        raise UsageError(f"cannot read the launch records {path}: {error}") from None
+        # The position that the JSON parser gives is within one line.
+        why = "it is no whole record" if isinstance(error, json.JSONDecodeError) else error
+        raise UsageError(f"cannot read the launch records {place}: {why}") from None
     return records
+
+
+def _require_header(header: object) -> None:
+    if not isinstance(header, dict) or header.get("type") != _KIND:
+        raise UsageError("it does not start with their header")
+    if header.get("format") != FORMAT:
+        raise UsageError(f"this release reads format {FORMAT}; install a newer one")
 
 
 def encoded(path: Path, fresh: Iterable[tuple[str, Reply]]) -> bytes:
@@ -98,12 +126,12 @@ def _line(reply: Reply) -> _Line:
     return _Line(**said, arguments=arguments)
 
 
-def _reply(line: _Line) -> Reply:
+def _reply(line: _Line, origin: str) -> Reply:
     computed = []
     for dtype, _, text in (argument.partition(":") for argument in line.arguments):
         data = base64.b64decode(text, validate=True)
-        if dtype not in DTYPES or len(data) % len(pack(dtype, [0])):
+        if dtype not in DTYPES or len(data) % size_of(dtype):
             raise UsageError("an argument is damaged")
         computed.append(Argument(dtype=dtype, values=tuple(unpack(dtype, data)) or None))
     said = {name: getattr(line, name) for name in ("gpu", "ending", "call", "printed")}
-    return Reply(**said, computed=tuple(computed))
+    return Reply(**said, computed=tuple(computed), origin=origin)

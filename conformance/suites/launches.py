@@ -1,4 +1,4 @@
-"""`[[case.launch]]`: a kernel to run on a GPU, and the values that it must give."""
+"""`[[case.launch]]`: a kernel to run, and the values that it must give."""
 
 import difflib
 import math
@@ -8,7 +8,15 @@ from typing import Any
 
 from conformance.model import tables
 from conformance.model.errors import UsageError, unknown
-from conformance.model.launch import Argument, Launch, Number, read_dtype, require_fit
+from conformance.model.launch import (
+    Argument,
+    Launch,
+    Number,
+    Pointer,
+    is_float,
+    read_dtype,
+    require_fit,
+)
 from conformance.model.tables import boolean, each, fields, name, number, some, text, whole
 from conformance.suites import npy
 
@@ -21,6 +29,16 @@ _USUAL_ERRORS = (
 )  # fmt: skip
 
 _read_count = whole(1, MOST_ELEMENTS)
+_pointer_fields = fields(at=whole(0), to=whole(1), offset=whole(-(2**63)))
+
+
+def _pointer(value: Any) -> Pointer:
+    given = _pointer_fields(value)
+    if "to" not in given:
+        raise UsageError("the key 'to' is missing")
+    return Pointer(**{"at": 0} | given)
+
+
 _argument_fields = fields(
     dtype=read_dtype,
     values=lambda value: value,
@@ -31,7 +49,23 @@ _argument_fields = fields(
     tolerance=number,
     scalar=boolean,
     variable=name,
+    pointers=each(_pointer),
+    indirect=boolean,
 )
+
+
+class LaunchReader:
+    """Reads a launch once, however many cases have it, and lets them share its numbers."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._read: dict[int, tuple[Any, Launch]] = {}
+
+    def __call__(self, value: Any) -> Launch:
+        # Variants and defaults hand over the very same table. It is kept, so that its id is too.
+        if id(value) not in self._read:
+            self._read[id(value)] = value, read_launch(value, self._folder)
+        return self._read[id(value)][1]
 
 
 def read_launch(value: Any, folder: Path) -> Launch:
@@ -53,7 +87,25 @@ def read_launch(value: Any, folder: Path) -> Launch:
         raise UsageError(f"block: a block has at most {_MOST_THREADS:,} threads")
     if max(launch.shape[1:3]) > _MOST_ROWS:
         raise UsageError(f"grid: its second and third sizes are at most {_MOST_ROWS:,}")
+    _require_sound_pointers(launch.arguments)
     return launch
+
+
+def _require_sound_pointers(arguments: tuple[Argument, ...]) -> None:
+    pointed_at = {pointer.to for argument in arguments for pointer in argument.pointers}
+    for place, argument in enumerate(arguments, 1):
+        where, free = f"arguments: item {place}", 0
+        if argument.indirect and place not in pointed_at:
+            raise UsageError(f"{where}: it is 'indirect', but no 'pointers' lead to it")
+        for pointer in sorted(argument.pointers, key=lambda one: one.at):
+            if pointer.to > len(arguments) or arguments[pointer.to - 1].scalar:
+                raise UsageError(f"{where}: pointers: argument {pointer.to} is no buffer")
+            if pointer.at < free or pointer.place.stop > argument.size:
+                raise UsageError(
+                    f"{where}: pointers: an address takes 8 bytes of its own, and there is no "
+                    f"room for one at byte {pointer.at} of {argument.size}"
+                )
+            free = pointer.place.stop
 
 
 def _shape(value: Any, most: int) -> int | tuple[int, ...]:
@@ -106,13 +158,12 @@ def _seeded(
     dtype: str, count: int, seed: int, bounds: tuple[Number, ...] | None
 ) -> tuple[Number, ...]:
     """Only `random()` is promised to give the same numbers in every Python."""
-    is_float = dtype.startswith("f")
-    bounds = bounds or ((-1, 1) if is_float else (0, 100))
+    bounds = bounds or ((-1, 1) if is_float(dtype) else (0, 100))
     require_fit(dtype, bounds)
     if len(bounds) != 2 or not 0 <= bounds[1] - bounds[0] < math.inf:
         raise UsageError("range: give the least and the greatest value, as in [0, 100]")
     (least, most), draw = bounds, random.Random(seed).random
-    if is_float:
+    if is_float(dtype):
         return tuple(least + (most - least) * draw() for _ in range(count))
     return tuple(least + (int(draw() * 2**53) * int(most - least + 1) >> 53) for _ in range(count))
 
@@ -127,6 +178,10 @@ def _sensible(argument: Argument) -> Argument:
         raise UsageError(f"'count' is {argument.count}, but there are {argument.length} numbers")
     if argument.scalar and (expect or argument.variable or not values):
         raise UsageError("a scalar is passed by value, so it takes no 'expect' and no 'variable'")
+    if argument.indirect and (argument.scalar or argument.variable):
+        raise UsageError("only a buffer can be 'indirect'")
+    if argument.pointers and not values:
+        raise UsageError("'pointers' are written into 'values', so give those too")
     if not 0 <= argument.tolerance < 2:
         raise UsageError("'tolerance' must be 0 or more, and below 2, which any number would meet")
     return argument

@@ -15,6 +15,7 @@ from conformance.model.tables import Table
 from conformance.suites import known_issues, launch_records, variants
 from conformance.suites.definitions import SHARED_KEYS, Definition
 from conformance.suites.inputs import InputReader
+from conformance.suites.launches import LaunchReader
 from conformance.suites.toml_file import read_toml
 
 FORMAT = 1
@@ -64,11 +65,11 @@ def _definitions(top: Table, admit: Callable[[int], None] | None) -> list[Defini
 
 
 def _cases(definitions: list[Definition], path: Path) -> list[Case]:
-    reader = InputReader(path.parent)
+    reader, launches = InputReader(path.parent), LaunchReader(path.parent)
     cases: dict[str, Case] = {}
     for definition in definitions:
         with _naming(definition.id):
-            for case in definition.cases(reader, str(path)):
+            for case in definition.cases(reader, launches, str(path)):
                 if cases.setdefault(case.id, case) is not case:
                     raise UsageError(f"id: the case id {case.id!r} is used twice")
     return list(cases.values())

@@ -17,7 +17,7 @@ from conformance.model.session import CALLS
 from conformance.model.tables import Table, each, one_of, text
 from conformance.suites import files, single
 from conformance.suites.inputs import InputReader, Setting, named_arch, read_compile
-from conformance.suites.launches import read_launch
+from conformance.suites.launches import LaunchReader
 
 KEYS = (
     "inputs", "options", "compile", "output", "expect", "observe", "launch",
@@ -49,7 +49,9 @@ def read_options(value: Any) -> dict[str, Any]:
     return options
 
 
-def read_step(given: Table, earlier: Sequence[Step], reader: InputReader) -> Step:
+def read_step(
+    given: Table, earlier: Sequence[Step], reader: InputReader, launches: LaunchReader
+) -> Step:
     typed = given.merged("options", read_options)
     typed["arch"] = given.get("linker_arch", text, typed.get("arch"))
     options = Options(**typed)
@@ -83,7 +85,7 @@ def read_step(given: Table, earlier: Sequence[Step], reader: InputReader) -> Ste
         result=expected.pop("result", "linked"),
         checks=flattened(expected),
         observes=flattened(observed),
-        launches=given.get("launch", each(lambda value: read_launch(value, reader.folder)), ()),
+        launches=given.get("launch", each(launches), ()),
         waives=given.get("waive", each(one_of("rule", RULES)), None),
     )
     _require_sense(step)

@@ -13,10 +13,9 @@ from conformance.model.recorder import Recorder, Rejected
 from conformance.model.tool import Loaded, Tool
 from conformance.worker import mappings
 
-_POISON = b"\xa5"
 _CAPABILITY_ATTRIBUTES = (75, 76)
 _STACK_LIMIT, _USUAL_STACK = 0, 1024
-_MOST_DYNAMIC_SHARED, _USUAL_DYNAMIC_SHARED = 8, 48 << 10
+_MOST_DYNAMIC_SHARED = 8
 
 
 class GpuTool(Tool):
@@ -78,16 +77,23 @@ class _Execution:
     def _launch(self, launch: Launch) -> list[bytes]:
         function = c_void_p()
         self._call("cuModuleGetFunction", byref(function), self.module, launch.kernel.encode())
-        places = [self._place(argument) for argument in launch.arguments]
-        passed = [p for p, one in zip(places, launch.arguments, strict=True) if not one.variable]
+        addresses = [self._allocate(argument) for argument in launch.arguments]
+        passed: list[c_uint64 | ctypes.Array[ctypes.c_char]] = []
+        for argument, address in zip(launch.arguments, addresses, strict=True):
+            data = _contents(argument, addresses)
+            if data and not argument.scalar:
+                self._call("cuMemcpyHtoD_v2", address, data, c_size_t(len(data)))
+            if argument.is_passed:
+                by_value = argument.scalar
+                passed.append(ctypes.create_string_buffer(data, len(data)) if by_value else address)
         self._require_parameters(function, launch.kernel, list(map(ctypes.sizeof, passed)))
-        if launch.shared_bytes > _USUAL_DYNAMIC_SHARED:
+        if launch.shared_bytes:  # the usual limit of 48 KiB counts static shared memory too
             self._call("cuFuncSetAttribute", function, _MOST_DYNAMIC_SHARED, launch.shared_bytes)
         parameters = (c_void_p * len(passed))(*map(ctypes.addressof, passed))
         shape = (*launch.shape, launch.shared_bytes)
         self._call("cuLaunchKernel", function, *shape, None, parameters, None)
         self._call("cuCtxSynchronize")
-        return list(map(self._read_back, launch.arguments, places))
+        return list(map(self._read_back, launch.arguments, addresses))
 
     def _require_parameters(self, function: c_void_p, kernel: str, sizes: list[int]) -> None:
         """The driver would read past a short argument, and the linker would get the blame."""
@@ -101,34 +107,35 @@ class _Execution:
                     f"and the launch gives {given}"
                 )
 
-    def _place(self, argument: Argument) -> "c_uint64 | ctypes.Array[ctypes.c_char]":
-        """A scalar's bytes, or the device address of a buffer or variable."""
-        data = pack(argument.dtype, argument.values or ())
-        if argument.scalar:
-            return ctypes.create_string_buffer(data, len(data))
+    def _allocate(self, argument: Argument) -> c_uint64:
+        """The device address of a buffer or variable. A scalar has none."""
         address = c_uint64()
         if argument.variable:
             name = argument.variable.encode()
             self._call("cuModuleGetGlobal_v2", byref(address), None, self.module, name)
-        else:
-            data = data.ljust(_size(argument), _POISON)
-            self._call("cuMemAlloc_v2", byref(address), c_size_t(len(data)))
+        elif not argument.scalar:
+            self._call("cuMemAlloc_v2", byref(address), c_size_t(argument.size))
             self.allocations.append(address)
-        if data:
-            self._call("cuMemcpyHtoD_v2", address, data, c_size_t(len(data)))
         return address
 
-    def _read_back(self, argument: Argument, place: object) -> bytes:
+    def _read_back(self, argument: Argument, address: c_uint64) -> bytes:
         if argument.scalar:
             return b""
-        buffer = ctypes.create_string_buffer(_size(argument))
-        self._call("cuMemcpyDtoH_v2", buffer, place, c_size_t(len(buffer)))
-        return buffer.raw
+        buffer = ctypes.create_string_buffer(argument.size)
+        self._call("cuMemcpyDtoH_v2", buffer, address, c_size_t(len(buffer)))
+        data = bytearray(buffer.raw)
+        given = argument.before() if argument.pointers else b""
+        for pointer in argument.pointers:  # an address differs from launch to launch
+            data[pointer.place] = given[pointer.place]
+        return bytes(data)
 
     def _call(self, symbol: str, *arguments: object) -> None:
         with self.recorder.call(symbol.removesuffix("_v2")):
             self.driver.call(symbol, *arguments)
 
 
-def _size(argument: Argument) -> int:
-    return argument.length * len(pack(argument.dtype, [0]))
+def _contents(argument: Argument, addresses: list[c_uint64]) -> bytes:
+    data = bytearray(argument.before())
+    for pointer in argument.pointers:
+        data[pointer.place] = pack("u64", [addresses[pointer.to - 1].value + pointer.offset])
+    return bytes(data)

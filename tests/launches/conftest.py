@@ -3,6 +3,7 @@
 import pytest
 
 from conformance.engine import matrix, runner, targets
+from conformance.model.conditions import Conditions
 from conformance.model.launch import pack
 from conformance.model.library import Library
 from conformance.model.observation import Observation, StepResult
@@ -20,11 +21,11 @@ extern "C" __global__ void recurses(int *out) { *out = depth(out, *out); }
 def run_launch(tmp_path):
     """Links the kernels for real, with this launch in their suite."""
 
-    def run(launch, kernels=KERNELS, toolkit="13.5"):
+    def run(launch, kernels=KERNELS, toolkit="13.5", **conditions):
         (tmp_path / "k.cu").write_text(kernels)
         suite = tmp_path / "suite.toml"
         suite.write_text(f'[[case]]\nid = "a"\ninputs = "k.cu"\nlaunch = [{{ {launch} }}]')
-        choice = targets.Choice(toolkits=[toolkit])
+        choice = targets.Choice(toolkits=[toolkit], conditions=Conditions(**conditions))
         (cell,) = matrix.expand(reader.load(suite).cases, targets.expand(choice))
         return runner.run(cell)
 
@@ -35,7 +36,7 @@ def run_launch(tmp_path):
 def scripted_gpu(monkeypatch):
     """`answer` gives a launch's first buffer, an error's name, an exception, or all of a reply."""
 
-    def install(answer):
+    def install(answer, arch="sm_90", cuda="13.0"):
         asked = []
 
         def launch(cubin, launch, conditions, seconds):
@@ -51,7 +52,7 @@ def scripted_gpu(monkeypatch):
                 return Observation(result=StepResult.REJECTED, call="cuCtxSynchronize", code=given)
             return Observation(buffers=[pack("i32", given)])
 
-        found = gpu.Gpu("a script", "sm_90", "13.0", Library("", "0", ""))
+        found = gpu.Gpu("a script", arch, cuda, Library("", "0", ""))
         monkeypatch.setattr(gpu, "_probe", lambda: found)
         monkeypatch.setattr(gpu, "launch", launch)
         return asked

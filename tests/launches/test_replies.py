@@ -46,8 +46,8 @@ def test_a_launch_that_met_an_error_can_be_tried_again(run_launch, scripted_gpu)
     scripted_gpu(lambda launch: HarnessError("OUT_OF_MEMORY"))
     finished = run_launch(SEVEN)
     scripted_gpu(lambda launch: [7])
-    assert execution.can_execute(finished.result)
-    assert execution.execute(finished.result, finished.artifacts.get, {}).outcome == "pass"
+    assert execution.can_execute(finished.result, finished.artifacts.get)
+    assert execution.execute(finished.result, finished.artifacts.get, {}, {}).outcome == "pass"
 
 
 @pytest.mark.parametrize(("extra", "seconds"), [("", 5), (", seconds = 30", 30)])

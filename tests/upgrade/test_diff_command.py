@@ -29,7 +29,7 @@ def runs(tmp_path):
     [
         (lambda lines: lines[:2], "cut short after 1 of 2 cells"),
         (lambda lines: [lines[0], "{oops\n", *lines[2:]], "damaged at line 2"),
-        (lambda lines: [lines[0].replace('"format": 2', '"format": 99')], "has format 99"),
+        (lambda lines: [lines[0].replace('"format": 3', '"format": 99')], "has format 99"),
         (lambda lines: [line.replace('"case": "', '"case": "x') for line in lines], "share no"),
     ],
 )

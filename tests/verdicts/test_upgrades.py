@@ -91,7 +91,7 @@ def test_skipped_launches_qualify_the_headline_in_every_output(upgrade, cli, tmp
     status, summary, _ = upgrade(None, "12.9", "13.5")
     if summary["reach"]["launched"]:
         pytest.skip("this host has a GPU")
-    words = "the kernels of 2 cells were not launched"
+    words = "the values of 2 cells were not checked"
     assert (status, summary["complete"]) == (0, False)
     assert summary["verdict"].startswith("Safe only as far as checked")
     assert words in summary["verdict"] and words in (tmp_path / "out/summary.md").read_text()

@@ -168,7 +168,7 @@ def _described_reach(reach: Reach) -> dict[str, Any]:
         }
         for lack, words in reach.shortfalls().items()
     ]
-    return {"done": reach.done, "lacks": lacks}
+    return {"done": reach.done, "emulation": reach.about_emulation, "lacks": lacks}
 
 
 def _plotted(result: Result, detail: dict[str, Any]) -> list[float | None]:

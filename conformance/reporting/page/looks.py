@@ -38,5 +38,6 @@ GRADES = {
 VALUES = {
     Evidence.LAUNCHED: Look("values", "launched", "●", "info"),
     Evidence.RECORDED: Look("values", "recorded", "◐", "info"),
+    Evidence.EMULATED: Look("values", "emulated", "◍", "info"),
     Evidence.UNCHECKED: Look("values", "unchecked", "◌", "none"),
 }

@@ -42,6 +42,7 @@ def _launch(launch: Launch, done: Launched | None, read: Callable[[str], bytes])
         "gpu": reply.gpu,
         "ending": reply.ending,
         "steady": reply.steady,
+        "unwritten": reply.unwritten,
         "outputs": outputs,
     }
 
@@ -55,7 +56,7 @@ def _outputs(
         expect = unpack(dtype, pack(dtype, argument.expect or ()))
         if not got or (not expect and pack(dtype, got) == pack(dtype, argument.values or ())):
             continue
-        wrong = list(islice(_wrong_places(argument, got), _MOST_ELEMENTS + 1))
+        wrong = list(islice(_wrong_places(argument, after), _MOST_ELEMENTS + 1))
         first = range(min(len(got), _FIRST_RIGHT if expect else _MOST_ELEMENTS))
         inputs = argument.values or ()
         yield {
@@ -74,10 +75,11 @@ def _outputs(
         }
 
 
-def _wrong_places(argument: Argument, got: tuple[Number, ...]) -> Iterator[int]:
-    if argument.expect and first_difference(argument, argument.expect, got):
+def _wrong_places(argument: Argument, after: Argument) -> Iterator[int]:
+    got, margins = after.values or (), after.margins
+    if argument.expect and first_difference(argument, argument.expect, got, margins):
         for at, (wanted, computed) in enumerate(zip(argument.expect, got, strict=False)):
-            if first_difference(argument, [wanted], [computed]):
+            if first_difference(argument, [wanted], [computed], margins and [margins[at]]):
                 yield at
 
 

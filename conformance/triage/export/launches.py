@@ -7,10 +7,8 @@ from conformance.checks.outputs import named
 from conformance.engine import launching
 from conformance.engine.runner import Finished
 from conformance.model.case import Case
-from conformance.model.launch import DTYPES, Argument, pack
+from conformance.model.launch import DTYPES, Argument, Pointer, pack
 from conformance.suites.file_set import Files
-
-_UNWRITTEN = b"\xa5"
 
 
 @dataclass(frozen=True)
@@ -21,6 +19,8 @@ class PlannedArgument:
     tolerance: float
     scalar: bool
     variable: str
+    indirect: bool
+    pointers: tuple[Pointer, ...]
 
 
 @dataclass(frozen=True)
@@ -66,15 +66,14 @@ def planned_launches(case: Case, finished: Finished, files: Files) -> list[Plann
 
 def _planned(argument: Argument, name: str, files: Files) -> PlannedArgument:
     dtype = argument.dtype
-    before = pack(dtype, argument.values or ())
-    if not argument.variable:  # a variable keeps its initial value
-        before = before.ljust(argument.length * len(pack(dtype, [0])), _UNWRITTEN)
     after = pack(dtype, argument.expect or ())
     return PlannedArgument(
         format=DTYPES[dtype],
-        before=files.add("inputs", f"{name}.{dtype}", before),
+        before=files.add("inputs", f"{name}.{dtype}", argument.before()),
         after=files.add("inputs", f"{name}-right.{dtype}", after) if after else "",
         tolerance=argument.tolerance,
         scalar=argument.scalar,
         variable=argument.variable or "",
+        indirect=argument.indirect,
+        pointers=argument.pointers,
     )

@@ -1,7 +1,7 @@
 // What the verdict rests on, and what it does not cover.
 
 function showReach() {
-  const { done, lacks } = index.reach;
+  const { done, emulation, lacks } = index.reach;
   const figure = ([name, count]) =>
     el("span", { class: count ? "" : "muted" }, el("strong", {}, number(count)), ` ${name}`);
   const lack = ({ summary, gaps }) =>
@@ -17,6 +17,7 @@ function showReach() {
         );
   const lines = facts([
     ["Cells checked", el("p", { class: "figures" }, entries(done).map(figure))],
+    ["Emulation", emulation],
     ["Not covered", lacks.map(lack)],
   ]);
   fill(byId("reach"), el("div", { class: "card" }, lines)).hidden = false;

@@ -6,6 +6,7 @@ const [GIVEN, EXPECTED, COMPUTED] = [0, 1, 2];
 const SOURCES = {
   launched: (gpu) => `launched on ${gpu}`,
   recorded: (gpu) => `not launched in this run: the same machine code gave this on ${gpu}`,
+  emulated: (gpu) => `not launched on a GPU: the machine code for ${gpu} was emulated on the CPU`,
 };
 
 /** How many elements are wrong; or, where nothing is expected, differ between the two sides. */
@@ -63,6 +64,7 @@ function launchSection(launch, at, sides) {
       ["values", source],
       ["ended with", ending],
       ["must end with", launch.mustEnd],
+      ["depends on", launch.unwritten && "a register or memory that nothing wrote"],
       ["again", launch.steady === false && "a second launch gave other values"],
     ]),
     launch.outputs === null && muted("The run folder lacks the arrays of this launch."),
