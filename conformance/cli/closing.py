@@ -1,11 +1,10 @@
 """The end of every command that leaves a run folder: reports, a short table, an exit status."""
 
-from collections.abc import Sequence
-
 from conformance.binaries.names import demangle_text
 from conformance.cli.output import STATUS_COLOURS, emit, say, table
 from conformance.model.text import counted, one_line
 from conformance.reporting.reports import write_reports
+from conformance.runs.requirements import USUAL, Requirements
 from conformance.runs.run_folder import Run
 from conformance.runs.tally import COLUMNS, Tally
 
@@ -13,8 +12,8 @@ _MOST_GROUPS = 10
 _MOST_GAPS = 3
 
 
-def close(run: Run, as_json: bool, required: Sequence[str] = ()) -> int:
-    tally = write_reports(run, required)
+def close(run: Run, as_json: bool, requirements: Requirements = USUAL) -> int:
+    tally = write_reports(run, requirements)
     status, sentence = tally.verdict(run.shortfall)
     if run.header.shard:
         index, count = run.header.shard

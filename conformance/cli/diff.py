@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from conformance.cli.flags import AsJson, Overwrite
-from conformance.cli.requirements import Require, checked
+from conformance.cli.requirements import GapFlags
 from conformance.model.errors import UsageError
 
 MaxGrowth = Annotated[
@@ -25,9 +25,9 @@ MaxGrowth = Annotated[
 def diff(
     old: Annotated[Path, Argument(metavar="OLD_RUN", show_default=False)],
     new: Annotated[Path, Argument(metavar="NEW_RUN", show_default=False)],
+    gaps: GapFlags,
     max_growth: MaxGrowth = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Also write reports here.")] = None,
-    require: Require = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
@@ -42,10 +42,10 @@ def diff(
     limits = parse_limits(max_growth or ())
     if any(limit.name == TIME for limit in limits):
         raise UsageError("two runs hold no times that can be compared; `upgrade` measures them")
-    required = checked(require or (), launches_here=False)
+    requirements = gaps.requirements(launches_here=False)
     if out:
         folder.require_writable(out, overwrite)
     built_in = faults.built_in()
     joined = join(run_folder.read(old), run_folder.read(new), built_in)
     joined.notes.append("Times were not compared; `conformance upgrade` measures them.")
-    raise typer.Exit(conclude(compare(joined, limits, required=required), out, as_json))
+    raise typer.Exit(conclude(compare(joined, limits, requirements=requirements), out, as_json))

@@ -84,7 +84,7 @@ def _check_output_file(path: Path, inputs: list[Path], cells: "list[Cell]") -> N
         raise UsageError(f"-o takes one target's output, and there are {len(cells)}; use --out DIR")
     if path.exists() and any(path.samefile(given) for given in inputs):
         raise UsageError(f"-o would overwrite the input {path}")
-    made, named = cells[0].case.steps[0].output, path.suffix[1:]
+    made, named = cells[0].case.steps[0].output, path.suffix[1:].lower()
     if named in (Kind.CUBIN, Kind.PTX, Kind.LTOIR) and named != made:
         raise UsageError(f"{path} would hold {made}; pass --output {named}, or name another file")
     if path.is_dir() or not path.parent.is_dir():

@@ -1,36 +1,41 @@
-"""`--require`: gaps in what was checked that end a command with exit status 2."""
+"""`--require` and `--allow`: which gaps in what was checked end a command with exit status 2."""
 
-from collections.abc import Sequence
-from typing import Annotated
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from conformance.model.errors import UsageError, unknown
+from conformance.model.errors import UsageError
 
-Require = Annotated[
-    list[str] | None,
-    Option(
-        metavar="NAME",
-        help="Exit 2 unless this was checked: `gpu` (launched now), `values` (launched or "
-        "recorded), `compile`, `run`, `pass`, `measure`, `screen`, `all` of those six, or a "
-        "backend. Repeatable.",
-    ),
-]
-_OTHER_SPELLINGS = {
-    **dict.fromkeys(("launch", "launches", "launched"), "values"),
-    **dict.fromkeys(("compiled", "compiler", "compilers"), "compile"),
-}
+if TYPE_CHECKING:
+    from conformance.runs.requirements import Requirements
 
 
-def checked(names: Sequence[str], launches_here: bool = True) -> list[str]:
-    from conformance.backends import registry
-    from conformance.runs.reach import Lack
-    from conformance.worker.gpu import find_gpu
+@dataclass
+class GapFlags:
+    require: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="Exit 2 unless this was checked: `gpu` (launched now), `values` (launched, "
+            "recorded or emulated), `compile`, `run`, `pass`, `measure`, `screen`, `all` of those "
+            "six, or a backend. Repeatable.",
+        ),
+    ] = None
+    allow: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="Accept this gap: `values` (a changed kernel of yours is unchecked), `run` (an "
+            "architecture is dropped), or another that `--require all` forbids. Repeatable.",
+        ),
+    ] = None
 
-    required = [_OTHER_SPELLINGS.get(name, name) for name in names]
-    for name in required:
-        if name not in ("gpu", "all", *Lack) and name not in registry.names():
-            raise unknown("requirement", name, ["gpu", "all", *map(str, Lack), *registry.names()])
-    if "gpu" in required and launches_here and not find_gpu():
-        raise UsageError("a GPU is required, but there is no driver, or it sees no GPU")
-    return required
+    def requirements(self, launches_here: bool = True) -> "Requirements":
+        from conformance.runs.requirements import GPU, Requirements
+        from conformance.worker.gpu import find_gpu
+
+        wanted = Requirements.parse(self.require or (), self.allow or ())
+        if GPU in wanted.required and launches_here and not find_gpu():
+            raise UsageError("a GPU is required, but there is no driver, or it sees no GPU")
+        return wanted

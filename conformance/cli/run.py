@@ -9,7 +9,7 @@ from typer import Option
 
 from conformance.cli.flags import AsJson, CaseFlags, Overwrite, TargetFlags, Workers
 from conformance.cli.output import emit, progress, say
-from conformance.cli.requirements import Require, checked
+from conformance.cli.requirements import GapFlags
 from conformance.model.errors import UsageError
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 def run(
     cases: CaseFlags,
     targets: TargetFlags,
+    gaps: GapFlags,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The run folder. [default: a new one in reports/]")
     ] = None,
@@ -31,18 +32,17 @@ def run(
     shard: Annotated[str | None, Option(metavar="I/N", help="Run only part I of N.")] = None,
     resume: Annotated[bool, Option("--resume", help="Finish the run in --out.")] = False,
     overwrite: Overwrite = False,
-    require: Require = None,
     as_json: AsJson = False,
 ) -> None:
     """Run the built-in cases, or your suites, on every backend unless some are named."""
     from conformance.backends import registry
     from conformance.cli.closing import close
-    from conformance.engine import campaign
+    from conformance.engine import campaign, matrix
     from conformance.runs.run_writer import new_folder_name
 
     if resume and (overwrite or not out):
         raise UsageError("--resume takes the --out of the run to finish, and no --overwrite")
-    required = checked(require or ())
+    requirements = gaps.requirements()
     settings = campaign.Settings(
         out=out or new_folder_name(),
         workers=workers,
@@ -53,7 +53,9 @@ def run(
     )
     choice = targets.choice([*registry.BUILT_IN])
     prepared = campaign.prepare(cases.select(campaign.size_check(choice)), choice, settings)
-    raise typer.Exit(close(_carry_out(prepared, as_json), as_json, required))
+    if note := matrix.unmoved_note(prepared.plan.cells):
+        say(f"warning: {note}", err=True)
+    raise typer.Exit(close(_carry_out(prepared, as_json), as_json, requirements))
 
 
 def _carry_out(prepared: "Campaign", emit_results: bool) -> "Run":

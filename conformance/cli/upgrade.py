@@ -10,7 +10,7 @@ from typer import Argument, Option
 from conformance.cli.diff import MaxGrowth
 from conformance.cli.flags import AsJson, CaseFlags, Overwrite, TargetFlags, Workers
 from conformance.cli.output import emit, progress
-from conformance.cli.requirements import Require, checked
+from conformance.cli.requirements import GapFlags
 from conformance.model.errors import HarnessError, UsageError
 
 if TYPE_CHECKING:
@@ -23,12 +23,12 @@ def upgrade(
     new: Annotated[str, Argument(metavar="NEW", show_default=False)],
     cases: CaseFlags,
     targets: TargetFlags,
+    gaps: GapFlags,
     max_growth: MaxGrowth = None,
     out: Annotated[
         Path | None,
         Option(metavar="DIR", help="For both runs and the reports. [default: new, in reports/]"),
     ] = None,
-    require: Require = None,
     timing: Annotated[bool, Option(help="After the verdict, compare the links' times.")] = True,
     workers: Workers = None,
     overwrite: Overwrite = False,
@@ -53,7 +53,7 @@ def upgrade(
     limits_time = any(limit.name == TIME for limit in limits)
     if limits_time and not timing:
         raise UsageError("--max-growth time=... needs the timing that --no-timing turns off")
-    required = checked(require or ())
+    required = gaps.requirements()
     out = out or new_folder_name("upgrade")
     folder.require_writable(out, overwrite)
     choices = sides.choose(old, new, targets.choice(default_backends=()))

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from conformance.compare.changes import Change, Difference
 from conformance.compare.pairing import Pair
 from conformance.compare.snapshots import Snapshot
+from conformance.model.case import CAPTURED
 from conformance.model.failure import DEATHS
 from conformance.model.launch import Evidence
 from conformance.model.result import Outcome
 from conformance.runs.reach import Lack, Reach
 
-_LEFT_OUT_OF_CAPTURE = "captured/not-recorded/"
+_LEFT_OUT_OF_CAPTURE = f"{CAPTURED}not-recorded/"
 _DRIVER_TWIN = "/driver"
 """Ends the id of a case that repeats another on the driver's linker, as `capture` writes it."""
 
@@ -48,6 +49,7 @@ def _links_on_neither_side(pair: Pair) -> bool:
 
 def account_for(pair: Pair, reach: Reach) -> None:
     old, new, case = pair.old, pair.new, pair.row.case
+    reach.allowances[case] = new.allowed if new else {}
     if not (new and new.outcome.is_verdict):
         cell = new or old
         assert cell
@@ -81,20 +83,9 @@ def account_for(pair: Pair, reach: Reach) -> None:
         reach.miss(Lack.COMPILE, f"both sides took them from CUDA {new.compiler}", case)
     elif new.is_users and new.prebuilt and old.linker != new.linker:
         reach.miss(Lack.COMPILE, "they are given as PTX or binaries, not as sources", case)
+    reach.backends.add(pair.backend)
+    reach.emulated_archs |= new.emulated_archs
+    if new.evidence:
+        reach.note_evidence(new.evidence, new.arch, new.is_users)
     if new.evidence == Evidence.UNCHECKED:
         reach.miss(Lack.VALUES, new.why_unchecked, case)
-    elif new.evidence:
-        reach.done[str(new.evidence)] += 1
-
-
-def unmet(required: Sequence[str], pairs: Sequence[Pair], reach: Reach) -> Iterator[str]:
-    """`required` holds what `--require` names: `all`, `gpu`, kinds of gap, and backends."""
-    asked = set(required) | ({Lack.VALUES} if "gpu" in required else set())
-    for lack, words in reach.shortfalls().items():
-        if asked & {lack, "all"}:
-            yield f"{words}, which --require forbids"
-    if "gpu" in asked and reach.done["recorded"]:
-        yield "a GPU is required, but some values come from launch records"
-    busy = {pair.backend for pair in pairs if pair.judged_twice}
-    for backend in sorted(asked - {"all", "gpu", *Lack} - busy):
-        yield f"the backend {backend} is required, but did not run on both sides"

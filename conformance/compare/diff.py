@@ -16,6 +16,7 @@ from conformance.model.grade import gravity
 from conformance.model.known import KnownIssue
 from conformance.runs.places import Column
 from conformance.runs.reach import Lack, Reach
+from conformance.runs.requirements import USUAL, Requirements
 from conformance.runs.run_folder import Run
 
 _NO_ARTIFACTS = "artifacts that are missing or damaged"
@@ -56,7 +57,7 @@ def compare(
     joined: Joined,
     limits: Sequence[Limit] = (),
     timings: Mapping[Pair, Timing] = {},
-    required: Sequence[str] = (),
+    requirements: Requirements = USUAL,
 ) -> Comparison:
     reach, outputs = Reach(), []
     found = list(coverage.unanswered(joined.pairs))
@@ -89,7 +90,7 @@ def compare(
         reach.miss(Lack.RUN, "it is about none of the chosen backends", case)
         if not coverage.is_stood_in_for(case, judged):
             doubts.append(f"{case} is about none of the chosen backends")
-    doubts += coverage.unmet(required, joined.pairs, reach)
+    doubts += requirements.unmet(reach)
     return Comparison(
         joined.old, joined.new, joined.columns, [*joined.pairs], findings, outputs,
         list(timings.items()), [*joined.notes], reach, doubts,

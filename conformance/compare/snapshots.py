@@ -47,6 +47,9 @@ class Snapshot:
     format: int
     unjudged: tuple[Failure, ...]
     """Rules that it breaks, though format 1 did not know them."""
+    allowed: dict[str, str] = field(compare=False)
+    arch: str
+    emulated_archs: frozenset[str]
     platform: str
     linker: str
     compiler: str
@@ -135,6 +138,9 @@ def _snapshot(result: Result, by_chance: list[KnownIssue]) -> Snapshot:
         is_lack_of_the_host=not result.unmet and not result.inexpressible,
         format=result.format,
         unjudged=tuple(_broken_rules(result)) if result.format == 1 else (),
+        allowed=result.allowed,
+        arch=result.arch,
+        emulated_archs=frozenset(reach.emulated_archs(result)),
         platform=result.platform,
         linker=result.versions.get("nvjitlink", result.toolkit),
         compiler=result.versions.get("producer", result.producer),

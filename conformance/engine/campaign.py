@@ -8,6 +8,7 @@ from typing import Any
 from conformance.cases import faults
 from conformance.engine import matrix, prefetch, scheduler, targets
 from conformance.engine.matrix import Cell, Plan
+from conformance.model.case import Step
 from conformance.model.digest import digest
 from conformance.model.errors import UsageError
 from conformance.model.library import Library
@@ -100,6 +101,7 @@ def prepare(suite: Suite, choice: targets.Choice, settings: Settings) -> Campaig
     cells = matrix.shard(everything, *settings.shard) if settings.shard else everything
     header = header_for(cells, prefetch.fetch_for(cells))
     header.plan = _fingerprint(everything)
+    header.records = _records_digest(everything)
     header.shard = list(settings.shard) if settings.shard else None
     header.known_issues = [i for i in suite.known_issues if not faults.is_built_in(i)]
     header.suites = list(suite.files)
@@ -144,9 +146,26 @@ def _first_line(path: Path) -> bytes:
 
 def _fingerprint(cells: Sequence[Cell]) -> str:
     """Free of this host's paths, so that shards from several machines agree on it."""
-    cases = [replace(case, suite=None, records=None) for case in matrix.distinct_cases(cells)]
+    distinct = matrix.distinct_cases(cells)
+    # Variants share their launches, whose arrays can be large.
+    shared = {id(one): one for case in distinct for step in case.steps for one in step.launches}
+    digests = {place: digest(launch) for place, launch in shared.items()}
+
+    def hashed(step: Step) -> Step:
+        return step.but(launches=[digests[id(one)] for one in step.launches])
+
+    cases = [
+        replace(case, suite=None, records=None, steps=tuple(map(hashed, case.steps)))
+        for case in distinct
+    ]
     chosen = {id(cell.target): cell.target for cell in cells}.values()
     return digest(cases, [(t.label, t.arch, t.conditions, t.versions) for t in chosen])
+
+
+def _records_digest(cells: Sequence[Cell]) -> str:
+    files = {id(cell.case.records): cell.case.records or {} for cell in cells}.values()
+    held = (item for records in files for item in sorted(records.items()))
+    return digest([(key, [replace(one, origin="") for one in replies]) for key, replies in held])
 
 
 def _require_same_plan(earlier: Run, header: Header) -> None:
@@ -155,6 +174,8 @@ def _require_same_plan(earlier: Run, header: Header) -> None:
 
     before = earlier.header
     compared = {
+        "rules of this program": (before.rules, header.rules),
+        "launch records": (before.records, header.records),
         "cases, inputs, targets or conditions": (before.plan, header.plan),
         "shards": (before.shard, header.shard),
         "libraries": (builds(before), builds(header)),
@@ -165,5 +186,5 @@ def _require_same_plan(earlier: Run, header: Header) -> None:
         if old != new:
             raise UsageError(
                 f"cannot resume {earlier.folder}: the {what} differ from those it began with; "
-                "repeat the first command, or choose another --out"
+                "repeat the first command, start again with --overwrite, or choose another --out"
             )

@@ -9,6 +9,7 @@ from conformance.binaries.cubin import Cubin
 from conformance.checks.outputs import the_one_named
 from conformance.checks.values import judge_launch
 from conformance.engine import launching
+from conformance.engine.matrix import Cell
 from conformance.model.arch import runs_on
 from conformance.model.conditions import Conditions
 from conformance.model.digest import digest
@@ -74,8 +75,8 @@ def first_answer(launchers: Sequence[Launcher], task: Task) -> Launched:
     raise Unsupported("; ".join(reasons))
 
 
-def in_order_of_trust(conditions: Conditions, own: Records | None) -> list[Launcher]:
-    return [OnGpu(conditions), FromRecords(conditions, own or {})]
+def in_order_of_trust(cell: Cell) -> list[Launcher]:
+    return [OnGpu(cell.conditions), FromRecords(cell.conditions, cell.case.records or {})]
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,14 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from conformance.engine import retargeting
 from conformance.engine.targets import Target, unmet
 from conformance.model.arch import DEFAULT_ARCH, NATIVE
-from conformance.model.case import Case, Step
+from conformance.model.case import CAPTURED, Case, Step
 from conformance.model.conditions import Conditions
 from conformance.model.errors import UsageError
 from conformance.model.known import KnownIssue
+from conformance.model.text import counted
 from conformance.worker.gpu import find_gpu
 
 MOST_CELLS = 2_000_000
@@ -87,6 +89,11 @@ def expand(cases: Sequence[Case], targets: Sequence[Target]) -> list[Cell]:
     """Target by target, so that few toolkit servers are alive at a time."""
     require_within_limit(len(cases), len(targets))
     first_arch = targets[0].arch if targets else None
+    if named := {target.arch for target in targets if target.arch_was_named}:
+        cases = [
+            retargeting.movable(one) if one.id.startswith(CAPTURED) and named != {one.arch} else one
+            for one in cases
+        ]
     return [
         Cell(case, target)
         for target in targets
@@ -107,6 +114,18 @@ def shard(cells: Sequence[Cell], index: int, count: int) -> list[Cell]:
 
 def _stable_hash(text: str) -> int:
     return int.from_bytes(hashlib.sha256(text.encode(errors="replace")).digest()[:8])
+
+
+def unmoved_note(cells: Sequence[Cell]) -> str | None:
+    """Says so if `--arch` names architectures that some of a user's cases do not take."""
+    named = {cell.target.arch for cell in cells if cell.target.arch_was_named}
+    own = (cell.case for cell in cells if named and cell.case.suite and cell.arch not in named)
+    if ids := list(dict.fromkeys(case.id for case in own)):
+        return (
+            f"--arch does not move {counted(len(ids), 'case')} with an 'arch' stated: {ids[0]}"
+            + ", ..." * bool(ids[1:])
+        )
+    return None
 
 
 def distinct_cases(cells: Iterable[Cell]) -> list[Case]:

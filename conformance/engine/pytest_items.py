@@ -8,17 +8,17 @@ from typing import Any
 
 import pytest
 
-from conformance.backends import registry
 from conformance.binaries.names import demangle_text
 from conformance.cases import selection
 from conformance.engine import matrix, prefetch, runner, targets
 from conformance.engine.matrix import Cell, Plan
-from conformance.model.errors import ConformanceError, UsageError, unknown
+from conformance.model.errors import ConformanceError, UsageError
 from conformance.model.launch import Evidence
 from conformance.model.result import Outcome, Result
 from conformance.model.text import counted, printable
+from conformance.runs.requirements import Requirements
 from conformance.runs.run_writer import record_of
-from conformance.runs.tally import column_of, describe
+from conformance.runs.tally import Tally, column_of, describe
 
 PLAN = pytest.StashKey[Plan]()
 WORKER_PLAN = "conformance_plan"
@@ -38,13 +38,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         group.addoption(
             f"--conformance-{flag}", action="append", help=f"as --{flag} of `conformance run`"
         )
-    group.addoption(
-        "--conformance-require",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="fail where this backend cannot run, or a kernel has no `gpu` or no checked `values`",
-    )
+    for flag in ("require", "allow"):
+        group.addoption(
+            f"--conformance-{flag}",
+            action="append",
+            default=[],
+            metavar="NAME",
+            help=f"as --{flag} of `conformance run`; a test with a forbidden gap fails",
+        )
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -88,7 +89,7 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
     passed = terminalreporter.stats.get("passed", ())
     if count := sum(_UNCHECKED in map(tuple, report.user_properties) for report in passed):
         terminalreporter.write_line(
-            f"conformance: {counted(count, 'test')} passed with kernels that were not launched; "
+            f"conformance: {counted(count, 'test')} passed with values that were not checked; "
             "--conformance-require=values fails them",
             yellow=True,
         )
@@ -103,17 +104,17 @@ class _SuiteFile(pytest.File):
         }
         try:
             suite, choice = selection.gather([self.path]), targets.Choice(**given)
-            for name in self.config.getoption("conformance_require"):
-                if name in (choices := ["gpu", "values", *choice.backends]):
-                    continue
-                if name in registry.names():
-                    raise UsageError(f"{name} is required; add --conformance-backend={name}")
-                raise unknown("requirement", name, choices)
+            for name in sorted(_requirements(self.config).backends - {*choice.backends}):
+                raise UsageError(f"{name} is required; add --conformance-backend={name}")
             cells = matrix.expand(suite.cases, targets.expand(choice))
             prefetch.fetch_for(cells)
         except ConformanceError as error:
             raise self.CollectError(printable(str(error))) from None
         return _items(self, Plan(cells, suite.known_issues))
+
+
+def _requirements(config: pytest.Config) -> Requirements:
+    return Requirements.parse(*map(config.getoption, ("conformance_require", "conformance_allow")))
 
 
 def _items(parent: pytest.Collector, plan: Plan) -> Iterator["_CellItem"]:
@@ -143,19 +144,15 @@ class _CellItem(pytest.Item):
 
     def _lack(self, result: Result) -> str | None:
         """What was asked for by name and did not happen, so that no skip or pass may hide it."""
-        cell, required = self.cell, self.config.getoption("conformance_require")
-        if result.outcome != Outcome.UNSUPPORTED:
-            if "gpu" in required and result.launchable_steps and not result.executed:
-                return "a GPU is required, but none ran the kernels"
-            if "values" in required and result.evidence == Evidence.UNCHECKED:
-                return "values are required, but there is no GPU for the kernels, and no record"
-            return None
-        if cell.case.arch and any(failure.code == "ARCH" for failure in result.failures):
-            return f"the case is for {cell.arch}, but {result.reason}"
-        is_the_cases_own = cell.gap() and not cell.target.gap
-        if result.backend in required and not is_the_cases_own:
-            return f"the backend {result.backend} is required, but did not run: {result.reason}"
-        return None
+        reach, target = Tally.of([result]).reach, self.cell.target
+        if result.outcome == Outcome.UNSUPPORTED:
+            # As in a run, a case that a backend cannot try counts only if the others are alike.
+            if any(one.target is target and not one.gap() for one in self.plan.cells):
+                reach.backends.add(target.backend)
+            else:
+                reach.idle_backends[target.backend] = result.reason
+        unmet = list(_requirements(self.config).unmet(reach, [target.backend]))
+        return "\n".join([*unmet, *map(str, reach.gaps)]) if unmet else None
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name

@@ -1,7 +1,7 @@
 """Run one cell. Every command comes through here."""
 
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
@@ -51,14 +51,39 @@ class Finished:
 
 def run(cell: Cell, known_issues: Iterable[KnownIssue] = ()) -> Finished:
     """Whatever goes wrong ends up in the result."""
-    finished = Finished(unfinished(cell, Outcome.PASS))
-    try:
+    return launch(cell, link(cell), known_issues)
+
+
+def link(cell: Cell) -> Finished:
+    """The first half of `run`: no kernel is launched yet, and the result has no status."""
+
+    def work() -> Finished:
         if gap := cell.gap():
             raise Unsupported(gap)
+        finished = Finished(unfinished(cell, Outcome.PASS))
         _run(cell, finished)
-        result, artifacts = finished.result, finished.artifacts
-        among = launchers.in_order_of_trust(cell.conditions, cell.case.records)
-        finished.result = execution.settle(result, artifacts.__getitem__, artifacts, among)
+        return finished
+
+    return guarded(cell, work)
+
+
+def launch(cell: Cell, linked: Finished, known_issues: Iterable[KnownIssue] = ()) -> Finished:
+    """The second half of `run`."""
+
+    def work() -> Finished:
+        among, artifacts = launchers.in_order_of_trust(cell), linked.artifacts
+        result = execution.settle(linked.result, artifacts.__getitem__, artifacts, among)
+        return Finished(result, artifacts)
+
+    finished = guarded(cell, work)
+    classify(finished.result, known_issues)
+    return finished
+
+
+def guarded(cell: Cell, work: Callable[[], Finished]) -> Finished:
+    """What `work` gives, or else a result that says what went wrong with it."""
+    try:
+        finished = work()
     except CompileError as error:
         finished = Finished(unfinished(cell, Outcome.ERROR, str(error)))
         finished.result.failures = (error.failure,)
@@ -74,7 +99,6 @@ def run(cell: Cell, known_issues: Iterable[KnownIssue] = ()) -> Finished:
     except Exception as error:
         report = f"a fault of the harness: {error!r}\n{traceback.format_exc()}"
         finished = Finished(unfinished(cell, Outcome.ERROR, report))
-    classify(finished.result, known_issues)
     return finished
 
 
@@ -99,6 +123,7 @@ def unfinished(cell: Cell, outcome: Outcome, reason: str = "") -> Result:
         rule=case.rule,
         source=case.source,
         suite=case.suite,
+        allowed=dict(case.allow or {}),
         versions=dict(target.versions),
         notes=list(target.notes),
     )

@@ -52,6 +52,7 @@ class Target:
     """Gives the backend its libraries, or at least its CUDA major."""
     producer: Toolkit
     arch: str
+    arch_was_named: bool = False
     pins: Mapping[str, str]
     conditions: Conditions
     versions: Mapping[str, str] = field(default_factory=dict)
@@ -118,6 +119,7 @@ def outline(choice: Choice) -> list[Target]:
                 toolkit=home,
                 producer=producer,
                 arch=arch,
+                arch_was_named=bool(choice.archs),
                 pins=pins,
                 conditions=choice.conditions,
                 notes=notes,

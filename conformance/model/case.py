@@ -1,16 +1,18 @@
 """A case: the steps to take and the right behaviour of each."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 from conformance.model.check import Check
-from conformance.model.inputs import Input, Producer
+from conformance.model.inputs import Archived, Compiled, Input, Producer
 from conformance.model.job import Action, Isolation
 from conformance.model.kinds import Kind
 from conformance.model.launch import Launch, Reply
 
 Linker = Literal["nvjitlink", "driver", "cubinlinker"]
+CAPTURED = "captured/"
+"""Begins the id of each case that `capture` writes."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +49,21 @@ class Step(Action):
     def but(self, **changes: Any) -> Self:
         return replace(self, **changes)
 
+    def with_compilations(self, change: Callable[[Compiled], Compiled]) -> Self:
+        """This step with each compilation among its inputs changed, also inside containers."""
+
+        def changed(item: Input) -> Input:
+            match recipe := item.recipe:
+                case Archived(members):
+                    recipe = Archived(tuple(map(changed, members)))
+                case Compiled(producer="nvfatbin"):
+                    recipe = replace(recipe, sources=tuple(map(changed, recipe.sources)))
+                case Compiled():
+                    recipe = change(recipe)
+            return replace(item, recipe=recipe)
+
+        return replace(self, inputs=tuple(map(changed, self.inputs)))
+
     @property
     def can_give_post_lto_ptx(self) -> bool:
         plain_link = self.producer is None and not self.calls
@@ -61,7 +78,7 @@ class Case:
     source: str = ""
     """Where the rule comes from."""
     arch: str | None = None
-    """Set when the case is about one architecture; `--arch` then leaves it alone."""
+    """Set when the case is about one architecture; `--arch` then moves only a captured one."""
     linker: Linker | None = None
     backends: tuple[str, ...] = ()
     """With `linker`, what the case is about. Other backends get no cell for it."""
@@ -71,6 +88,8 @@ class Case:
     """Why it can run nowhere. It then only marks a gap in what a run checks."""
     conditions: Mapping[str, Any] = field(default_factory=dict)
     """Fields of `Conditions` that the case fixes, whatever the command line says."""
+    allow: Mapping[str, str] | None = None
+    """The kinds of gap that it accepts for itself, each with the reason."""
     record_ptx: bool = True
     suite: str | None = None
     """The file that a user's case came from."""

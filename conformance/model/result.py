@@ -122,6 +122,8 @@ class Result:
     rule: str = ""
     source: str = ""
     suite: str | None = None
+    allowed: dict[str, str] = field(default_factory=dict)
+    """The kinds of gap that its case accepts, each with the reason."""
     steps: list[StepRecord] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
     """Every run of a repeated cell; `steps` are from the worst one."""
@@ -172,6 +174,11 @@ class Result:
         """Whether launches, their records or the emulator have settled what its kernels compute."""
         is_wrong = any(failure.check in OF_LAUNCHES for failure in self.failures)
         return is_wrong or self.evidence not in (Evidence.UNCHECKED, None)
+
+    @property
+    def lacks_its_arch(self) -> bool:
+        """Whether a compiler has dropped its architecture, or does not know it yet."""
+        return any((one.check, one.code) == ("compiles", "ARCH") for one in self.failures)
 
     @property
     def hints(self) -> list[str]:

@@ -1,6 +1,6 @@
 """Write the reports of a run folder from its results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from conformance.model.errors import UsageError
@@ -8,6 +8,7 @@ from conformance.model.result import Result
 from conformance.reporting import junit, summary
 from conformance.reporting.page import run_page
 from conformance.runs.own_files import foreign_reports
+from conformance.runs.requirements import USUAL, Requirements
 from conformance.runs.run_folder import Run
 from conformance.runs.tally import Tally
 from conformance.runs.whole_file import write_whole
@@ -26,7 +27,7 @@ class HeldRun(Run):
 
 
 def write_reports(
-    run: Run, required: Sequence[str] = (), of_a_hunt: tuple[int, str] | None = None
+    run: Run, requirements: Requirements = USUAL, of_a_hunt: tuple[int, str] | None = None
 ) -> Tally:
     for path in foreign_reports(run.folder):
         raise UsageError(
@@ -35,7 +36,7 @@ def write_reports(
         )
     if run.intact_bytes <= _MOST_BYTES_HELD:
         run = HeldRun(**vars(run), held=list(run.results()))
-    tally = Tally.of(run.results(), required)
+    tally = Tally.of(run.results(), requirements)
     tally.of_a_hunt = of_a_hunt
     write_whole(run.folder / "summary.md", [summary.render(run, tally)])
     write_whole(run.folder / "junit.xml", junit.render(run, tally))

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
+from conformance.model.case import CAPTURED
 from conformance.model.failure import OF_LAUNCHES
 from conformance.model.known import KnownIssue
 from conformance.model.result import DRIVER, Result
@@ -28,8 +29,8 @@ def rerun_command(
         flags = [*_target(result), ("--arch", result.arch)]
     else:
         words = ["run"]
-        flags = [*_files(result, own_issues, suites), ("--case", result.case), *_target(result)]
-        # With no GPU and no launch record, a cell that only its launch failed would pass.
+        flags = [*_files(result, own_issues, suites), *_case(result), *_target(result)]
+        # Where its values cannot be checked, a cell that only its launch failed would pass.
         if any(failure.check in OF_LAUNCHES for failure in result.failures):
             flags.append(("--require", "values"))
     words += [word for flag, value in flags if value for word in (flag, value)]
@@ -59,6 +60,12 @@ def _files(
     for file in bearing:
         if file not in (*suites, result.suite):
             yield "--known-issues", file
+
+
+def _case(result: Result) -> list[tuple[str, str]]:
+    if result.case.startswith(CAPTURED):  # `--arch` may have moved it
+        return [("--case", result.case.partition("/arch=")[0]), ("--arch", result.arch)]
+    return [("--case", result.case)]
 
 
 def _file_of(issue: KnownIssue) -> str:

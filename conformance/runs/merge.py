@@ -83,6 +83,7 @@ def _merged_header(runs: Sequence[Run], cells: int) -> Header:
         libraries=list(dict.fromkeys(library for h in headers for library in h.libraries)),
         cells=cells,
         plan=headers[0].plan if len({header.plan for header in headers}) == 1 else "",
+        rules=headers[0].rules if len({header.rules for header in headers}) == 1 else "",
         shard=None,
         known_issues=[issue for at, issue in enumerate(issues) if issue not in issues[:at]],
         suites=list(dict.fromkeys(name for header in headers for name in header.suites)),

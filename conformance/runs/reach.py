@@ -1,6 +1,7 @@
 """What a verdict rests on, and what it does not cover."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -17,7 +18,7 @@ _MOST_LISTED = 100
 
 
 class Lack(StrEnum):
-    """A kind of gap. `--require` takes these names."""
+    """A kind of gap. `--require` and `--allow` take these names."""
 
     VALUES = "values"
     COMPILE = "compile"
@@ -31,7 +32,7 @@ class Lack(StrEnum):
             Lack.VALUES: "the values of {} were not checked",
             Lack.COMPILE: "the inputs of {} were not compiled again",
             Lack.RUN: "{} did not run",
-            Lack.PASS: "{} failed or held suspect code all the same",
+            Lack.PASS: "{} failed all the same",
             Lack.MEASURE: "{} could not be measured in full",
             Lack.SCREEN: "the machine code of {} was not screened",
         }[self].format(counted(cells, "cell"))
@@ -41,6 +42,12 @@ class Lack(StrEnum):
 class Gap:
     lack: Lack
     why: str
+    names: frozenset[str]
+    """By which `--require` and `--allow` know it."""
+    is_binding: bool
+    """It keeps a verdict from standing, unless it is allowed."""
+    is_accepted: bool
+    """By its cases themselves."""
     cells: int = 0
     cases: dict[str, None] = field(default_factory=dict)
 
@@ -60,12 +67,45 @@ class Reach:
     )
     """Cells by what was done with them."""
     emulated_archs: set[str] = field(default_factory=set)
-    _gaps: dict[tuple[Lack, str], Gap] = field(default_factory=dict)
+    backends: set[str] = field(default_factory=set)
+    """Those that judged something."""
+    idle_backends: dict[str, str] = field(default_factory=dict)
+    """Those that failed to run somewhere, each with the reason."""
+    allowances: dict[str, Mapping[str, str]] = field(default_factory=dict)
+    """By case, the gaps that it accepts, with its reasons."""
+    _launched_archs: set[str] = field(default_factory=set)
+    _unlaunched: set[tuple[str, bool]] = field(default_factory=set)
+    _gaps: dict[tuple[Lack, str, bool], Gap] = field(default_factory=dict)
 
-    def miss(self, lack: Lack, why: str, case: str) -> None:
-        gap = self._gaps.setdefault((lack, why), Gap(lack, why))
+    def miss(
+        self, lack: Lack, why: str, case: str, *, binding: bool = False, also: Lack | None = None
+    ) -> None:
+        """`also` is a second name by which the gap can be required or allowed."""
+        names, own = frozenset({lack, also or lack}), self.allowances.get(case, {})
+        if excuse := next((own[name] for name in sorted(names) if name in own), ""):
+            why = f"{why}; the case allows that: {excuse}"
+        gap = self._gaps.setdefault(
+            (lack, why, binding), Gap(lack, why, names, binding, bool(excuse))
+        )
         gap.cells += 1
         gap.cases[case] = None
+
+    def note_evidence(self, evidence: Evidence, arch: str, is_users: bool) -> None:
+        """Count a cell that has launches."""
+        if evidence != Evidence.UNCHECKED:
+            self.done[str(evidence)] += 1
+        if evidence == Evidence.LAUNCHED:
+            self._launched_archs.add(arch)
+        else:
+            self._unlaunched.add((arch, is_users))
+
+    @property
+    def lacks_a_gpu(self) -> bool:
+        """Built-in cases are for many architectures, so only those of the GPU count against it."""
+        return any(
+            is_users or arch in self._launched_archs or not self._launched_archs
+            for arch, is_users in self._unlaunched
+        )
 
     @property
     def about_emulation(self) -> str | None:
@@ -84,10 +124,10 @@ class Reach:
     def gaps(self) -> list[Gap]:
         return sorted(self._gaps.values(), key=lambda gap: (list(Lack).index(gap.lack), -gap.cells))
 
-    def shortfalls(self) -> dict[Lack, str]:
+    def shortfalls(self, among: Sequence[Gap] | None = None) -> dict[Lack, str]:
         """A few words for each kind of gap, to stand in a headline."""
         cells: Counter[Lack] = Counter()
-        for gap in self.gaps:
+        for gap in self.gaps if among is None else among:
             cells[gap.lack] += gap.cells
         words = {lack: lack.words(count) for lack, count in cells.items()}
         if Lack.COMPILE in words and not self.done["compiled"]:
@@ -106,7 +146,10 @@ class Reach:
         return [checked, *map(str, shown), *rest * (len(gaps) > len(shown))]
 
     def plain(self) -> dict[str, Any]:
-        gaps = [vars(gap) | {"cases": list(gap.cases)[:_MOST_LISTED]} for gap in self.gaps]
+        gaps = [
+            {"lack": g.lack, "why": g.why, "cells": g.cells, "cases": list(g.cases)[:_MOST_LISTED]}
+            for g in self.gaps
+        ]
         archs = sorted(self.emulated_archs, key=split_arch)
         about = {"emulated_archs": archs, "held_against_hardware": list(HELD_AGAINST_HARDWARE)}
         return {**self.done, **about, "gaps": gaps}

@@ -36,6 +36,10 @@ class Header:
     """How many results the run has when it is complete, or 0 if that is not known ahead."""
     plan: str = ""
     """A hash of the cases, inputs, targets and libraries; the same in every shard of a run."""
+    rules: str = ""
+    """A hash of this program's own rules, cases and known issues. Formats 1 and 2 have none."""
+    records: str = ""
+    """A hash of the suites' launch records."""
     shard: list[int] | None = None
     """Which part this is, and of how many."""
     known_issues: list[KnownIssue] = field(default_factory=list)

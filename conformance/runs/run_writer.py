@@ -12,6 +12,7 @@ from conformance.model.errors import UsageError
 from conformance.model.plain import to_plain
 from conformance.runs import own_files
 from conformance.runs.out_folder import require_replaceable
+from conformance.runs.product import rules_digest
 from conformance.runs.run_folder import ARTIFACT_NAME, RESULTS, Header, Run
 from conformance.runs.whole_file import explaining_disk_errors, write_whole
 
@@ -24,7 +25,7 @@ def now() -> str:
 
 def new_header(**fields: Any) -> Header:
     about = {"platform": platform.platform(), "python": platform.python_version()}
-    return Header(tool=VERSION, started=now(), host=about, **fields)
+    return Header(tool=VERSION, rules=rules_digest(), started=now(), host=about, **fields)
 
 
 def new_folder_name(prefix: str = "run") -> Path:

@@ -1,13 +1,13 @@
 """A run's counts and surprises, gathered in one pass."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from conformance.model.launch import Evidence
 from conformance.model.result import Outcome, Result, Status
 from conformance.model.text import counted
-from conformance.model.versions import numbers
+from conformance.model.versions import in_range, numbers, parse_range
 from conformance.runs.reach import (
     Lack,
     Reach,
@@ -16,6 +16,8 @@ from conformance.runs.reach import (
     was_linked,
     why_unchecked,
 )
+from conformance.runs.requirements import USUAL, Requirements
+from conformance.toolkits import catalogue, published
 
 COLUMNS = ("pass", "known issue", "surprise", "unsupported", "error", "executed")
 
@@ -40,15 +42,14 @@ class Tally:
     backend_notes: dict[str, None] = field(default_factory=dict)
     pins_used: dict[str, bool] = field(default_factory=dict)
     total: Counter[str] = field(default_factory=Counter)
-    required: Sequence[str] = ()
-    """What `--require` names."""
+    requirements: Requirements = USUAL
     of_a_hunt: tuple[int, str] | None = None
     """A hunt's verdict is on its findings, and stands in place of one on its cells."""
     reach: Reach = field(default_factory=Reach)
 
     @classmethod
-    def of(cls, results: Iterable[Result], required: Sequence[str] = ()) -> "Tally":
-        tally = cls(required=required)
+    def of(cls, results: Iterable[Result], requirements: Requirements = USUAL) -> "Tally":
+        tally = cls(requirements=requirements)
         for result in results:
             tally.add(result)
         return tally
@@ -56,7 +57,6 @@ class Tally:
     def add(self, result: Result) -> None:
         column = column_of(result)
         counts = Counter({column: 1, "executed": int(result.executed)})
-        counts["launchable"] = any(step.launches and step.artifacts for step in result.steps)
         self.rows.setdefault((result.backend, result.toolkit), Counter()).update(counts)
         self.total.update(counts)
         self.backend_notes |= dict.fromkeys(f"{result.backend}: {note}" for note in result.notes)
@@ -73,18 +73,33 @@ class Tally:
             group.cases[result.case] = None
 
     def _account_for(self, result: Result) -> None:
-        done = self.reach.done
-        self.reach.emulated_archs |= emulated_archs(result)
-        done["compiled"] += was_compiled(result)
-        done["linked"] += was_linked(result)
-        done["measured"] += any("cubin" in step.artifacts for step in result.steps)
+        reach, case = self.reach, result.case
+        reach.allowances[case] = result.allowed
+        reach.emulated_archs |= emulated_archs(result)
+        reach.done["compiled"] += was_compiled(result)
+        reach.done["linked"] += was_linked(result)
+        reach.done["measured"] += any("cubin" in step.artifacts for step in result.steps)
         if result.outcome == Outcome.UNSUPPORTED:
-            if result.suite or not (result.unmet or result.inexpressible):
-                self.reach.miss(Lack.RUN, result.reason, result.case)
-        elif result.evidence == Evidence.UNCHECKED and result.outcome != Outcome.ERROR:
-            self.reach.miss(Lack.VALUES, why_unchecked(result), result.case)
-        elif result.evidence not in (Evidence.UNCHECKED, None):
-            done[str(result.evidence)] += 1
+            self._account_for_unsupported(result)
+            return
+        reach.backends.add(result.backend)
+        if result.evidence and result.outcome != Outcome.ERROR:
+            reach.note_evidence(result.evidence, result.arch, bool(result.suite))
+            if result.evidence == Evidence.UNCHECKED:
+                reach.miss(Lack.VALUES, why_unchecked(result), case)
+
+    def _account_for_unsupported(self, result: Result) -> None:
+        """What a user asked for by name must not be skipped in silence."""
+        reach, why, binding = self.reach, result.reason, False
+        is_its_own_doing = bool(result.unmet or result.inexpressible)
+        if result.lacks_its_arch:
+            binding = bool(result.suite) or result.case.endswith(f"/arch={result.arch}")
+        elif result.suite and any(map(_fits_no_release, result.unmet.items())):
+            why, binding = f"{why}, and there is no such release", True
+        elif result.suite and not is_its_own_doing:
+            reach.idle_backends.setdefault(result.backend, why)
+        if result.suite or not is_its_own_doing:
+            reach.miss(Lack.RUN, why, result.case, binding=binding)
 
     @property
     def notes(self) -> list[str]:
@@ -105,20 +120,12 @@ class Tally:
         return dict(reversed(reasons))
 
     def unmet_requirement(self) -> str | None:
-        for lack, words in self.reach.shortfalls().items():
-            if {lack, "all"} & set(self.required):
-                return f"Not all that is required was checked: {words}."
-        for name in (name for name in self.required if name not in ("all", *Lack)):
-            if name == "gpu":
-                if self.total["launchable"] and not self.total["executed"]:
-                    return "A GPU is required, but this one cannot run the chosen architecture."
-                continue
-            rows = [counts for (backend, _), counts in self.rows.items() if backend == name]
-            if not rows or not all(map(judged, rows)):
-                reasons = (why for (backend, why), _ in self.gaps.most_common() if backend == name)
-                why = next(reasons, "no cells")
-                return f"The backend {name} is required, but did not run: {why}."
-        return None
+        reasons = dict(reversed([key for key, _ in self.gaps.most_common()]))
+        for (backend, _), counts in self.rows.items():
+            if not judged(counts):
+                self.reach.idle_backends.setdefault(backend, reasons.get(backend, "errors"))
+        unmet = "; ".join(self.requirements.unmet(self.reach))
+        return f"Not all that is required was checked: {unmet}." if unmet else None
 
     def verdict(self, shortfall: str | None = None) -> tuple[int, str]:
         """The exit status, and the words that account for it."""
@@ -148,6 +155,18 @@ class Tally:
             f"{counted(total['known issue'], 'known issue')}, {total['unsupported']:,} unsupported"
             + (f"; but {unlaunched}." if unlaunched else ".")
         )
+
+
+def _fits_no_release(need: tuple[str, str]) -> bool:
+    """Whether a range of toolkits holds none that is published, and none that is yet to come."""
+    component, wanted = need
+    releases = catalogue.stored_releases()
+    if component not in ("nvjitlink", "producer") or not releases:
+        return False
+    later = [bound for _, bound in parse_range(wanted) if bound > numbers(releases[-1])]
+    possible = [*releases, "999", *(".".join(map(str, bound)) for bound in later)]
+    possible += [published.LAST_OF_CUDA_11] * (component == "producer")
+    return not any(in_range(version, wanted) for version in possible)
 
 
 def judged(counts: Counter[str]) -> int:

@@ -1,17 +1,21 @@
 """One `[[case]]` table."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, get_args
 
+from conformance import toolkits
 from conformance.backends import registry
 from conformance.model import tables
 from conformance.model.arch import parse_arch
 from conformance.model.case import Case, Linker, Step
 from conformance.model.conditions import Cache, Conditions
-from conformance.model.errors import UsageError
+from conformance.model.errors import ConformanceError, UsageError
 from conformance.model.tables import Table, boolean, fields, one_of, text, whole
 from conformance.model.versions import possible_range
+from conformance.runs.reach import Lack
 from conformance.suites import steps, variants
 from conformance.suites.inputs import InputReader
 from conformance.suites.launches import LaunchReader
@@ -19,11 +23,13 @@ from conformance.suites.launches import LaunchReader
 SHARED_KEYS = (
     *steps.KEYS,
     "arch", "matrix", "rule", "source", "linker", "backends", "needs", "conditions", "record_ptx",
-    "unsupported",
+    "unsupported", "allow",
 )  # fmt: skip
 LONGEST_ID = 500
 
 _KEYS = frozenset({"id", "step", *SHARED_KEYS})
+_CUDA_RELEASE = re.compile(r"(?<![\d.])\d+\.\d+\.\d(?![\d.])")
+"""The third number of a component's version is a build number, which is never so low."""
 _read_linker = one_of("linker", get_args(Linker))
 _condition_fields = fields(
     cache=one_of("cache", list(Cache)),
@@ -61,6 +67,7 @@ class Definition:
                 needs=given.merged("needs", _needs),
                 unsupported=given.get("unsupported", text, None),
                 conditions=given.merged("conditions", _conditions),
+                allow=given.merged("allow", _allow) or None,
                 record_ptx=given.get("record_ptx", boolean, True),
                 suite=suite,
             )
@@ -120,11 +127,36 @@ def _needs(value: Any) -> dict[str, str]:
     if not tables.table(value).keys() <= set(components):
         components += [p for name in _adapters() for p in registry.capabilities(name).packages]
     read_name = one_of("component", dict.fromkeys(components))
-    return {read_name(name): wanted for name, wanted in tables.by_name(_range)(value).items()}
+    return {
+        read_name(name): tables.within(name, partial(_range, read_name(name)), wanted)
+        for name, wanted in value.items()
+    }
 
 
-def _range(value: Any) -> str:
+def _range(component: str, value: Any) -> str:
+    if component in ("nvjitlink", "producer"):
+        value = _CUDA_RELEASE.sub(_linker_version, text(value))
     return possible_range(text(value))
+
+
+def _linker_version(release: re.Match[str]) -> str:
+    """CUDA 12.9.1 is nvJitLink 12.9.86, here as under `--toolkit`."""
+    try:
+        return toolkits.resolve([release[0]])[0].version
+    except ConformanceError:  # it stays a plain bound, and a run says if no release fits it
+        return release[0]
+
+
+def _allow(value: Any) -> dict[str, str]:
+    if not isinstance(value, dict):
+        raise UsageError('give each gap with its reason, as in { values = "uses tensor cores" }')
+    return fields(**dict.fromkeys(map(str, Lack), _reason))(value)
+
+
+def _reason(value: Any) -> str:
+    if not text(value).strip():
+        raise UsageError("give the reason")
+    return text(value)
 
 
 def _conditions(value: Any) -> dict[str, Any]:

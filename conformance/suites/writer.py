@@ -34,7 +34,7 @@ def write(case: Case, folder: Path) -> Path:
     files.contents[SUITE] = b""  # so that no input takes the name
     steps = [_step(step, files) for step in case.steps]
     shared = ("arch", "rule", "source", "linker", "backends", "needs", "conditions", "record_ptx")
-    table = _set_fields(case, "id", *shared, "unsupported")
+    table = _set_fields(case, "id", *shared, "unsupported", "allow")
     table |= steps[0] if len(steps) == 1 else {"step": steps}
     try:
         # Under its own heading, which tomli_w leaves out for a short case.

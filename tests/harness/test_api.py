@@ -7,7 +7,6 @@ import pytest
 import conformance
 from conformance import ConformanceError, Input, LinkError, LinkWarning, Options
 from conformance.binaries import fixtures
-from conformance.engine.advice.known import issue_of
 
 LTO = Options(lto=True)
 
@@ -140,11 +139,6 @@ def test_a_rule_can_be_waived(kernel, sources):
         with pytest.raises(LinkError, match="Multiple definition"):
             link(twice)
         assert "bump" in link(twice, waive="no_error").defined
-
-
-def test_a_workaround_lasts_as_long_as_its_known_issue():
-    assert issue_of("cache/incremental-lto", {"nvjitlink": "13.6.1"})
-    assert not issue_of("cache/incremental-lto", {"nvjitlink": "13.2.86"})
 
 
 def test_every_public_name_loads_and_toolkits_can_be_listed():

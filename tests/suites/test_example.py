@@ -80,7 +80,7 @@ def test_pytest_does_not_skip_what_was_asked_for_by_name(project_pytest, tmp_pat
         "[[case]]\nid = 'later'\nneeds = { nvjitlink = '>=13' }\n"
     )
     shown = project_pytest("--conformance-require=nvjitlink")
-    assert "the case is for sm_35" in shown and "1 failed, 1 passed, 1 skipped" in shown
+    assert "cannot target sm_35" in shown and "1 failed, 1 passed, 1 skipped" in shown
 
     assert "add --conformance-backend=culink" in project_pytest("--conformance-require=culink")
     assert "unknown requirement" in project_pytest("--conformance-require=colink")
@@ -88,8 +88,8 @@ def test_pytest_does_not_skip_what_was_asked_for_by_name(project_pytest, tmp_pat
 
 @pytest.mark.skipif(find_gpu() is not None, reason="is about a host without a GPU")
 def test_pytest_tells_of_values_that_were_not_checked(project_pytest):
-    assert "passed with kernels that were not launched" in project_pytest("-n2")
-    assert "values are required" in project_pytest("--conformance-require=values")
+    assert "passed with values that were not checked" in project_pytest("-n2")
+    assert "which --require forbids" in project_pytest("--conformance-require=values")
 
 
 @pytest.mark.skipif(find_gpu() is not None, reason="is about a host without a GPU")
