@@ -2,10 +2,11 @@
 
 import itertools
 import math
-import shutil
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from conformance.hunt.inquiry import Inquiry, is_understood
 from conformance.hunt.recipe import Recipe, program_of
 from conformance.hunt.symptoms import symptom_of
 from conformance.hunt.trial import Lead
+from conformance.model.case import Case
 from conformance.model.digest import digest
 from conformance.model.errors import UsageError
 from conformance.model.host import cores
@@ -56,22 +58,21 @@ class Hunt:
         writer, earlier = self._open()
         with writer:
             with explaining_disk_errors(out):
-                for stale in (
-                    () if earlier else out.glob(f"{findings.FINDINGS}/*/{findings.RECORD}")
-                ):
-                    shutil.rmtree(stale.parent)
+                if not earlier:
+                    findings.remove_all(out)
                 (out / findings.FINDINGS).mkdir(exist_ok=True)
             self.found = {one.name: one for one in findings.read_all(out)}
             inquiries = self._inquiries(earlier.results() if earlier else iter(()))
             count = self.settings.workers
             count = min(cores(), len(self.numbers)) if count is None else count
-            for report in workers.as_they_end((one.run for one in inquiries), count):
-                records = [record_of("result", one.result) for one in report.finished]
-                for record, one in zip(records, report.finished, strict=True):
-                    writer.append(record, one.artifacts)
-                for lead in report.leads:
-                    self._file(lead, out)
-                on_program(records)
+            with closing(workers.as_they_end((one.run for one in inquiries), count)) as reports:
+                for report in reports:
+                    records = [record_of("result", one.result) for one in report.finished]
+                    for record, one in zip(records, report.finished, strict=True):
+                        writer.append(record, one.artifacts)
+                    for lead in report.leads:
+                        self._file(lead, out)
+                    on_program(records)
             writer.finish()
 
     def _open(self) -> tuple[RunWriter, Run | None]:
@@ -136,11 +137,15 @@ class Hunt:
         if before:
             cells = list(dict.fromkeys(before.cells + finding.cells))
             finding = replace(finding if lead.case and is_better else before, cells=cells)
+            finding.files = before.files
         self.found[finding.name] = finding
         with explaining_disk_errors(out):
             if lead.case and is_better:
-                folder = finding.folder(out)
-                for stale in finding.sources(out):
-                    stale.unlink()
-                suite_writer.write(lead.case, folder)
+                findings.write_program(finding, out, _as_files(lead.case))
             findings.write(finding, out)
+
+
+def _as_files(case: Case) -> dict[str, bytes]:
+    with tempfile.TemporaryDirectory(prefix="conformance-") as scratch:
+        folder = suite_writer.write(case, Path(scratch)).parent
+        return {path.name: path.read_bytes() for path in folder.iterdir()}

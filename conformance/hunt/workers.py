@@ -6,9 +6,11 @@ advance, as pytest's scheduler needs it to be. Each cell still goes through `run
 
 import multiprocessing
 import os
+import shutil
 import signal
+import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from itertools import islice
@@ -19,14 +21,17 @@ from conformance.model.errors import HarnessError
 T = TypeVar("T")
 
 
-def as_they_end(tasks: Iterable[Callable[[], T]], workers: int) -> Iterator[T]:
+def as_they_end(tasks: Iterable[Callable[[], T]], workers: int) -> Generator[T, None, None]:
     """A task is taken only when a worker is free for it. With no workers, they run here."""
     tasks = iter(tasks)
     if not workers:
         yield from (task() for task in tasks)
         return
     others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_the_parent)
+    # A worker that is killed cannot clear up, so all its temporary files go in here.
+    scratch = tempfile.mkdtemp(prefix="conformance-")
+    spawn = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(workers, spawn, _follow_the_parent, (scratch,))
     running: set[Future[T]] = set()
     try:
         while running := running | set(map(pool.submit, islice(tasks, workers - len(running)))):
@@ -38,13 +43,16 @@ def as_they_end(tasks: Iterable[Callable[[], T]], workers: int) -> Iterator[T]:
         for process in set(multiprocessing.active_children()) - others if running else ():
             process.kill()
         pool.shutdown()
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _follow_the_parent() -> None:
+def _follow_the_parent(scratch: str) -> None:
     def end_with(parent: multiprocessing.process.BaseProcess) -> None:
         parent.join()
+        shutil.rmtree(scratch, ignore_errors=True)
         os._exit(1)
 
+    tempfile.tempdir = os.environ["TMPDIR"] = scratch
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     parent = multiprocessing.parent_process()
     threading.Thread(target=end_with, args=(parent,), daemon=True).start()

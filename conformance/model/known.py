@@ -22,6 +22,8 @@ class Foreseen:
     wanted: str | None = None
     where: str | None = None
     code: str | None = None
+    names: tuple[str, ...] | None = None
+    """Exactly the symbols or arguments that the check fails for."""
     seen: str | None = None
     """A regular expression."""
 
@@ -55,6 +57,8 @@ class KnownIssue:
     stage: Stage | None = None
     instruction: str = ""
     """The instruction that is wrong in the listing of its first case, and why."""
+    listing: str = ""
+    """A regular expression for an instruction that code with this fault holds."""
     emulated: bool = False
     """No GPU has shown it: the emulator did, and `instruction` bears that out."""
     shape: tuple[Shape, ...] = ()

@@ -1,6 +1,7 @@
 """Draft known issues from the surprises of a run."""
 
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -9,10 +10,13 @@ from typing import Any
 import tomli_w
 
 from conformance.model.conditions import Cache
-from conformance.model.failure import Failure, foremost
+from conformance.model.failure import OF_LAUNCHES, Failure, foremost
 from conformance.model.known import Foreseen, KnownIssue
 from conformance.model.result import Outcome, Result, Status
 from conformance.model.versions import numbers
+
+_CHANGEABLE = re.compile(r"0x[0-9a-f]{9,}|conformance-\w{8}|tmpxft_\w+|(?<=' in )'.*")
+"""Addresses, temporary names, and the name of an input, which wrappers may have freed."""
 
 
 def draft(results: Iterable[Result]) -> list[KnownIssue]:
@@ -55,6 +59,8 @@ def _entries(members: list[Result], producer_held: bool, narrow: bool) -> Iterat
         first, last = alike[0], alike[-1]
         oldest, newest = first.versions[linker], last.versions[linker]
         conditions = first.conditions
+        by_chance = any(result.status == Status.FLAKY for result in alike)
+        seen = (_foreseen(one, by_chance) for result in alike for one in foremost(result.failures))
         yield KnownIssue(
             cases=(_bare_id(first),),
             versions={
@@ -63,13 +69,13 @@ def _entries(members: list[Result], producer_held: bool, narrow: bool) -> Iterat
                 **first.pins,
             },
             outcome=first.outcome,
-            failures=tuple(Foreseen(**_stated(failure)) for failure in fault[1]),
+            failures=tuple(dict.fromkeys(seen)),
             reason="",
             backends=(first.backend,),
             archs=(first.arch,) if narrow or first.case != _bare_id(first) else (),
             cache=(str(conditions.cache),) if narrow or conditions.cache != Cache.OFF else (),
             poison=conditions.poison if narrow or conditions.poison else None,
-            intermittent=any(result.status == Status.FLAKY for result in alike),
+            intermittent=by_chance,
         )
 
 
@@ -78,12 +84,21 @@ def _fault(result: Result) -> tuple[Outcome, list[Failure]] | None:
     return (result.outcome, foremost(result.failures)) if is_fault else None
 
 
+def _foreseen(failure: Failure, by_chance: bool) -> Foreseen:
+    """This failure and no other: with its symbols, or else with what was seen."""
+    stated = {name: value for name, value in _stated(failure).items() if name != "launch"}
+    if by_chance or (failure.names and failure.check != "values"):
+        stated.pop("seen", None)  # it wanders, or lists symbols that have no bearing
+    elif failure.seen:
+        # A wrong value is the same whatever the brackets after it say of its evidence.
+        said = failure.seen.partition(" (")[0] if failure.check in OF_LAUNCHES else failure.seen
+        pieces = (re.escape(piece).replace("\\ ", " ") for piece in _CHANGEABLE.split(said))
+        stated["seen"] = "^" + ".+".join(pieces) + r"(?![\w.])"
+    return Foreseen(**stated)
+
+
 def _stated(failure: Failure | Foreseen) -> dict[str, Any]:
-    return {
-        name: value
-        for name, value in vars(failure).items()
-        if value and name not in ("seen", "launch", "names")
-    }
+    return {name: value for name, value in vars(failure).items() if value}
 
 
 def as_table(issue: KnownIssue) -> dict[str, Any]:
@@ -103,5 +118,6 @@ def as_toml(issues: Iterable[KnownIssue]) -> str:
         ranges = ", ".join(
             tomli_w.dumps({name: wanted}).strip() for name, wanted in table.pop("versions").items()
         )
-        lines.append(f"[[issue]]\nversions = {{ {ranges} }}\n{tomli_w.dumps(table)}")
+        body = tomli_w.dumps({"issue": table}).removeprefix("[issue]\n")
+        lines.append(f"[[issue]]\nversions = {{ {ranges} }}\n{body}")
     return "\n".join(lines)

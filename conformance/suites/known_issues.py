@@ -91,6 +91,7 @@ def _issue(table: dict[str, Any], origin: str) -> KnownIssue:
     if not issue.reason.strip():
         raise UsageError("reason must not be empty")
     _check_failures(issue)
+    tables.pattern(issue.listing)
     for wanted in issue.versions.values():
         possible_range(wanted)
     for name in issue.versions.keys() & _COMPILERS:

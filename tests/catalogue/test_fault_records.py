@@ -46,3 +46,10 @@ def test_every_wrong_code_fault_has_a_cure():
 
 def test_a_fault_that_no_gpu_has_shown_names_its_wrong_instruction():
     assert [one.origin for one in faults.built_in() if one.emulated and not one.instruction] == []
+
+
+def test_a_wrong_value_is_put_down_to_a_fault_only_by_its_code_and_its_releases():
+    clamp = ["VIMNMX.RELU R0, P0, R2, R3, PT"]
+    old, bad, new = map(faults.of_toolkit, ("12.6.85", "12.9.86", "13.5.79"))
+    assert [fault.name for fault in faults.fitting(clamp, bad, [new])] == ["clamp-then-compare"]
+    assert faults.fitting(clamp, bad, [old]) == faults.fitting(["EXIT"], bad, [new]) == []

@@ -1,7 +1,8 @@
 """The record of each known fault, one file for each family. All that recognises one reads it."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -73,3 +74,25 @@ def met_by_shape(shape: Set[Shape], versions: Mapping[str, str], arch: str = "")
     """The faults that any link of this shape meets, whatever its code."""
     shaped = (issue for issue in built_in() if issue.shape and set(issue.shape) <= shape)
     return listed(issue for issue in shaped if issue.is_in(versions, arch, PLATFORM))
+
+
+def named(name: str, versions: Mapping[str, str] | None = None) -> Fault | None:
+    """As it is with these versions, or else at its gravest."""
+    return next((f for f in (present(versions) if versions else listed()) if f.name == name), None)
+
+
+def fitting(
+    instructions: Sequence[str],
+    wrong: Mapping[str, str],
+    right: Sequence[Mapping[str, str]] = (),
+    arch: str = "",
+) -> list[Fault]:
+    """The likely causes of a wrong value, by the kernel's code and who gets it right."""
+    ruled_out = {fault.name for versions in right for fault in wrong_code(versions, arch)}
+    text = "\n".join(instructions)
+    return [
+        fault
+        for fault in wrong_code(wrong, arch)
+        if fault.name not in ruled_out
+        and any(issue.listing and re.search(issue.listing, text) for issue in fault.issues)
+    ]

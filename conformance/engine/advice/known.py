@@ -12,7 +12,7 @@ from conformance.model.host import PLATFORM
 from conformance.model.kinds import Kind
 from conformance.model.known import KnownIssue
 from conformance.model.observation import StepResult
-from conformance.model.signs import Answer, shape_of
+from conformance.model.signs import Answer, Shape, shape_of
 
 
 def issue_of(case: str, versions: Mapping[str, str]) -> KnownIssue | None:
@@ -32,13 +32,23 @@ def met_by(link: Link) -> dict[str, str]:
     return found
 
 
+def names_met(link: Link) -> list[str]:
+    """With those that its shape meets even where, as with the cache off, they did not show."""
+    shaped = faults.met_by_shape(_shape(link), link.versions, link.arch or "")
+    return list(dict.fromkeys([*met_by(link), *(fault.name for fault in shaped)]))
+
+
+def _shape(link: Link) -> set[Shape]:
+    mixed = link.options.lto and not all(map(holds_ltoir, link.request.inputs))
+    return shape_of(link.request.options, bool(mixed))
+
+
 def _shows(link: Link, issue: KnownIssue) -> bool:
-    if not issue.is_in(link.versions, link.arch or "", PLATFORM):
-        return False
-    if not all(_ANSWERS[one](link) for one in issue.answer):
-        return False
-    mixed = not all(map(holds_ltoir, link.request.inputs))
-    return set(issue.shape) <= shape_of(link.request.options, mixed)
+    return (
+        issue.is_in(link.versions, link.arch or "", PLATFORM)
+        and all(_ANSWERS[one](link) for one in issue.answer)
+        and set(issue.shape) <= _shape(link)
+    )
 
 
 def _crashed(link: Link, call: str) -> bool:
