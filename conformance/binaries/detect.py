@@ -106,5 +106,5 @@ def _why_unknown(data: bytes, suffix: str) -> str:
     if claimed := _BINARY_BY_SUFFIX.get(suffix):
         return f"is named like {claimed} but does not start like it, nor like any other known kind"
     if suffix in _TEXT_BY_SUFFIX and b"\0" in data:
-        return f"is named like text, but has a NUL at byte {data.index(0):,}, before its end"
+        return f"is named like text, but has a NUL at byte {data.index(0):,}; {text.WIDE_CURE}"
     return f"is of no known kind ({', '.join(Kind)}); it starts with {data[:16]!r}"

@@ -6,6 +6,7 @@ import re
 from conformance.binaries.errors import FormatError
 
 BITCODE_MAGICS = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+WIDE_CURE = "if it is UTF-16 without a byte-order mark, save it as UTF-8"
 
 # An unclosed comment or string runs to its natural end, which keeps every scan linear.
 COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"?', re.DOTALL)
@@ -15,40 +16,29 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",  # NVRTC and the assemblers refuse the mark
 }
-_SAMPLE_BYTES = 4096
 
 
 def clean(data: bytes) -> bytes:
-    """PTX, CUDA or LLVM text as UTF-8 with LF line ends, no byte-order mark and no closing NUL.
+    """Text without a byte-order mark or a closing NUL. UTF-16 and UTF-32 become UTF-8.
 
-    CUDA 12 assemblers refuse other characters than ASCII even in comments, so in the comments
-    and strings of PTX those become `?`. LLVM bitcode is returned as it is.
+    A source's other bytes stay as they are, since its string literals hold them. In the comments
+    and strings of PTX, what is not ASCII becomes `?`, because CUDA 12 assemblers refuse it.
     """
     if data.startswith(BITCODE_MAGICS):
         return data
-    text = decode(data)
-    if not text.isascii() and is_ptx(text):
-        text = COMMENT_OR_STRING.sub(lambda m: m[0].encode("ascii", "replace").decode(), text)
-    return text.encode()
+    text = _as_saved(data)
+    if is_ptx(text):
+        text = text.replace("\r\n", "\n")
+        if not text.isascii():
+            text = COMMENT_OR_STRING.sub(lambda m: m[0].encode("ascii", "replace").decode(), text)
+    return text.encode(errors="surrogateescape")
 
 
 def decode(data: bytes) -> str:
-    if encoding := _wide_encoding(data):
-        # A tool that appends a C string's terminator adds one byte, not one character.
-        text = (data + b"\0" * (-len(data) % 4)).decode(encoding, errors="replace")
-    else:
-        data = data.removeprefix(codecs.BOM_UTF8)
-        try:
-            text = data.decode()
-        except UnicodeDecodeError:
-            text = data.decode("latin-1")
-    text = text.lstrip("\ufeff")
-    text, terminator, rest = text.partition("\0")
-    # A shell redirect ends the line after the terminator.
-    if terminator and rest.strip("\0\r\n"):
-        raise FormatError(f"not text: there is a NUL after {len(text):,} characters")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    """Text with LF line ends, for reading. A byte that is not UTF-8 becomes a lone surrogate."""
+    return _as_saved(data).replace("\r\n", "\n")
 
 
 def is_ptx(text: str) -> bool:
@@ -56,13 +46,17 @@ def is_ptx(text: str) -> bool:
     return _PTX_START.match(text) is not None
 
 
-def _wide_encoding(data: bytes) -> str | None:
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    # Source code is mostly ASCII, so in UTF-16 every other byte is mostly zero.
-    sample = data[:_SAMPLE_BYTES].rstrip(b"\0")
-    even, odd = sample[::2].count(0), sample[1::2].count(0)
-    if max(even, odd) <= len(sample) // 4 or min(even, odd) > len(sample) // 16:
-        return None
-    return "utf-16-le" if odd > even else "utf-16-be"
+def _as_saved(data: bytes) -> str:
+    marked = (name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark))
+    encoding = next(marked, "utf-8")
+    try:
+        # A tool that appends a C string's terminator adds one byte, not one wide character.
+        text = (data + b"\0" * (-len(data) % 4)).decode(encoding, errors="surrogateescape")
+    except UnicodeDecodeError as error:
+        raise FormatError(f"its byte-order mark says {encoding}, but: {error.reason}") from None
+    text, terminator, rest = text.partition("\0")
+    # A shell redirect ends the line after the terminator.
+    if terminator and rest.strip("\0\r\n"):
+        raise FormatError(f"not text: there is a NUL after {len(text):,} characters; {WIDE_CURE}")
+    # NVRTC would read a file whose lines end in CR alone as one line.
+    return text if "\n" in text else text.replace("\r", "\n")

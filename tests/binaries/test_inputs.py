@@ -19,8 +19,8 @@ FORMS = {
     "bom": lambda data: codecs.BOM_UTF8 + data,
     "nuls": lambda data: data + b"\0\0\0",
     "powershell": lambda data: data.decode().replace("\n", "\r\n").encode("utf-16"),
-    "utf-16-le": lambda data: data.decode().encode("utf-16-le"),
-    "utf-16-be": lambda data: data.decode().encode("utf-16-be"),
+    "cr": lambda data: data.replace(b"\n", b"\r"),
+    "utf-16-be": lambda data: codecs.BOM_UTF16_BE + data.decode().encode("utf-16-be"),
     "utf-16-nul": lambda data: data.decode().encode("utf-16") + b"\0",
     "utf-32": lambda data: data.decode().encode("utf-32"),
 }
@@ -32,14 +32,15 @@ BINARIES = [name for name in fixtures.names() if not name.startswith("sources/")
     ("data", "kind"), [(PTX, Kind.PTX), (CUDA, Kind.CUDA), (LLVM, Kind.NVVM_IR)], ids=range(3)
 )
 def test_every_form_cleans_to_the_same_text(form, data, kind):
-    assert text.clean(FORMS[form](data)) == data
+    assert text.clean(FORMS[form](data)).replace(b"\r\n", b"\n") == data
     assert detect.kind_of(FORMS[form](data)) is kind
 
 
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-8", "utf-16"])
 def test_accents_survive_in_source_and_leave_ptx(encoding):
     comment = "// café\n"
-    assert text.clean((comment + CUDA.decode()).encode(encoding)) == comment.encode() + CUDA
+    kept = comment.encode("utf-8" if encoding == "utf-16" else encoding)
+    assert text.clean((comment + CUDA.decode()).encode(encoding)) == kept + CUDA
     assert text.clean((comment + PTX.decode()).encode(encoding)) == b"// caf?\n" + PTX
 
 
@@ -82,6 +83,7 @@ def test_source_that_quotes_ptx_is_source():
     [
         (b"", "a.ptx", "a.ptx is empty"),
         (b"\x01\0\x02\x03", "a.cubin", "named like cubin"),
+        (CUDA.decode().encode("utf-16-le"), "a.cu", "UTF-16 without a byte-order mark"),
         (b"hello", "notes", "no known kind"),
         (b"\x64\x86\x05".ljust(20, b"\0"), "a.obj", "Windows"),
         (b"version https://git-lfs.example/spec/v1\n", "a.fatbin", "LFS"),

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from conformance.binaries import fixtures
+from conformance.model.errors import UsageError
 
 TEXT_FORMS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
@@ -38,6 +39,20 @@ def test_text_in_any_encoding(name, form, cubin_of, tmp_path):
 def test_a_suite_file_in_any_encoding(form, load):
     toml = "[[case]]\nid = 'a'\ninputs = ['kernel.ptx']\n# "
     assert load(TEXT_FORMS[form](toml)).cases == load(toml).cases
+
+
+@pytest.mark.parametrize(("encoding", "size"), [("latin-1", 5), ("utf-8", 6), ("utf-16", 6)])
+@pytest.mark.parametrize("name", ["string.cu", "includes.cu"])
+def test_a_string_keeps_its_bytes(name, encoding, size, cubin_of, tmp_path):
+    source = '__device__ char s[] = "café"; __global__ void k(char *p) { *p = s[p[1]]; }'
+    (tmp_path / "string.cu").write_bytes(source.encode(encoding))
+    (tmp_path / "includes.cu").write_text('#include "string.cu"')
+    assert cubin_of(name, extra=f"expect.symbols.s.size = {size}")
+
+
+def test_a_value_in_a_suite_file_that_is_not_utf_8_is_refused(load):
+    with pytest.raises(UsageError, match=r"is not UTF-8 at .*caf"):
+        load("[[case]]\nid = 'a'\ninputs = [{ text = '// café' }]".encode("latin-1"))
 
 
 def test_raw_bytes_are_left_alone(load, tmp_path):
