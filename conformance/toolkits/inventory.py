@@ -101,7 +101,12 @@ def remove(toolkit_names: Sequence[str]) -> dict[str, int]:
     freed = {version: published.remove(version) for version in chosen}
     areas = ["compilers", "local-wheels", "tools"] if "all" in toolkit_names else []
     for area in [*areas, *(["wrappers"] if {"all", "wrappers"} & set(toolkit_names) else [])]:
-        size = sum(map(store.remove, list(cache.cache_dir().glob(f"{area}/[!.]*/"))))
+        # The cache may share its folder with a user's own `tools`.
+        entries = list(filter(store.exists, cache.cache_dir().glob(f"{area}/[!.]*/")))
+        size = sum(map(store.remove, entries))
+        if area == "wrappers":  # so that the next ones are the newest again
+            for answer in list(cache.cache_dir().glob("wrappers/answers/*-cu[0-9]*-*.json")):
+                answer.unlink()
         if size and area != "compilers":  # those are only links to the wheels' files
             freed[area.replace("-", " ")] = size
     return freed

@@ -61,3 +61,10 @@ def test_after_a_fetch_the_disassembler_needs_no_network(index):
     assert run("fetch 12.6").endswith("For every toolkit: nvdisasm\n")
     index.status = 500
     assert disassembler.nvdisasm().read_text() == "it"
+
+
+def test_remove_leaves_a_user_s_folder_that_has_the_name_of_a_part_of_the_cache(tmp_path):
+    (tmp_path / "cache/tools/mine").mkdir(parents=True)
+    (tmp_path / "cache/tools/mine/script").touch()
+    run("remove all")
+    assert (tmp_path / "cache/tools/mine/script").exists()
