@@ -12,13 +12,14 @@ import typer
 from typer import Argument, Option
 
 from conformance.cli.flags import AsJson
-from conformance.cli.output import emit, say
+from conformance.cli.output import emit, progress, say
 from conformance.model.text import counted
 
 if TYPE_CHECKING:
     from conformance.triage.capture.cases import Captured
 
 _MOST_NAMED = 5
+_WORTH_A_NOTICE = 10
 
 
 def capture(
@@ -27,11 +28,16 @@ def capture(
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace an earlier capture in --out.")
     ] = False,
+    all_headers: Annotated[
+        bool,
+        Option("--all-headers", help="Also copy your headers that this compiler did not read."),
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Run a program, and record its links and compilations as a suite. Exits as it does."""
     from conformance.triage.capture import folder, journal, program, silence
     from conformance.triage.capture.cases import Capture
+    from conformance.triage.capture.store import Store
 
     folder.require_writable(out, overwrite)
     recorder = program.build_recorder()
@@ -39,7 +45,12 @@ def capture(
     with tempfile.TemporaryDirectory(prefix="conformance-", ignore_cleanup_errors=True) as spool:
         status = program.run(command, recorder, Path(spool).absolute(), stdout_to_stderr=as_json)
         recorded = journal.read(Path(spool))
-        captured = Capture(recorded, program_failed=status != 0)
+        folder.clear(out)
+        total = len(recorded.links) + len(recorded.compilations)
+        if total >= _WORTH_A_NOTICE:
+            say(f"capture: storing {total:,} links and compilations", err=True)
+        with progress("capture", total) as advance:
+            captured = Capture(recorded, status != 0, Store(out, all_headers), advance)
         folder.write(out, captured)
 
     cases, suite = list(captured.cases.values()), out / folder.SUITE

@@ -16,7 +16,7 @@ from conformance.engine import compiled_cache
 from conformance.engine.compiled_cache import Product
 from conformance.engine.matrix import Cell
 from conformance.engine.targets import unmet, wrappers_for
-from conformance.model import inputs
+from conformance.model import inputs, left_out
 from conformance.model.case import Step
 from conformance.model.conditions import Cache, Conditions
 from conformance.model.digest import digest
@@ -61,6 +61,12 @@ class Stage:
     versions: dict[str, str] = field(default_factory=dict)
     warnings: list[list[str]] = field(default_factory=list)
     """What the compilers said, for each step."""
+
+    @property
+    def compiler_limits(self) -> Conditions:
+        """A case's own short time limit is meant for its link, and not for its compilers."""
+        own, given = self.cell.conditions, self.cell.target.conditions
+        return Conditions(timeout=max(own.timeout, given.timeout), memory_limit=own.memory_limit)
 
     def job(self) -> Job:
         return Job(tuple(map(self._job_step, self.cell.case.steps)), self.cell.conditions)
@@ -151,6 +157,8 @@ class Stage:
 
     def compilation(self, recipe: Compiled) -> tuple[ToolSpec, Request]:
         tool = self.producer(recipe.producer)
+        if recipe.extras.get("load_builtins") is False:
+            tool = replace(tool, loads_builtins=False)
         sources = tuple(map(self._payload, recipe.sources))
         request = Request(
             inputs=sources,
@@ -159,7 +167,7 @@ class Stage:
                 flags=[*recipe.flags, *(f"-I{path}" for path in self._toolkit_headers(recipe))],
             ),
             output=recipe.kind,
-            files=recipe.files,
+            files=left_out.with_stand_ins(recipe.files),
             extras=recipe.extras,
         )
         return tool, request
@@ -183,7 +191,7 @@ class Stage:
         lasting = _declared(recipe.producer).is_self_contained(request) and all(
             folder.is_relative_to(cache_dir()) for folder in self._toolkit_headers(recipe)
         )
-        limits = self.cell.conditions
+        limits = self.compiler_limits
         run = f"{self.cell.target.run} {limits.timeout} {limits.memory_limit}"
         product = compiled_cache.get_or_make(
             key, lambda: self._produce(tool, request), run, lasting
@@ -214,13 +222,9 @@ class Stage:
         return tool.factory, tool.libraries, builds, wrappers + variables
 
     def _produce(self, tool: ToolSpec, request: Request) -> Product:
-        limits = self.cell.conditions
-        conditions = Conditions(
-            timeout=max(limits.timeout, Conditions().timeout), memory_limit=limits.memory_limit
-        )
         name = request.inputs[0].name
         try:
-            (seen,) = run_job(Job((JobStep(tool, request),), conditions))
+            (seen,) = run_job(Job((JobStep(tool, request),), self.compiler_limits))
         except UnknownTarget as lack:
             lack.source = name
             raise

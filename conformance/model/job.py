@@ -76,6 +76,8 @@ class ToolSpec:
     sees_gpu: bool = False
     placeholder_driver: bool = False
     """Give the loader an empty `libcuda.so.1`, on a host without the real one."""
+    loads_builtins: bool = True
+    """Load NVRTC's builtins before it. Some releases do not find them beside themselves."""
     poisoned: bool = False
     """Have the allocator overwrite freed memory. That is settled as a process starts."""
 

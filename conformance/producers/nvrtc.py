@@ -4,6 +4,7 @@ import ctypes
 from collections.abc import Mapping, Sequence
 from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
 
+from conformance.model import left_out
 from conformance.model.arch import real, virtual
 from conformance.model.errors import UnknownTarget, Unsupported, UsageError
 from conformance.model.host import WINDOWS, narrow_path
@@ -59,6 +60,7 @@ class Nvrtc(Producer):
             call("nvrtcCompileProgram", program, len(flags), array)
         except Rejected:
             recorder.error_log = log_text(sized("nvrtcGetProgramLog"))
+            left_out.require_none_read(recorder.error_log)
             if "invalid value for --gpu-architecture" in recorder.error_log:
                 raise UnknownTarget(f"this NVRTC cannot target {request.options.arch}") from None
             raise

@@ -1,6 +1,8 @@
 """NVVM IR, as text or bitcode, to PTX or LTO-IR with `cuda.bindings.nvvm`."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
@@ -29,7 +31,24 @@ class LibNvvm(Producer):
 
     @tries_optional_flags
     def produce(self, request: Request, recorder: Recorder) -> bytes:
+        if request.extras.get("stamp_ir_version"):
+            own = self.api.ir_version()
+            stamped = (replace(one, data=_stamped(one.data, own)) for one in request.inputs)
+            request = replace(request, inputs=tuple(stamped))
         return _Program(self.api, request, recorder).run()
+
+
+def _stamped(module: bytes, version: Sequence[int]) -> bytes:
+    """A module in text that states this version, as from a front end that asks libNVVM for it."""
+    listed = re.search(rb"^!nvvmir\.version = !\{([^}]*)\}", module, re.MULTILINE)
+
+    def restated(node: re.Match[bytes]) -> bytes:
+        fields = version[: node[2].count(b"i32")]
+        return b"%s{ %s }" % (node[1], b", ".join(b"i32 %d" % field for field in fields))
+
+    for name in re.findall(rb"![\w.]+", listed[1]) if listed else ():
+        module = re.sub(rb"(?m)^(%s = !)\{([^}]*)\}" % re.escape(name), restated, module)
+    return module
 
 
 def flags_for(request: Request) -> list[str]:

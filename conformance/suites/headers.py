@@ -7,12 +7,14 @@ lie as the originals do, so that each name, `../x.h` too, finds the file that it
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.binaries import limits, text
 from conformance.binaries.errors import FormatError
+from conformance.model.digest import digest
 from conformance.model.errors import UsageError
 from conformance.suites.macros import Macros
 
@@ -21,9 +23,16 @@ FOLDER_MARK = ".folder"
 """An empty file that stands for its folder, where a `..` passes through one with no header."""
 
 _DIRECTIVE = r"(?:^[ \t]*#[ \t]*include(?:_next)?\b|__has_include(?:_next)?\s*\()[ \t]*"
-_NAMED = re.compile(r'(?:#\s*include(?:_next)?|__has_include(?:_next)?\s*\()\s*["<]([^">\n]+)[">]')
+# A macro that spells a name counts too, since a toolkit's header may include it.
+_NAMED = re.compile(
+    r"(?:#\s*include(?:_next)?|__has_include(?:_next)?\s*\(|#\s*define\s+\w+(?:\([^)\n]*\))?)"
+    r'[ \t]*["<]([^">\n\0]+)[">]'
+)
 _COMPUTED = re.compile(_DIRECTIVE + r"([A-Za-z_].*)", re.MULTILINE)
 _COMMENT_IN_DIRECTIVE = re.compile(r"(#[ \t]*(?:include[ \t]*)?)/\*.*?\*/")
+_ONCE = re.compile(
+    rb'^[ \t]*(?:#[ \t]*pragma[ \t]+once\b|_Pragma[ \t]*\([ \t]*"once"[ \t]*\))', re.MULTILINE
+)
 _USE_CCCL = re.compile(r"cooperative_groups(/\w+)?\.h")
 _USE_NV_TARGET = {"cuda_fp16.h", "cuda_bf16.h", "cuda_fp8.h", "cuda_awbarrier.h"}
 _FLAGS = {
@@ -47,7 +56,7 @@ def home_of(source: Path) -> Path:
     """The folder of the headers beside a source: for a symbolic link, wherever they are."""
     if not (is_file(source) and source.is_symlink()):
         return source.parent
-    names = _NAMED.findall(_as_text(_cleaned(limits.read_file(source))))
+    names = names_in(_cleaned(limits.read_file(source)))
     homes = (source.parent, source.resolve().parent)
     return max(homes, key=lambda home: sum(is_file(home / name) for name in names))
 
@@ -77,12 +86,36 @@ def gather(
     parents = {path.parent for path in tree.files}
     root = Path(os.path.commonpath([*search, *parents, *tree.passed, *tree.reached]))
     laid_out = {above for parent in parents for above in (parent, *parent.parents)}
+    contents = with_one_guard(tree.files, tree.identities)
     marks = {place / FOLDER_MARK: b"" for place in sorted(tree.passed - laid_out)}
     return Gathered(
-        files={path.relative_to(root).as_posix(): v for path, v in (tree.files | marks).items()},
+        files={path.relative_to(root).as_posix(): v for path, v in (contents | marks).items()},
         flags=(*(f"-I{path.relative_to(root).as_posix()}" for path in search), *kept),
         source_folder=search[-1].relative_to(root) if folder else Path(),
     )
+
+
+def names_in(data: bytes) -> list[str]:
+    """The headers that a text names outright: in `#include`, `__has_include` or `#define`."""
+    return _NAMED.findall(_as_text(data))
+
+
+def with_one_guard(
+    files: Mapping[Path, bytes], identities: Mapping[Path, Hashable]
+) -> dict[Path, bytes]:
+    """Make `#pragma once` hold for all copies of one file, which links gave several paths."""
+    copies: dict[Hashable, list[Path]] = defaultdict(list)
+    for path, identity in identities.items():
+        copies[identity].append(path)
+    guarded = dict(files)
+    for paths in (paths for paths in copies.values() if len(paths) > 1):
+        common = os.path.commonpath(paths)
+        places = sorted(path.relative_to(common).as_posix() for path in paths)
+        guard = f"CONFORMANCE_ONCE_{digest(places, files[paths[0]])[:16]}".encode()
+        body, found = _ONCE.subn(b"#define " + guard, files[paths[0]])
+        if found:
+            guarded |= dict.fromkeys(paths, b"#ifndef %s\n#line 1\n%s\n\n#endif\n" % (guard, body))
+    return guarded
 
 
 def whole(base: Path, folder: str) -> dict[str, bytes]:
@@ -175,6 +208,8 @@ class _Tree:
         """Folders that a `..` leaves on the way to a header."""
         self.reached: set[Path] = set()
         """Where any `..` leads. The copy must reach as far, or a name would point outside it."""
+        self.identities: dict[Path, Hashable] = {}
+        """Equal for the places of one file."""
         self._originals: dict[Path, Path] = {}
         self._tried: set[tuple[Path, str]] = set()
         self._named: set[str] = set()
@@ -186,7 +221,8 @@ class _Tree:
         while pending:
             content, home = pending.pop()
             self._computed += [(operand, home) for operand in _COMPUTED.findall(content)]
-            pending += self._take([*_NAMED.findall(content), *self._macros.learn(content)], home)
+            self._macros.learn(content)
+            pending += self._take(_NAMED.findall(content), home)
             if not pending:  # a header that comes later may define what an earlier one names
                 for operand, place in self._computed:
                     pending += self._take(self._macros.names(operand), place)
@@ -210,6 +246,8 @@ class _Tree:
                 self._require_same(path, place)
                 continue
             self.files[place], self._originals[place] = _cleaned(limits.read_file(path)), path
+            status = path.stat()
+            self.identities[place] = (status.st_dev, status.st_ino) if status.st_ino else place
             limits.require_at_most(MOST_HEADERS, len(self.files), "included headers")
             # Unresolved, so that a `..` behind a symbolic link goes where it does on disk.
             yield _as_text(self.files[place]), path.parent

@@ -29,15 +29,11 @@ class Macros:
         self._defined: dict[str, dict[_Macro, None]] = defaultdict(dict)
         self._steps = 0
 
-    def learn(self, text: str) -> list[str]:
-        """Gives the names that these macros spell outright, for a toolkit's header may use them."""
-        names = []
+    def learn(self, text: str) -> None:
         for found in _DEFINITION.finditer(text):
             name, listed, body = found.groups()
             parameters = None if listed is None else tuple(re.findall(r"\w+|\.\.\.", listed))
             self._defined[name][_Macro(parameters, body)] = None
-            names += _header_name(body)
-        return names
 
     def names(self, operand: str) -> list[str]:
         self._steps = 0

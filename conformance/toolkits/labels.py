@@ -11,6 +11,7 @@ from conformance.toolkits import cache, components, versions
 
 _IN_FILE_NAME = re.compile(r"\.so\.([1-9]\d\.\d+\.\d+)$")
 _IN_BANNER = re.compile(rb", V(\d\d\.\d+\.\d+)")
+_IN_RUNTIME_HEADER = re.compile(rb"#define\s+CUDART_VERSION\s+(\d+)")
 # NVIDIA's names for the components. conda's packages have the same, with hyphens.
 _VENDOR_NAMES = {
     "nvjitlink": ("libnvjitlink",),
@@ -29,6 +30,19 @@ def version_of(component: str, path: Path, root: Path) -> str | None:
     described = path.resolve().is_relative_to(root)
     recorded = described and (_from_wheel(component, path, root) or _from_vendor(component, root))
     return recorded or from_banner(path)
+
+
+def of_headers(folder: Path) -> str | None:
+    """The CUDA release of a toolkit's include folder, as far as it or its wheel says."""
+    for top in (folder, *[folder.parent] * (folder.name == "cccl")):
+        with suppress(OSError):
+            if stated := _IN_RUNTIME_HEADER.search((top / "cuda_runtime_api.h").read_bytes()):
+                return f"{int(stated[1]) // 1000}.{int(stated[1]) % 1000 // 10}"
+    site = next((above.parent for above in folder.parents if above.name == "nvidia"), None)
+    for component, header in components.HEADERS.items():
+        if site and (folder / header).is_file():
+            return _from_wheel(component, folder, site)
+    return None
 
 
 def verified(library: Library) -> Library:

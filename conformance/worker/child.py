@@ -31,7 +31,7 @@ def load(spec: ToolSpec) -> tuple[Tool, Loaded]:
     libraries = dict(spec.libraries)
     module, _, class_name = spec.factory.partition(":")
     try:
-        mappings.load(libraries)
+        mappings.load(libraries, spec.loads_builtins)
     except OSError as error:
         raise HarnessError(f"cannot load a library: {error}") from None
     try:

@@ -11,10 +11,10 @@ from conformance.model.host import LIBRARY_PATTERNS
 from conformance.worker import native
 
 
-def load(libraries: Mapping[str, str]) -> None:
+def load(libraries: Mapping[str, str], with_builtins: bool = True) -> None:
     """Map the libraries by absolute path. Wrappers then find them loaded, and look no further."""
     for component, path in libraries.items():
-        if component == "nvrtc":
+        if component == "nvrtc" and with_builtins:
             for builtins in sorted(Path(path).parent.glob(LIBRARY_PATTERNS["nvrtc-builtins"]))[-1:]:
                 ctypes.CDLL(str(builtins))
         if component in LIBRARY_PATTERNS:

@@ -66,10 +66,11 @@ def replay(tmp_path):
 
 @pytest.fixture
 def capture(cli):
-    def run(program, compiler="12.9", linker="12.9"):
+    def run(program, compiler="12.9", linker="12.9", flags=(), **options):
         compiler, linker = (toolkits.resolve([one])[0] for one in (compiler, linker))
         paths = [compiler.library("nvrtc").path, linker.library("nvjitlink").path]
         command = [sys.executable, "-c", PROLOGUE + program, *paths]
-        return cli("capture", "--out=captured", "--", *command, *compiler.include_dirs())
+        command += compiler.include_dirs()
+        return cli("capture", "--out=captured", *flags, "--", *command, **options)
 
     return run

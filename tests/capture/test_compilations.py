@@ -3,6 +3,9 @@
 import shutil
 import sys
 
+import pytest
+from capture.nvrtc_program import PROLOGUE
+
 from conformance import toolkits
 
 SUITE = "--suite=captured/suite.toml"
@@ -57,13 +60,59 @@ link(ptx)
     assert replay("12.9").cubin == (tmp_path / "linked.cubin").read_bytes()
 
 
-def test_a_header_that_only_a_newer_compiler_reads_is_kept(capture, replay, tmp_path):
+@pytest.mark.parametrize("place", ["'-Iinclude'", "headers={'old.h': OLD, 'new.h': NEW}"])
+def test_a_header_that_was_not_read_stays_out_and_is_named_when_needed(
+    capture, cli, tmp_path, place
+):
+    old, new = '#if __CUDACC_VER_MAJOR__ > 12\n#include "new.h"\n#endif\n', "// secret\n"
     (tmp_path / "include").mkdir()
-    (tmp_path / "include/new.h").write_text("// for CUDA 13\n")
-    source = '#if __CUDACC_VER_MAJOR__ > 12\n#include "new.h"\n#endif\n__global__ void k() {}'
-    capture(f"link(compile({source!r}, *RDC, '-Iinclude'))")
-    (tmp_path / "include/new.h").unlink()
-    assert replay("13.5").outcome == "pass"
+    (tmp_path / "include/old.h").write_text(old)
+    (tmp_path / "include/new.h").write_text(new)
+    source = '#include "old.h"\n__global__ void k() {}'
+    program = f"OLD, NEW = {old!r}, {new!r}\ncompile({source!r}, *RDC, {place})"
+
+    capture(program)
+    stored = [path for path in tmp_path.glob("captured/**/*") if path.is_file()]
+    assert not any(path.name == "new.h" or b"secret" in path.read_bytes() for path in stored)
+    same, newer = cli(*REPLAY, "--toolkit=12.9,13.5").results
+    assert (same["outcome"], newer["outcome"]) == ("pass", "unsupported")
+    assert "/new.h, which the capture lacks" in newer["reason"]
+
+    capture(program, flags=["--all-headers", "--overwrite"])
+    shutil.rmtree(tmp_path / "include")
+    assert cli(*REPLAY, "--toolkit=13.5").results[0]["outcome"] == "pass"
+
+
+def test_a_header_that_was_reached_through_a_link_too_is_read_once(capture, replay, tmp_path):
+    (tmp_path / "include/real").mkdir(parents=True)
+    (tmp_path / "include/real/k.h").write_text("#pragma once\n__global__ void k() {}")
+    (tmp_path / "include/linked").symlink_to("real")
+    source = "#include <linked/k.h>\n#include <real/k.h>"
+    assert "1 of 1 input anew" in capture(f"link(compile({source!r}, *RDC, '-Iinclude'))").stderr
+    assert replay("12.9").cubin == (tmp_path / "linked.cubin").read_bytes()
+
+
+def test_a_failure_over_older_toolkit_headers_fails_in_the_replay(capture, cli):
+    source = "#include <cuda_fp8.h>\n__global__ void k(int *p) { *p = sizeof(__nv_fp8_e8m0); }"
+    older = list(map(str, toolkit("12.0").include_dirs()))
+    assert capture(f"toolkit_headers = {older}\nsys.exit(not compile({source!r}))").returncode == 1
+    (result,) = cli(*REPLAY, "--toolkit=12.9").results
+    assert result["outcome"] == "fail" and "__nv_fp8_e8m0" in result["reason"]
+
+
+def test_a_failure_with_the_compiler_s_own_headers_lets_them_move(capture, tmp_path):
+    capture("sys.exit(not compile('#include <cuda_fp16.h>\\nno C++'))")
+    assert (tmp_path / "captured/suite.toml").exists()
+    assert not list(tmp_path.glob("captured/**/cuda_fp16.h"))
+
+
+def test_an_nvrtc_that_did_not_find_its_builtins_does_not_in_the_replay(cli):
+    program = PROLOGUE.replace("c.CDLL(builtins)", "pass") + "sys.exit(not compile(''))"
+    paths = [toolkit("13.0").library(name).path for name in ("nvrtc", "nvjitlink")]
+    done = cli("capture", "--out=captured", "--", sys.executable, "-c", program, *paths)
+    assert done.returncode == 1
+    (result,) = cli(*REPLAY, "--toolkit=13.0").results
+    assert result["outcome"] == "fail" and "libnvrtc-builtins" in result["reason"]
 
 
 def test_the_toolkits_headers_still_get_the_programs_own_cccl(capture, replay, tmp_path):
@@ -115,8 +164,8 @@ def test_a_source_that_cannot_move_stays_as_its_output(capture, replay, tmp_path
     assert replay("12.9").outcome == "pass"
 
 
-def test_numbas_debug_build_is_not_safe_on_13_5(cli, captured):
-    """It fails there only with a flag that numba tried on 12.9, and found to be refused."""
+def test_numbas_debug_build_is_sound_on_12_6_and_not_safe_on_13_5(cli, captured):
+    """12.6 reads an older IR version. 13.5 takes a flag that numba found refused on 12.9."""
     old = toolkit("12.9")
     libraries = [old.library(name).path for name in ("nvvm", "nvrtc", "nvjitlink")]
     site = toolkits.wrapper_environment(["numba-cuda", "cuda-core", "cuda-bindings"], 12, {}).site
@@ -132,6 +181,7 @@ nvvm.LibDevice._cache_ = open({str(old.file("libdevice.10.bc"))!r}, "rb").read()
     assert done.returncode == 0, done.stderr
     (case,) = captured()
     assert case["inputs"][0]["compile"]["modules"] == [{"toolkit": "libdevice.10.bc", "lazy": True}]
+    assert cli(*REPLAY, "--toolkit=12.6").results[0]["outcome"] == "pass"
     upgrade = cli("upgrade", "12.9", "13.5", SUITE, "--out=upgrade", "--no-timing")
     assert upgrade.returncode == 1
     assert "Not safe" in upgrade.stdout

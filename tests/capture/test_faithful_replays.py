@@ -1,6 +1,9 @@
 """A replay compiles what the program compiled, or the suite says that it does not."""
 
+import resource
 import shutil
+import signal
+from pathlib import Path
 
 import pytest
 
@@ -71,11 +74,44 @@ def test_a_source_that_a_replay_would_read_otherwise_stays_as_its_output(
     assert replay("12.9").cubin == (tmp_path / "linked.cubin").read_bytes()
 
 
-def test_overwriting_a_capture_leaves_a_user_s_file(capture, cli, tmp_path):
-    capture(f"""link(compile('#include "a.h"', *RDC, headers={{"a.h": {ONE + KERNEL!r}}}))""")
-    (tmp_path / "captured/files/mine.cu").touch()
+WITH_A_HEADER = f"""link(compile('#include "a.h"', *RDC, headers={{"a.h": {ONE + KERNEL!r}}}))"""
+
+
+def test_overwriting_a_capture_leaves_the_user_s_files(capture, cli, replay, tmp_path):
+    capture(WITH_A_HEADER)
+    out = tmp_path / "captured"
+    (source,) = out.glob("files/*.cu")
+    mine = ["files/headers1/mine.h", "files/mine.cu", f"files/copy-of-{source.name}"]
+    for name in mine:
+        shutil.copy(source, out / name)
+    with (out / "suite.toml").open("a") as suite:
+        suite.write("# my note")
+
+    capture(WITH_A_HEADER, flags=["--overwrite"])
+    assert replay("12.9").outcome == "pass" and "headers1" not in (out / "suite.toml").read_text()
     cli("capture", "--out=captured", "--overwrite", "--", "true")
-    assert [path.name for path in tmp_path.glob("captured/**/*")] == ["files", "mine.cu"]
+    left = {path.relative_to(out).as_posix() for path in out.rglob("*") if path.is_file()}
+    assert left == {*mine, "suite.kept1.toml"}
+
+
+def test_overwriting_a_capture_that_lists_no_files_removes_those_that_it_names(cli, tmp_path):
+    out = shutil.copytree(Path(__file__).parents[1] / "formats/capture-1", tmp_path / "captured")
+    (out / "files/mine-0123456789abcdef.ptx").touch()
+    cli("capture", "--out=captured", "--overwrite", "--", "true")
+    assert [path.name for path in out.rglob("*")] == ["files", "mine-0123456789abcdef.ptx"]
+
+
+def test_a_full_disk_leaves_nothing_in_the_way(capture, tmp_path):
+    def small_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
+
+    capture("pass")  # the recorder is built with room to spare
+    # Each flag fits the disk, and the suite that holds them all does not.
+    program = f"for n in range(3): compile({ONE + KERNEL!r}, f'-DA{{n}}=' + 'x' * 30_000)"
+    done = capture(program, preexec_fn=small_disk)
+    assert done.returncode == 2 and "cannot write" in done.stderr
+    assert list((tmp_path / "captured").iterdir()) == []
 
 
 @pytest.mark.parametrize(

@@ -35,3 +35,10 @@ def test_a_capture_keeps_its_own_architecture_and_headers_and_its_gaps(cli):
     link, gap = sorted(ran.results, key=lambda one: one["outcome"])
     assert (link["outcome"], link["steps"][0]["defined"]) == ("pass", ["as_captured"])
     assert gap["outcome"] == "unsupported" and gap["reason"].startswith("not recorded")
+
+
+def test_a_capture_names_the_header_that_it_left_out(cli):
+    suite = Path(__file__).with_name("capture-4") / "suite.toml"
+    ran = cli("run", f"--suite={suite}", "--toolkit=12.9,13.5", "--backend=nvjitlink", "--json")
+    assert [one["outcome"] for one in ran.results] == ["pass", "unsupported"]
+    assert "files/headers1/new.h" in ran.results[1]["reason"]

@@ -11,6 +11,7 @@ from conformance.suites import headers
 
 KERNEL = '\n__device__ int v = VAL;\nextern "C" __global__ void entry(int *p) { *p = v; }\n'
 RIGHT, WRONG = "#define VAL 2\n", "#define VAL 1\n"
+ONCE = f"#pragma once\n#ifdef VAL\n#error twice\n#endif\n{RIGHT}"
 STRINGIFY = "#define S_(x) #x\n#define S(x) S_(x)\n#define CAT(a, b) a##b\n"
 
 # The source src/k.cu, the other files, and the flags. A value of `->x` is a symbolic link.
@@ -50,6 +51,11 @@ TREES = {
         "#define ROOT sys/KIND\n#define H <ROOT/tag.x>\n#include H",
         {"inc/sys/omp/tag.x": RIGHT},
         ["-Iinc", "-D", "KIND=omp"],
+    ),
+    "once, by three paths": (
+        '#include "real/c.h"\n#include "linked/c.h"\n#include "c.h"',
+        {"src/real/c.h": ONCE, "src/linked": "->real", "src/c.h": "->real/c.h"},
+        [],
     ),
     "system folders last": (
         "#include <c.h>",

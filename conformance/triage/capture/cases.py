@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -50,12 +50,15 @@ class Captured:
 
 
 class Capture:
-    def __init__(self, journal: Journal, program_failed: bool) -> None:
+    def __init__(
+        self, journal: Journal, program_failed: bool, store: Store, advance: Callable[[str], None]
+    ) -> None:
+        """`advance` is called for each of the journal's links and compilations."""
         self.cases: dict[str, Captured] = {}
-        self.store = Store()
+        self.store = store
         self.losses = Counter(journal.losses)
         compilations = without_probes(
-            [one for history in journal.compilations for one in Compilation.all_in(history)]
+            [one for calls in journal.compilations for one in Compilation.all_in(calls, journal)]
         )
         # Sources that give the same bytes with this compiler need not with the next.
         self._made_by: dict[bytes, dict[str, Origin]] = {}
@@ -68,6 +71,7 @@ class Capture:
                 self._add_link(Link(history))
             except Unsupported as reason:
                 self.losses[str(reason)] += 1
+            advance("links")
         compiled_at = {
             one.source_key: at for at, one in enumerate(compilations) if one.compiling.result == 0
         }
@@ -77,6 +81,7 @@ class Capture:
                 self._add_compilation(one, program_failed and not compiled_later)
             except Unsupported as reason:
                 self.losses[str(reason)] += 1
+            advance("compilations")
 
     def gaps(self) -> Iterator[tuple[Table, int]]:
         """What was left out, as cases that cannot run, so that no verdict passes over it."""

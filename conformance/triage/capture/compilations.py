@@ -3,19 +3,25 @@
 import itertools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from conformance import producers
 from conformance.binaries.text import BITCODE_MAGICS
+from conformance.engine import headers_read
+from conformance.model.conditions import Conditions
 from conformance.model.digest import digest
-from conformance.model.errors import Unsupported
+from conformance.model.errors import ConformanceError, Unsupported
+from conformance.model.host import LIBRARY_PATTERNS
+from conformance.model.job import Payload, Request, ToolSpec
 from conformance.model.kinds import Kind
+from conformance.model.options import Options
 from conformance.producers.interface import sets
 from conformance.triage.capture import headers, names
-from conformance.triage.capture.journal import Call, History
+from conformance.triage.capture.journal import Call, History, Journal
 from conformance.triage.capture.store import Store
 
 TITLES = {"nvrtc": "NVRTC", "nvvm": "libNVVM"}
@@ -27,6 +33,9 @@ _GETTERS = {
     "nvrtcGetNVVM": Kind.LTOIR,
 }
 _INVALID_OPTION = {"nvrtc": 5, "nvvm": 7}
+_DID_NOT_COMPILE, _NO_BUILTINS = 6, 7
+"""Results of NVRTC."""
+_header = cache(Path.read_bytes)
 # numba-cuda passes it only where a trial shows that it is taken.
 _NUMBA_DEBUG = "-numba-debug"
 _LTO_FLAGS = ("-dlto", "--dlink-time-opt", "-gen-lto")
@@ -40,11 +49,12 @@ _LOCAL_FLAG = re.compile(r"--?(pch|create-pch|use-pch|time|fdevice-time-trace)\b
 class Compilation:
     calls: History
     compiling: Call
+    journal: Journal
     optional_flags: list[str] = field(default_factory=list)
     """Those that the program tried first, and left out because this release refused them."""
 
     @classmethod
-    def all_in(cls, history: History) -> Iterator[Self]:
+    def all_in(cls, history: History, journal: Journal) -> Iterator[Self]:
         """One handle may be compiled again, with other flags or more modules."""
         starts = [at for at, call in enumerate(history) if "folder" in call.stored]
         for start, end in itertools.pairwise([*starts, len(history)]):
@@ -55,7 +65,7 @@ class Compilation:
             given = [c for c in given if c.result == 0 or "NameExpression" not in c.function]
             if any("data" in call.stored for call in given):
                 fetched = filter(_is_getter, history[start:end])
-                yield cls([*given, history[start], *fetched], history[start])
+                yield cls([*given, history[start], *fetched], history[start], journal)
 
     @property
     def compiler(self) -> str:
@@ -65,7 +75,7 @@ class Compilation:
     def version(self) -> str:
         return names.version_of(self.compiler, self.compiling.library)
 
-    @property
+    @cached_property
     def flags(self) -> list[str]:
         given = self.compiling.strings("options")
         # NVRTC passes over spaces around a flag.
@@ -115,6 +125,11 @@ class Compilation:
             # The producer adds -gen-lto itself.
             flags = [flag for flag in self.flags if flag not in ("-gen-lto", _NUMBA_DEBUG)]
             how = {"flags": flags, "modules": modules}
+            if (
+                self.compiling.result == 0
+                and self.compiling.library in self.journal.asked_ir_version
+            ):
+                how["settings"] = {"stamp_ir_version": True}
         if not self._sets("-arch", "--gpu-architecture"):
             how["arch"] = ""  # each release has a default of its own, and the link's is not it
         if optional := self.optional_flags + [f for f in self.flags if f == _NUMBA_DEBUG]:
@@ -122,27 +137,27 @@ class Compilation:
         return entry | {"compile": {"as": str(kind), **how}}
 
     def _for_nvrtc(self, store: Store) -> tuple[dict[str, Any], dict[str, Any]]:
-        create, folder = self.calls[0], Path(self.compiling.text("folder"))
+        create = self.calls[0]
         source, name = create.content("data"), create.text("name") or "default_program"
         header_names = map(os.fsdecode, create.strings("header_names"))
-        laid = headers.lay_out(
-            source,
-            Path(name),
-            folder,
-            [flag for flag in self.flags if not _LOCAL_FLAG.match(flag)],
-            in_memory=dict(zip(header_names, create.strings("headers"), strict=False)),
-            read={
-                folder / path: copy.read_bytes()
-                for path, copy in self.compiling.files_read.items()
-                if not path.endswith(".pch")
-            },
-            store=store,
-        )
+        settings = self._settings_for_its_failure()
+        flags = [flag for flag in self.flags if not _LOCAL_FLAG.match(flag)]
         # The suite would otherwise ask for relocatable code.
-        how: dict[str, Any] = {"flags": laid.flags + ["-rdc=false"] * (not self._sets(*_RDC_FLAGS))}
+        flags += ["-rdc=false"] * (not self._sets(*_RDC_FLAGS))
+        opened = self.compiling.files_read.items()
+        reading = headers.Reading(
+            source=source,
+            source_path=Path(name),
+            working_folder=Path(self.compiling.text("folder")),
+            flags=flags,
+            in_memory=dict(zip(header_names, create.strings("headers"), strict=False)),
+            read={path: _header(copy) for path, copy in opened if not path.endswith(".pch")},
+        )
+        failed_on = self.version if self.compiling.result == _DID_NOT_COMPILE else None
+        laid = headers.lay_out(reading, failed_on, store, self._probe)
+        how: dict[str, Any] = {"flags": laid.flags}
         if laid.folders:
             how |= {"include": laid.include, "headers": laid.folders}
-        settings: dict[str, Any] = {}
         if laid.toolkit_headers is not None:
             settings["toolkit_headers"] = laid.toolkit_headers
         if self._name_expressions:
@@ -150,6 +165,34 @@ class Compilation:
         how |= {"settings": settings} if settings else {}
         entry = store.entry(name, source, Kind.CUDA.suffix, laid.source_folder)
         return entry | {"kind": str(Kind.CUDA), "raw": True}, how
+
+    def _settings_for_its_failure(self) -> dict[str, Any]:
+        """A replay must not pass where the program failed for want of something else."""
+        result, library = self.compiling.result, self.compiling.library
+        if result in (None, 0, _INVALID_OPTION["nvrtc"], _DID_NOT_COMPILE):
+            return {}
+        if result == _NO_BUILTINS and any(library.parent.glob(LIBRARY_PATTERNS["nvrtc-builtins"])):
+            return {"load_builtins": False}
+        raise Unsupported("a compilation that failed over NVRTC's installation, and not its source")
+
+    def _probe(
+        self, asked: Collection[str], folder: str, flags: list[str], files: Mapping[str, bytes]
+    ) -> set[str]:
+        """Which of the headers `asked` the program's own NVRTC reads."""
+        library = (("nvrtc", str(self.compiling.library)),)
+        source = Payload(
+            name=f"{folder}/unit.cu", kind=Kind.CUDA, data=self.calls[0].content("data")
+        )
+        request = Request(
+            inputs=(source,), options=Options(flags=flags), output=self.usual_kind, files=files
+        )
+        tool = ToolSpec(factory=producers.FACTORIES["nvrtc"], libraries=library)
+        try:
+            return headers_read.read_among(asked, tool, request, Conditions())
+        except ConformanceError:
+            raise Unsupported(
+                "a compilation with headers in memory, whose NVRTC cannot be asked which it read"
+            ) from None
 
     @property
     def _name_expressions(self) -> list[str]:
@@ -162,17 +205,20 @@ class Compilation:
 
 def without_probes(compilations: list[Compilation]) -> list[Compilation]:
     """A library learns from a trial whether a flag is taken. Later compilations get the answer."""
-    trials: list[Compilation] = []
+    trials: dict[tuple[object, ...], list[Compilation]] = {}
     answered: set[Compilation] = set()
     for one in compilations:
         if one.compiling.result == _INVALID_OPTION[one.compiler]:
-            trials.append(one)
+            trials.setdefault((one.compiling.library, *one.flags), []).append(one)
             continue
-        for trial in (t for t in trials if t.compiling.library == one.compiling.library):
+        for alike in (
+            t for t in trials.values() if t[0].compiling.library == one.compiling.library
+        ):
+            trial = alike[0]
             extra = [flag for flag in trial.flags if flag not in one.flags]
             if len(extra) == 1 and set(one.flags) < set(trial.flags) and not names.arch_in(extra):
                 one.optional_flags = list(dict.fromkeys(one.optional_flags + extra))
-                answered.add(trial)
+                answered.update(alike)
     return [one for one in compilations if one not in answered]
 
 

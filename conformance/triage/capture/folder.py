@@ -1,61 +1,54 @@
 """Write captured cases as a suite file with its inputs."""
 
-import json
+import re
 from pathlib import Path
 from typing import Any
 
 from conformance.runs import own_files
 from conformance.runs.out_folder import require_replaceable
+from conformance.suites.toml_file import as_toml
 from conformance.triage.capture.cases import Capture
-from conformance.triage.capture.store import FILES, STORED_NAME
+from conformance.triage.capture.store import FILES
 
 SUITE = "suite.toml"
 
 _FIRST_LINE = "# Links recorded by `conformance capture`.\n"
-_PREAMBLE = f"""{_FIRST_LINE}format = 1
-
-[defaults]
 # The backends that pass a toolkit's nvJitLink its flags as they are.
-backends = ["nvjitlink", "cuda-bindings"]
-"""
+_PREAMBLE = {"format": 1, "defaults": {"backends": ["nvjitlink", "cuda-bindings"]}}
+_STORED_NAME = re.compile(r".*-[0-9a-f]{16}\.\w+")
 
 
 def require_writable(out: Path, overwrite: bool) -> None:
-    require_replaceable(out, "capture" if _holds_capture(out) else None, overwrite)
+    cut_short = own_files.has_list(out) and {path.name for path in out.glob("[!.]*")} <= {FILES}
+    require_replaceable(out, "capture" if cut_short or _holds_capture(out) else None, overwrite)
 
 
 def _holds_capture(out: Path) -> bool:
     return (out / SUITE).is_file() and (out / SUITE).read_bytes().startswith(_FIRST_LINE.encode())
 
 
-def write(out: Path, captured: Capture) -> None:
-    """An earlier capture goes even if this one is empty, so that it cannot pass for this one."""
-    if _holds_capture(out):
-        own_files.remove_named(out / FILES, STORED_NAME)
+def clear(out: Path) -> None:
+    """An earlier capture goes even if the next is empty, so that it cannot pass for that one."""
+    if own_files.has_list(out):
+        own_files.remove_listed(out)
+    elif _holds_capture(out):  # it lists no files, so only those that its suite names are known
+        named = re.findall(rf'"{FILES}/([^"/]+)"', (out / SUITE).read_text("utf-8", "replace"))
+        stored = "|".join(map(re.escape, filter(_STORED_NAME.fullmatch, named)))
+        own_files.remove_named(out / FILES, re.compile(stored))
         (out / SUITE).unlink()
+    if (out / SUITE).exists():  # it has been edited
+        own_files.make_way(out / SUITE)
+
+
+def write(out: Path, captured: Capture) -> None:
     if not captured.cases:
         return
-    captured.store.write(out)
     cases = [_case(table, one.times) for one in captured.cases.values() for table in one.tables]
     cases += [_case(*gap) for gap in captured.gaps()]
-    (out / SUITE).write_text("\n".join([_PREAMBLE, *cases]), encoding="utf-8")
+    suite = "\n".join([_FIRST_LINE + as_toml(_PREAMBLE), *cases])
+    own_files.write_listed(out, captured.store.contents() | {SUITE: suite.encode()})
 
 
 def _case(table: dict[str, Any], times: int) -> str:
-    """Laid out like a case written by hand, which TOML libraries' writers do not do."""
-    lines = ["[[case]]" + (f"  # made {times:,} times" if times > 1 else "")]
-    for key, value in table.items():
-        if key == "inputs" and value:
-            lines += ["inputs = [", *(f"    {_inline(item)}," for item in value), "]"]
-        elif value is not None:
-            lines.append(f"{key} = {_inline(value)}")
-    return "\n".join(lines) + "\n"
-
-
-def _inline(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{ " + ", ".join(f"{key} = {_inline(item)}" for key, item in value.items()) + " }"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_inline, value))}]"
-    # JSON's strings and booleans are TOML's, but for the one control character that JSON allows.
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    stated = {key: value for key, value in table.items() if value is not None}
+    return f"# made {times:,} times\n" * (times > 1) + as_toml({"case": [stated]})

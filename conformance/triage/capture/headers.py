@@ -1,28 +1,34 @@
-"""Copy a compilation's own headers, and leave the toolkit's to move with the toolkit."""
+"""Lay out the headers that a captured compilation read, so that a replay finds the same ones.
+
+The toolkit's are left to move with the toolkit. Of the program's other headers, only the names
+that the read ones mention are kept.
+"""
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from conformance.model import left_out
 from conformance.model.errors import Unsupported
-from conformance.suites.headers import FOLDER_MARK, asked_for_by_toolkit
-from conformance.triage.capture.store import FILES, Store
+from conformance.suites import headers
+from conformance.triage.capture import toolkit_headers
+from conformance.triage.capture.store import FILES, Store, Tree
 
-_INCLUDED = re.compile(rb'(?:#\s*include(?:_next)?|__has_include\s*\()\s*["<]([^">\n\0]+)[">]')
 _QUOTED = re.compile(rb'(?:#\s*include|__has_include\s*\()\s*"([^"\n\0]+)"')
 _PATH_FLAG = re.compile(r"(-I|--include-path|-isystem|--pre-include|-include)[= ]?(.*)", re.DOTALL)
 _FORCING = ("--pre-include", "-include")
-# The runtime's, crt's and CCCL's: all that the suite's toolkits have. cuRAND's, say, are copied.
-_OF_TOOLKIT = re.compile(
-    r"(cccl|cub|thrust|cuda|nv|crt|cooperative_groups)/.*"
-    r"|(cuda(_\w+|rt_platform|[A-Z]\w*)?|cooperative_groups|cuComplex|mma|channel_descriptor"
-    r"|(builtin|common|device|driver|host|library|math|sm|surface|texture|vector)_\w+)\.h(pp)?"
-)
-_WHEEL_FOLDER = re.compile(r".*/nvidia/(cu\d+|cuda_\w+)/include")
+
+Probe = Callable[[Collection[str], str, list[str], Mapping[str, bytes]], set[str]]
+"""Says which of some headers are read, given the source's folder, the flags and all files."""
+
+# A library's kernels mostly read the same hundreds of headers.
+_names_in = cache(headers.names_in)
+_resolved: Callable[[Path], Path] = cache(Path.resolve)
+_is_file = cache(headers.is_file)
 
 
 @dataclass(frozen=True)
@@ -38,52 +44,129 @@ class Laid:
     toolkit_headers: list[str] | None
 
 
-def lay_out(
-    source: bytes,
-    source_path: Path,
-    working_folder: Path,
-    flags: list[str],
-    in_memory: Mapping[str, bytes],
-    read: Mapping[Path, bytes],
-    store: Store,
-) -> Laid:
-    """Raises `Unsupported` where a copy would not be found as the original was."""
-    search, forced, others = _split(flags, working_folder)
-    home = (working_folder / source_path).parent.resolve()
-    # Some releases resolve symbolic links before they open a header, and some do not.
-    places = {path.parent.resolve() / path.name: data for path, data in read.items()}
-    own = {path: data for path, data in places.items() if not _is_toolkits(path)}
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """What NVRTC was given, and the files that it opened."""
+
+    source: bytes
+    source_path: Path
+    working_folder: Path
+    flags: list[str]
+    in_memory: Mapping[str, bytes]
+    read: Mapping[str, bytes]
+
+
+def lay_out(reading: Reading, failed_on: str | None, store: Store, probe: Probe) -> Laid:
+    """`failed_on` is the compiler's release, if the source did not compile.
+
+    Raises `Unsupported` where a copy would not be found as the original was.
+    """
+    source, in_memory, start = reading.source, reading.in_memory, reading.working_folder
+    search, forced, others = _split(reading.flags, start)
+    home = _resolved((start / reading.source_path).parent)
+    read = {_place(start, name): data for name, data in reading.read.items()}
+    toolkits = list(filter(toolkit_headers.is_folder, search))
+    # Headers of another release may be the very fault, which the right ones would hide.
+    moves = not failed_on or all(toolkit_headers.go_with(one, failed_on) for one in toolkits)
+    own = {path: data for path, data in read.items() if not (moves and toolkit_headers.holds(path))}
     texts = [(source, home), *((data, home) for data in in_memory.values())]
-    own |= _in_other_branches(texts, own, search, in_memory.keys())
-    names = {n for data in (source, *in_memory.values(), *own.values()) for n in _included(data)}
-    if any(Path(name).is_absolute() and Path(name).resolve() in own for name in names):
+    unread = _follow_names(texts, own, tuple(search), in_memory.keys(), store.keeps_unread)
+
+    names = {n for data in (source, *in_memory.values(), *own.values()) for n in _names_in(data)}
+    if any(name.startswith("/") and Path(name).resolve() in own for name in names):
         raise Unsupported("a source that includes a header by its absolute path")
     _require_no_shadow(in_memory, own, (source, home))
-    offered = _offered(search, places) if forced or b"include" in source else None
+    offered = toolkit_headers.offered(toolkits, read) if moves else []
+
+    places = {*own, *unread}
+    parents = {path.parent for path in places}
+
+    def holds_any(folder: Path) -> bool:
+        return any(parent.is_relative_to(folder) for parent in parents)
 
     def is_used(folder: Path) -> bool:
-        climbs = (_normal(folder / name) in own for name in names if ".." in name)
-        return any(path.is_relative_to(folder) for path in own) or any(climbs)
+        return holds_any(folder) or any(_join(folder, n) in places for n in names if ".." in n)
 
-    include = [str(_from_memory(in_memory, store))] if in_memory else []
-    beside = any(_normal(home / name) in own for data, _ in texts for name in _included(data))
-    beside = beside or any(path.parent == home for path in own)  # a macro may name it
+    beside = home in parents  # a macro may name it
+    beside |= any(_join(home, name) in places for data, _ in texts for name in _names_in(data))
     search = list(filter(is_used, search))
-    root = Path(os.path.commonpath([*search, *(p.parent for p in own), *[home] * beside] or "/"))
-    copies = {path.relative_to(root).as_posix(): data for path, data in own.items()}
-    empty = [folder for folder in search if not any(path.is_relative_to(folder) for path in own)]
-    copies |= {(folder.relative_to(root) / FOLDER_MARK).as_posix(): b"" for folder in empty}
-    tree = store.tree(root, copies) if own else PurePosixPath(FILES)
+    root = Path(os.path.commonpath([*search, *parents, *[home] * beside] or "/"))
+    copies = headers.with_one_guard(own, {path: _resolved(path) for path in own})
+    copies |= {folder / headers.FOLDER_MARK: b"" for folder in search if not holds_any(folder)}
+    on_disk = Tree(
+        {_within(root, path): data for path, data in copies.items()},
+        {_within(root, path) for path in unread},
+    )
 
-    def moved(path: Path) -> str:
-        return str(tree / path.relative_to(root))
+    def laid(memory: PurePosixPath | None, disk: PurePosixPath | None) -> Laid:
+        def moved(path: Path) -> str:
+            return str(PurePosixPath(disk or FILES, _within(root, path)))
 
-    for name in forced:
-        path = (working_folder / name).resolve()
-        others.append(f"--pre-include={moved(path) if path in own else name}")
-    folders = include + [str(tree)] * bool(own)
-    include += map(moved, search)
-    return Laid(include, moved(home) if beside else FILES, others, folders, offered)
+        found = ((name, _resolved(start / name)) for name in forced)
+        return Laid(
+            include=[*map(str, filter(None, [memory])), *map(moved, search)],
+            source_folder=moved(home) if beside else FILES,
+            flags=others + [f"--pre-include={moved(p) if p in own else n}" for n, p in found],
+            folders=list(map(str, filter(None, [memory, disk]))),
+            toolkit_headers=offered if forced or b"include" in source else None,
+        )
+
+    given = _as_files(in_memory)
+    if in_memory and not store.keeps_unread:  # NVRTC opens no file for these, so it must be asked
+        trial = laid(PurePosixPath("memory"), PurePosixPath("disk"))
+        files = left_out.with_stand_ins(given.under("memory") | on_disk.under("disk"))
+        flags = [*trial.flags, *(f"-I{one}" for one in (*trial.include, *toolkits))]
+        found = probe([f"memory/{name}" for name in given.files], trial.source_folder, flags, files)
+        kept = {name: data for name, data in given.files.items() if f"memory/{name}" in found}
+        given = Tree(kept, given.files.keys() - kept.keys())
+    return laid(
+        store.tree(tuple(sorted(in_memory)), given) if in_memory else None,
+        store.tree(root, on_disk) if places else None,
+    )
+
+
+def _follow_names(
+    texts: list[tuple[bytes, Path]],
+    own: dict[Path, bytes],
+    search: tuple[Path, ...],
+    in_memory: Collection[str],
+    keeps_unread: bool,
+) -> set[Path]:
+    """Add each header to `own` under every path that names it. Gives those that were not read."""
+    by_target = {_resolved(path): data for path, data in own.items()}
+    pending = [*texts, *((data, path.parent) for path, data in own.items())]
+    unread: set[Path] = set()
+    while pending:
+        for name, path in _named(*pending.pop(), search):
+            if path in own or path in unread or name in in_memory:
+                continue
+            data = by_target.get(_resolved(path))
+            if data is None and keeps_unread:
+                with suppress(OSError):
+                    data = path.read_bytes()
+            if data is None:
+                unread.add(path)
+            else:
+                own[path] = data
+                pending.append((data, path.parent))
+    return unread
+
+
+@cache
+def _named(data: bytes, home: Path, search: tuple[Path, ...]) -> list[tuple[str, Path]]:
+    """The program's own files that a text may include, here or through a toolkit's header."""
+    own_folders = [path for path in search if not toolkit_headers.is_folder(path)]
+    names = [name for name in _names_in(data) if not name.startswith("/")]
+    names += [one for name in names for one in _asked_for(name, tuple(own_folders))]
+    found = ((name, _first_file(name, home, search)) for name in dict.fromkeys(names))
+    return [(name, path) for name, path in found if path and not toolkit_headers.holds(path)]
+
+
+_asked_for = cache(headers.asked_for_by_toolkit)
+
+
+def _first_file(name: str, home: Path, search: Iterable[Path]) -> Path | None:
+    return next(filter(_is_file, (_join(folder, name) for folder in (home, *search))), None)
 
 
 def _require_no_shadow(
@@ -95,31 +178,19 @@ def _require_no_shadow(
     """
     if not in_memory:
         return
-    copies = {_normal(name): data for name, data in in_memory.items()}
+    copies = {_join(Path(), name): data for name, data in in_memory.items()}
     texts = [source, *((data, path.parent) for path, data in (copies | dict(own)).items())]
     beside = (
         (in_memory.get(name), copies.get(place), own.get(place))
         for data, home in texts
         for name in map(os.fsdecode, _QUOTED.findall(data))
-        for place in [_normal(home / name)]
+        for place in [_join(home, name)]
     )
-    if any(copies[_normal(name)] != data for name, data in in_memory.items()) or any(
+    if any(copies[_join(Path(), name)] != data for name, data in in_memory.items()) or any(
         copy not in (None, real) or (real is not None and file not in (None, real))
         for real, copy, file in beside
     ):
         raise Unsupported("a header in memory that another of its name would hide in a replay")
-
-
-def _offered(search: list[Path], read: Iterable[Path]) -> list[str] | None:
-    """Which of the toolkit's headers the program put on the include path, unless it is all."""
-    folders = [path for path in search if _is_toolkits(path / "cuda/version")]
-    found_otherwise = (path for path in read if not any(map(path.is_relative_to, folders)))
-    # From CUDA 13 the runtime's folder holds crt too, whatever the program knew of it.
-    marks = {("runtime", "crt"): "cuda_fp16.h", ("cccl",): "nv/target"}
-    offered = [group for group, mark in marks.items() if any(_is_file(f / mark) for f in folders)]
-    if len(offered) == len(marks) or any(map(_is_toolkits, found_otherwise)):
-        return None
-    return [component for group in offered for component in group]
 
 
 def _split(flags: list[str], working_folder: Path) -> tuple[list[Path], list[str], list[str]]:
@@ -132,71 +203,30 @@ def _split(flags: list[str], working_folder: Path) -> tuple[list[Path], list[str
         elif match[1] in _FORCING:
             forced.append(match[2] or next(remaining, ""))
         else:
-            search.append((working_folder / (match[2] or next(remaining, ""))).resolve())
+            search.append(_resolved(working_folder / (match[2] or next(remaining, ""))))
     return list(dict.fromkeys(search)), forced, others
 
 
-def _in_other_branches(
-    texts: list[tuple[bytes, Path]],
-    known: Mapping[Path, bytes],
-    search: list[Path],
-    in_memory: Iterable[str],
-) -> dict[Path, bytes]:
-    """Another release may take the other side of an `#if`, and read what this one did not."""
-    found: dict[Path, bytes] = {}
-    pending = [*texts, *((data, path.parent) for path, data in known.items())]
-    named: set[str] = set()
-    not_toolkits = [path for path in search if not _is_toolkits(path / "cuda/version")]
-    while pending:
-        data, home = pending.pop()
-        names = set(_included(data)).difference(in_memory)
-        fresh, named = names - named, names | named
-        names.update(*(asked_for_by_toolkit(name, not_toolkits) for name in fresh))
-        for name in sorted(names):
-            places = (_normal(folder / name) for folder in (home, *search))
-            path = next((place for place in places if place in known or _is_file(place)), None)
-            is_new = path and path not in known and path not in found
-            if path and is_new and not Path(name).is_absolute() and not _is_toolkits(path):
-                with suppress(OSError):
-                    found[path] = path.read_bytes()
-                    pending.append((found[path], path.parent))
-    return found
-
-
-def _from_memory(headers: Mapping[str, bytes], store: Store) -> PurePosixPath:
-    paths = {PurePosixPath(name): data for name, data in headers.items()}
+def _as_files(in_memory: Mapping[str, bytes]) -> Tree:
+    paths = {PurePosixPath(name): data for name, data in in_memory.items()}
     folders = {folder for path in paths for folder in path.parents}
     if any(path.is_absolute() or ".." in path.parts or path in folders for path in paths):
         raise Unsupported("a header in memory whose name no file can have")
-    return store.tree(sorted(paths), {str(path): data for path, data in paths.items()})
-
-
-def _is_toolkits(header: Path) -> bool:
-    """A library's own copy of CCCL, such as CuPy's, stays as it is in an upgrade."""
-    return any(
-        _is_toolkit_folder(folder) and _OF_TOOLKIT.fullmatch(header.relative_to(folder).as_posix())
-        for folder in header.parents
-    )
+    return Tree({str(path): data for path, data in paths.items()}, set())
 
 
 @cache
-def _is_toolkit_folder(folder: Path) -> bool:
-    """A toolkit has libraries beside its headers, which a copy of those has not."""
-    if _WHEEL_FOLDER.fullmatch(folder.as_posix()):
-        return True
-    if folder.name != "include" or not _is_file(folder / "cuda_runtime_api.h"):
-        return False
-    return any(any(folder.parent.glob(f"{place}/libcuda*")) for place in ("lib*", "lib/*"))
-
-
-def _included(text: bytes) -> Iterator[str]:
-    return map(os.fsdecode, _INCLUDED.findall(text))
+def _place(working_folder: Path, opened: str) -> Path:
+    """Some releases resolve symbolic links before they open a header, and some do not."""
+    path = working_folder / opened
+    return _resolved(path.parent) / path.name
 
 
 @cache
-def _is_file(path: Path) -> bool:
-    return os.path.isfile(path)  # noqa: PTH113 - it takes a name that is too long
+def _join(folder: Path, name: str) -> Path:
+    return Path(os.path.normpath(folder / name))
 
 
-def _normal(path: str | Path) -> Path:
-    return Path(os.path.normpath(path))
+@cache
+def _within(root: Path, path: Path) -> str:
+    return path.relative_to(root).as_posix()

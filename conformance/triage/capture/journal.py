@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 JOURNAL = "journal"
@@ -48,6 +49,8 @@ class Journal:
     compilations: list[History] = field(default_factory=list)
     loaded: list[Path] = field(default_factory=list)
     """Every program and library that the loader mapped."""
+    asked_ir_version: set[Path] = field(default_factory=set)
+    """The copies of libNVVM that were asked which version of the IR they read."""
     losses: Counter[str] = field(default_factory=Counter)
     """What could not be recorded, and how often."""
 
@@ -68,6 +71,8 @@ class _Reader:
     def __init__(self, spool: Path) -> None:
         self.spool = spool
         self.journal = Journal()
+        # The same few paths come back in most lines.
+        self.text, self._path = cache(self._text), cache(spool.joinpath)
         self.loaded: dict[str, None] = {}
         # Both by process. A later process with the same id, or the same handle, replaces its entry.
         self.under_way: dict[tuple[str, str], tuple[History, Call]] = {}
@@ -82,6 +87,8 @@ class _Reader:
                 library, handle = self.text(arguments.pop("library")), arguments.pop("handle", None)
                 input_type, intact = int(arguments.pop("type", 0)), _UNWRITTEN not in line
                 call = Call(function, Path(library), input_type, self._files(arguments), intact)
+                if function == "nvvmIRVersion":
+                    self.journal.asked_ir_version.add(call.library)
                 history = self._history_for(call, process, handle)
                 history.append(call)
                 self.under_way[process, serial] = history, call
@@ -103,6 +110,8 @@ class _Reader:
                 raise ValueError(line)
 
     def _history_for(self, call: Call, process: str, handle: str | None) -> History:
+        if call.function == "nvvmIRVersion":
+            return []
         if handle is None:
             histories = self.journal.links if "Link" in call.function else self.journal.compilations
             histories.append([])
@@ -115,7 +124,7 @@ class _Reader:
 
     def _files(self, names: dict[str, str]) -> dict[str, Path]:
         absent = (_NULL, _UNWRITTEN)
-        return {key: self.spool / name for key, name in names.items() if name not in absent}
+        return {key: self._path(name) for key, name in names.items() if name not in absent}
 
-    def text(self, name: str) -> str:
+    def _text(self, name: str) -> str:
         return "" if name in (_NULL, _UNWRITTEN) else os.fsdecode((self.spool / name).read_bytes())

@@ -58,6 +58,7 @@ static const struct signature {
     {"nvrtcGetNVVMSize", {HANDLE, SIZE_OUT}},
     {"nvrtcGetNVVM", {HANDLE, BUFFER_OUT}},
 
+    {"nvvmIRVersion", {IGNORED}},
     {"nvvmCreateProgram", {HANDLE_OUT}},
     {"nvvmAddModuleToProgram", {HANDLE, DATA, IGNORED, NAME}},
     {"nvvmLazyAddModuleToProgram", {HANDLE, DATA, IGNORED, NAME}},

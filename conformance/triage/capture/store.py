@@ -2,22 +2,44 @@
 
 import hashlib
 import itertools
-import re
-from collections.abc import Mapping
-from pathlib import PurePosixPath
+import os
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 
-from conformance.suites.file_set import Files
+from conformance.model import left_out
 from conformance.triage.capture.names import slug
 
 FILES = "files"
-STORED_NAME = re.compile(r".*-[0-9a-f]{16}(\.\w+)*|headers\d+")
 
 
-class Store(Files):
-    def __init__(self) -> None:
-        super().__init__()
+@dataclass
+class Tree:
+    """A folder of headers."""
+
+    files: dict[str, bytes]
+    unread: set[str]
+    """Those that the program had, but whose text is left out."""
+
+    def under(self, folder: str) -> dict[str, bytes]:
+        absent = os.fsencode(
+            "".join(f"{name}\n" for name in sorted(self.unread - self.files.keys()))
+        )
+        files = self.files | ({left_out.LIST: absent} if absent else {})
+        return {f"{folder}/{name}": data for name, data in files.items()}
+
+
+class Store:
+    def __init__(self, out: Path, keeps_unread: bool) -> None:
+        self.keeps_unread = keeps_unread
+        """Whether to copy headers that the program's compiler did not read."""
+        self._inputs: dict[str, bytes] = {}
         self._by_content: dict[tuple[str, str], str] = {}
-        self._trees: dict[str, tuple[object, dict[str, bytes]]] = {}
+        self._trees: dict[Hashable, dict[str, Tree]] = defaultdict(dict)
+        # A replay takes a whole folder, so one that still holds a user's file is passed over.
+        numbered = (f"{FILES}/headers{number}" for number in itertools.count(1))
+        self._free_folders = (name for name in numbered if not (out / name).exists())
 
     def entry(self, name: str, data: bytes, suffix: str, folder: str = FILES) -> dict[str, str]:
         """How a suite names these bytes. Each distinct content is stored once."""
@@ -26,15 +48,22 @@ class Store(Files):
         content = hashlib.sha256(data).hexdigest()[:16]
         fresh = f"{folder}/{slug(PurePosixPath(name).stem, 'input')}-{content}{suffix}"
         path = self._by_content.setdefault((folder, content + suffix), fresh)
-        self.contents[path] = data
+        self._inputs[path] = data
         return {"file": path}
 
-    def tree(self, origin: object, files: Mapping[str, bytes]) -> PurePosixPath:
-        """A folder with these files. Those of one origin share it for as long as they agree."""
-        for folder in (f"{FILES}/headers{number}" for number in itertools.count(1)):
-            its_origin, held = self._trees.setdefault(folder, (origin, {}))
-            if its_origin == origin and all(held.get(n, data) == data for n, data in files.items()):
-                break
-        held |= files
-        self.contents |= {f"{folder}/{name}": data for name, data in files.items()}
+    def tree(self, origin: Hashable, new: Tree) -> PurePosixPath:
+        """A folder with these headers. Those of one origin share it for as long as they agree."""
+        for folder, held in self._trees[origin].items():
+            if all(held.files.get(name, data) == data for name, data in new.files.items()):
+                held.files |= new.files
+                held.unread |= new.unread
+                return PurePosixPath(folder)
+        self._trees[origin][folder := next(self._free_folders)] = new
         return PurePosixPath(folder)
+
+    def contents(self) -> dict[str, bytes]:
+        files = dict(self._inputs)
+        for trees in self._trees.values():
+            for folder, tree in trees.items():
+                files |= tree.under(folder)
+        return files

@@ -1,11 +1,12 @@
 """The calls of a cell, as the data that the exported programs are written from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
 
 from conformance.backends import culink_api, numba_cuda, nvjitlink_api
+from conformance.engine import headers_read
 from conformance.engine.matrix import Cell
 from conformance.engine.runner import Finished
 from conformance.engine.staging import Stage
@@ -19,6 +20,7 @@ from conformance.model.job import Payload, Request
 from conformance.model.kinds import Kind
 from conformance.model.recorder import Recorder
 from conformance.model.session import CALLS
+from conformance.producers import nvcc
 from conformance.suites.file_set import Files
 from conformance.triage.export import settings
 from conformance.triage.export.launches import PlannedLaunch, planned_launches
@@ -93,11 +95,13 @@ class Plan:
         return self.tool != "driver" and self.conditions.cache == Cache.OFF
 
 
-def plan_for(cell: Cell, finished: Finished) -> Plan:
+def plan_for(cell: Cell, finished: Finished, good: Cell | None = None) -> Plan:
     """Only the tool at fault is called. What other tools gave it becomes an input file."""
     producer = _producer_at_fault(cell, finished)
     linker = "numba" if cell.target.adapter == "numba" else cell.target.capabilities.linker
     plan = Plan(producer or linker, producer, cell.conditions)
+    if plan.tool in ("nvrtc", "nvcc"):
+        cell = replace(cell, case=headers_read.without_unread([cell, good] if good else [cell]))
     process = 0
     for index, job_step in enumerate(Stage(cell).job().steps):
         step = cell.case.steps[index]
@@ -153,6 +157,8 @@ class _Planner:
     request: Request
 
     def add_step(self, process: int) -> None:
+        if self.plan.tool == "nvcc":
+            self.request = nvcc.with_plain_names(self.request, self._home)
         plan, request, step = self.plan, self.request, self.cell.case.steps[self.index]
         is_numba = plan.tool == "numba"
         if plan.tool in ("nvrtc", "nvcc"):
@@ -184,6 +190,7 @@ class _Planner:
         records = self.finished.result.steps
         passed = records[self.index].flags if self.index < len(records) else []
         if self.plan.producer:
+            passed = [] if self.plan.tool == "nvcc" else passed  # they name the run's own files
             return settings.compiler_flags(self.plan.tool, self.request, passed, self._home)
         if self.cell.target.adapter not in _THIN_BACKENDS:
             if not passed:

@@ -1,0 +1,2 @@
+#include "old.h"
+extern "C" __global__ void k() {}
