@@ -7,8 +7,8 @@ from typing import Any
 
 from conformance import toolkits
 from conformance.api.linking import ONE_AT_A_TIME, Input, listed, require_types
-from conformance.binaries.describe import Description
-from conformance.diagnosis.inspection import inspect_bytes, inspect_path
+from conformance.binaries.describe import Description, describe
+from conformance.diagnosis.inspection import inspect_path
 from conformance.diagnosis.support.survey import Support, survey
 from conformance.engine.targets import Choice
 from conformance.model.conditions import Conditions
@@ -25,7 +25,7 @@ def inspect(what: _Path | bytes | Input) -> list[Description]:
         what = Input(what)
     if isinstance(what, Input):
         data = what.data.encode() if isinstance(what.data, str) else what.data
-        return [inspect_bytes(data, what.name)]
+        return [describe(data, what.name)]
     found = []
     for one in inspect_path(Path(what)):
         if isinstance(one, UsageError):

@@ -6,11 +6,8 @@ from pathlib import Path
 
 from conformance.binaries import archive, bundles
 from conformance.binaries.describe import Description, describe
-from conformance.diagnosis.screen import screen
-from conformance.model.errors import ConformanceError, UsageError
+from conformance.model.errors import UsageError
 from conformance.model.kinds import Kind
-
-_NOT_SCREENED = "not screened for known miscompilations"
 
 
 def inspect_path(path: Path) -> Iterator[Description | UsageError]:
@@ -37,18 +34,6 @@ def inspect_path(path: Path) -> Iterator[Description | UsageError]:
             yield found
     if not any_found:
         yield UsageError(f"{path} holds no compiled device code, and nothing that calls nvJitLink")
-
-
-def inspect_bytes(data: bytes, name: str) -> Description:
-    return describe(data, name)
-
-
-def suspicions(cubin: bytes) -> list[str]:
-    """What the screen for known miscompilations says, or why it could not look."""
-    try:
-        return [str(suspect) for suspect in screen(cubin)]
-    except ConformanceError as reason:
-        return [f"{_NOT_SCREENED}: {reason}"]
 
 
 def _is_plain_host_code(found: Description) -> bool:
