@@ -1,7 +1,10 @@
 """Files that are to be written into one folder."""
 
 import re
+from contextlib import suppress
 from pathlib import Path, PurePath
+
+from conformance.runs.whole_file import explaining_disk_errors
 
 _LONGEST_NAME = 100
 
@@ -25,6 +28,16 @@ class Files:
         return any(PurePath(name).is_relative_to(folder) for name in self.contents)
 
     def write(self, root: Path) -> None:
-        for name, data in self.contents.items():
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-            (root / name).write_bytes(data)
+        """Write all of them or none, so that a full disk leaves nothing in a second try's way."""
+        places = {place for name in self.contents for place in (Path(name), *Path(name).parents)}
+        fresh = [root / place for place in places if not (root / place).exists()]
+        try:
+            with explaining_disk_errors(root):
+                for name, data in self.contents.items():
+                    (root / name).parent.mkdir(parents=True, exist_ok=True)
+                    (root / name).write_bytes(data)
+        except BaseException:
+            for path in sorted(fresh, reverse=True):
+                with suppress(OSError):
+                    path.rmdir() if path.is_dir() else path.unlink()
+            raise

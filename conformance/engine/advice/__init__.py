@@ -15,7 +15,7 @@ __all__ = ["Link", "add_to"]
 def add_to(record: StepRecord, link: Link) -> None:
     """Give a link that failed its hint, and one that succeeded its warnings."""
     met = known.met_by(link)
-    record.faults = list(met)
+    record.faults = known.names_met(link)
     match link.seen.result:
         case StepResult.LINKED if link.seen.outputs:
             record.warnings += [*met.values(), *suspicions.of(link)]
