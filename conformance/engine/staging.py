@@ -37,7 +37,7 @@ from conformance.worker.gpu import find_gpu
 from conformance.worker.jobs import run_job
 
 # Part of every cache key. Raise it when a producer starts to make something else of a request.
-_PRODUCERS_REVISION = 2
+_PRODUCERS_REVISION = 3
 INCLUDE = re.compile(rb"#\s*include|__has_include")
 
 
