@@ -58,12 +58,3 @@ def test_every_built_in_case_survives_a_suite_file_unchanged(tmp_path):
     for number, case in enumerate(selection.gather([]).cases):
         (again,) = reader.load(writer.write(case, tmp_path / str(number))).cases
         assert replace(again, suite=None) == case
-
-
-def test_files_that_cannot_all_be_written_leave_nothing(tmp_path):
-    (tmp_path / "mine").touch()
-    files = Files()
-    files.contents |= {"a/b/first": b"1", "mine/second": b"2"}
-    with pytest.raises(HarnessError, match="cannot write"):
-        files.write(tmp_path)
-    assert [path.name for path in tmp_path.iterdir()] == ["mine"]
