@@ -14,12 +14,21 @@ if TYPE_CHECKING:
 cancelled = threading.Event()
 """Set when downloads in other threads are to stop."""
 _bars_lock = threading.Lock()
+_URL = re.compile(r"\b((?!file:)\w+://)(?:\S*@)?([^\s/?#`'\")]*)([^\s?#`'\")]*)[^\s`'\")]*")
+# Private indexes take a token at any place in the path.
+_USUAL_STEP = re.compile(
+    r"|\+?simple|pypi|api|packages|whl|(?:nvidia|cuda|numba)[-_][a-z_-]+(?:cu1\d)?"
+)
 
 
 def without_secrets(text: str) -> str:
-    """Drop the user, password and query of every URL in `text`."""
-    text = re.sub(r"(?<=://)[^/\s]*@", "", text)
-    return re.sub(r"(://[^\s?]*)\?[^\s`'\")]*", r"\1", text)
+    """Of each URL in `text`, keep only its host and the usual words of its path."""
+
+    def harmless(url: re.Match[str]) -> str:
+        steps = (step if _USUAL_STEP.fullmatch(step) else "***" for step in url[3].split("/"))
+        return url[1] + url[2] + "/".join(steps)
+
+    return _URL.sub(harmless, text)
 
 
 def say(message: str) -> None:

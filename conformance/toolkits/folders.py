@@ -4,18 +4,21 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance.model.errors import UsageError
 from conformance.model.host import LIBRARY_PATTERNS, MACHINE
 from conformance.model.library import Library
-from conformance.toolkits import cache, components, labels, versions
+from conformance.toolkits import cache, components, labels
 from conformance.toolkits.components import Part
 from conformance.toolkits.toolkit import Toolkit
 
 _SYSTEM_FOLDERS = (Path("/usr/local/cuda"), Path("/opt/cuda"), Path("/usr"))
 _WINDOWS_SUBFOLDERS = ("x64", "x86_64") if MACHINE == "x86_64" else ("arm64",)
+_BORROWED = ("nvvm", "nvfatbin")
+"""Few sets of wheels have these."""
 _PLACES = (
     "lib64",
     "lib",
@@ -37,6 +40,13 @@ class FolderToolkit(Toolkit):
     root: Path
     prefixes: tuple[Path, ...]
     """The folders under the root that have their own `lib`, `bin` and `include`."""
+    lenders: tuple["FolderToolkit", ...] = ()
+    """The host's other toolkits, where NVIDIA's Python packages look for a part that it lacks."""
+
+    def holder_of(self, part: Part) -> "FolderToolkit":
+        library = components.LIBRARIES.get(part.component, part)
+        others = self.lenders if part.component in _BORROWED else ()
+        return next((one for one in (self, *others) if _find(one.prefixes, library)), self)
 
     def include_dirs(self) -> list[Path]:
         folders = [prefix / sub for prefix in self.prefixes for sub in ("include", "include/cccl")]
@@ -51,14 +61,14 @@ class FolderToolkit(Toolkit):
         path, builtins = found.resolve(), LIBRARY_PATTERNS["nvrtc-builtins"]
         if part.component == "nvrtc" and not any(path.parent.glob(builtins)):
             raise self._lacks(builtins, f"NVRTC needs it in {path.parent}")
-        version = labels.version_of(part.component, found, self.root) or "unknown"
+        version = labels.version_of(part.component, found, self.holder_of(part).root) or "unknown"
         try:
             return Library(str(path), version, cache.remembered_sha256(path))
         except OSError as error:
             raise UsageError(f"cannot read {path}: {error.strerror}") from error
 
     def _file(self, part: Part) -> Path:
-        if path := _find(self.prefixes, part):
+        if path := _find(self.holder_of(part).prefixes, part):
             return path
         raise self._lacks(part.pattern)
 
@@ -76,20 +86,17 @@ def from_folder(root: Path, name: str) -> FolderToolkit | None:
 
 def installed() -> FolderToolkit | None:
     """The first toolkit on this host that has nvJitLink, or else the first at all."""
-    without_linker = None
+    found: list[FolderToolkit] = []
     for root in dict.fromkeys(_usual_roots()):
-        try:
-            toolkit = from_folder(root, "installed")
-        except (UsageError, OSError):  # a broken folder that the user did not name
-            continue
-        if toolkit and has(toolkit, "nvjitlink"):
-            return toolkit
-        without_linker = without_linker or toolkit
-    return without_linker
+        with suppress(UsageError, OSError):  # a broken folder that the user did not name
+            found += filter(None, [from_folder(root, "installed")])
+    first = min(found, key=lambda toolkit: not has(toolkit, "nvjitlink"), default=None)
+    return first and replace(first, lenders=tuple(one for one in found if one != first))
 
 
 def has(toolkit: FolderToolkit, library: str) -> bool:
-    return _find(toolkit.prefixes, components.LIBRARIES[library]) is not None
+    part = components.LIBRARIES[library]
+    return _find(toolkit.holder_of(part).prefixes, part) is not None
 
 
 def find_installed(part: Part) -> Path | None:
@@ -100,7 +107,7 @@ def find_installed(part: Part) -> Path | None:
 def _usual_roots() -> Iterator[Path]:
     """In the order in which NVIDIA's Python wrappers look: wheels, conda, then the system."""
     yield from (Path(entry).resolve() for entry in sys.path if Path(entry, "nvidia").is_dir())
-    for variable in ("CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH"):
+    for variable in ("CONDA_PREFIX", "CUDA_PATH", "CUDA_HOME"):
         if folder := os.environ.get(variable):
             yield Path(folder).resolve()
     if nvcc := shutil.which("nvcc"):
@@ -115,7 +122,7 @@ def _layouts(root: Path) -> list[tuple[Path, ...]]:
     native = (root, *(root / sub for sub in (*targets, "Library")))  # conda's prefix on Windows
     packages = sorted((root if root.name == "nvidia" else root / "nvidia").glob("*/"))
     by_major = [folder for folder in packages if folder.name.removeprefix("cu").isdigit()]
-    by_major.sort(key=lambda folder: versions.numbers(folder.name), reverse=True)
+    by_major.sort(key=lambda folder: int(folder.name.removeprefix("cu")), reverse=True)
     cuda12 = tuple(folder for folder in packages if folder not in by_major)
     present = tuple(dict.fromkeys(prefix for prefix in native if prefix.is_dir()))
     return [present, *((folder,) for folder in by_major), cuda12]

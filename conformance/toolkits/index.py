@@ -4,10 +4,12 @@ import hashlib
 import ssl
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
+from urllib.request import getproxies, proxy_bypass
 
 import httpx2
+import socksio
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 from unearth import collector
@@ -21,8 +23,11 @@ from conformance.toolkits import console, index_settings
 from conformance.toolkits.errors import IndexUnreachable
 
 _ACCEPT = "application/vnd.pypi.simple.v1+json, text/html; q=0.1"
-_LISTING_TIMEOUT = httpx2.Timeout(10, connect=5)
+_USUAL_TIMEOUT = httpx2.Timeout(30, connect=5)
+_PASSING_TROUBLE = (408, 429, 500, 502, 503, 504, 520, 527)
+_LONGEST_PAUSE_SECONDS = 30
 _DOWNLOAD_ATTEMPTS = 3
+_NETWORK_ERRORS = (httpx2.HTTPError, socksio.ProtocolError)
 
 # A dead source among live ones is left alone for a while, or each wheel would wait for it.
 _SECONDS_TO_SKIP_DEAD_SOURCE = 60
@@ -56,7 +61,7 @@ def download(package: str, version: str, folder: Path, *, quiet: bool = False) -
             try:
                 search.save(link, target, None if quiet else f"{package} {version}")
                 return target
-            except httpx2.HTTPError as error:
+            except _NETWORK_ERRORS as error:
                 cause = _cause(error)
         raise HarnessError(
             f"could not download {package} {version} in {_DOWNLOAD_ATTEMPTS} attempts: {cause}"
@@ -96,7 +101,7 @@ class _Search:
                 return link.file_path.stat().st_size
             response = self._client.head(link.url_without_fragment)
             return int(response.headers.get("Content-Length", 0)) if response.is_success else 0
-        except (httpx2.HTTPError, OSError, ValueError):
+        except (*_NETWORK_ERRORS, OSError, ValueError):
             return 0
 
     def report_failures(self, *, fatal: bool) -> None:
@@ -112,8 +117,7 @@ class _Search:
         hashes = link.hashes or ({link.hash_name: link.hash or ""} if link.hash_name else {})
         algorithm = next((name for name in hashes if name in hashlib.algorithms_guaranteed), None)
         digest = hashlib.new(algorithm or "sha256")
-        timeout = httpx2.Timeout(self._settings.timeout, connect=5)
-        with self._client.stream("GET", link.url_without_fragment, timeout=timeout) as response:
+        with closing(self._get(link.url_without_fragment)) as response:
             _require_success(response)
             size = int(response.headers.get("Content-Length", 0)) or None
             progress = console.download_progress(label, size) if label else nullcontext(None)
@@ -128,6 +132,25 @@ class _Search:
         if algorithm and digest.hexdigest() != hashes[algorithm].lower():
             raise httpx2.HTTPError(f"its {algorithm} hash is not the one that the index lists")
 
+    def _get(self, url: str, headers: dict[str, str] | None = None) -> httpx2.Response:
+        """The response, with its body unread. Passing trouble is waited out, as pip does."""
+
+        def send() -> httpx2.Response:
+            request = self._client.build_request("GET", url, headers=headers)
+            return self._client.send(request, stream=True)
+
+        for tries in range(self._settings.retries):
+            asked = ""
+            with suppress(httpx2.ReadError, httpx2.RemoteProtocolError):  # a dropped connection
+                response = send()
+                if response.status_code not in _PASSING_TROUBLE:
+                    return response
+                asked = response.headers.get("Retry-After", "")
+                response.close()
+            pause = int(asked) if asked.isdecimal() else (2**tries - 1) / 4
+            time.sleep(min(pause, _LONGEST_PAUSE_SECONDS))
+        return send()
+
     def _links(self, source: str, url: str) -> list[Link]:
         if cause := self.failures.get(source) or _recent_failure(source):
             self.failures[source] = cause
@@ -136,7 +159,7 @@ class _Search:
             if Link(url).is_file:
                 return self._local_links(Link(url).file_path)
             return self._page_links(url)
-        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, OSError) as error:
+        except (*_NETWORK_ERRORS, httpx2.InvalidURL, ValueError, OSError) as error:
             self.failures[source] = _cause(error)
             return []
 
@@ -147,7 +170,8 @@ class _Search:
 
     def _page_links(self, url: str) -> list[Link]:
         # unearth's own collector takes a refusal or a server error for an empty page.
-        response = self._client.get(url, headers={"Accept": _ACCEPT})
+        with closing(self._get(url, {"Accept": _ACCEPT})) as response:
+            response.read()
         if response.status_code == httpx2.codes.NOT_FOUND:
             return []
         _require_success(response)
@@ -162,16 +186,31 @@ class _Search:
 @contextmanager
 def _connect() -> Iterator[_Search]:
     settings = index_settings.load()
-    with PyPIClient(
-        trusted_hosts=settings.trusted_hosts,
-        verify=_trust(settings),
-        timeout=_LISTING_TIMEOUT,
-        follow_redirects=True,
-        proxy=settings.proxy,
-    ) as client:
+    try:
+        # unearth's own way to a trusted host goes past the proxy.
+        unverified = {
+            f"all://{host}": httpx2.HTTPTransport(verify=False, proxy=_proxy_for(host, settings))
+            for host in settings.trusted_hosts
+        }
+        client = PyPIClient(
+            mounts=unverified,
+            verify=_trust(settings),
+            timeout=settings.timeout or _USUAL_TIMEOUT,
+            follow_redirects=True,
+            proxy=settings.proxy,
+        )
+    except (ValueError, httpx2.InvalidURL) as error:
+        raise IndexUnreachable(f"cannot use the proxy: {_cause(error)}") from None
+    with client:
         sources = [*settings.indexes, *settings.find_links]
         client.auth = MultiDomainBasicAuth(prompting=False, index_urls=sources)
         yield _Search(settings, client)
+
+
+def _proxy_for(host: str, settings: index_settings.Settings) -> str | None:
+    named = {} if proxy_bypass(host) else getproxies()
+    proxy = settings.proxy or named.get("https") or named.get("http") or named.get("all")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
 def _trust(settings: index_settings.Settings) -> ssl.SSLContext:

@@ -33,7 +33,8 @@ class Settings:
     cert: str | None
     client_cert: str | None
     proxy: str | None
-    timeout: float
+    timeout: float | None
+    retries: int
 
 
 def load() -> Settings:
@@ -48,19 +49,23 @@ def load() -> Settings:
     get = ChainMap(*({key: text for key, text in layer.items() if text} for layer in layers)).get
     extras, proxy = get("extra-index-url", ""), get("proxy")
     indexes = [*extras.split(), get("index-url", "https://pypi.org/simple")]
-    timeout = get("timeout") or get("default-timeout") or "60"
-    if not timeout.replace(".", "", 1).isdecimal():
+    timeout, retries = get("timeout") or get("default-timeout"), get("retries", "5")
+    if timeout and not timeout.replace(".", "", 1).isdecimal():
         raise UsageError(f"the package index's timeout must be seconds, not {timeout!r}")
+    if not retries.isdecimal():
+        raise UsageError(f"the package index's retries must be a number, not {retries!r}")
+    bundle = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
     return Settings(
         indexes=() if _is_true(get("no-index")) else tuple(dict.fromkeys(map(_as_url, indexes))),
         find_links=tuple(map(_as_url, get("find-links", "").split())),
         first_index_wins=any(extras and extras == layer["extra-index-url"] for layer in uv)
         and "unsafe" not in get("index-strategy", ""),
         trusted_hosts=tuple(get("trusted-host", "").split()),
-        cert=_as_path(get("cert")),
+        cert=_as_path(get("cert") or bundle),
         client_cert=_as_path(get("client-cert")),
         proxy=f"http://{proxy}" if proxy and "://" not in proxy else proxy,
-        timeout=float(timeout),
+        timeout=float(timeout) if timeout else None,
+        retries=int(retries),
     )
 
 
@@ -100,7 +105,8 @@ def _uv_variables() -> dict[str, Any]:
     for text in [*main, *get("index", "").split(), *get("extra-index-url", "").split()]:
         name, url = text.split("=", 1) if "=" in text.partition("/")[0] else ("", text)
         indexes.append({"name": name, "url": url, "default": text in main})
-    return {key: get(key, "") for key in ("offline", "index-strategy", "http-timeout")} | {
+    plain = ("offline", "index-strategy", "http-timeout", "http-retries")
+    return {key: get(key, "") for key in plain} | {
         "index": indexes,
         "find-links": [place.strip() for place in get("find-links", "").split(",") if place],
         "allow-insecure-host": get("insecure-host", "").split(),
@@ -145,6 +151,7 @@ def _uv_layer(table: dict[str, Any], folder: Path) -> _Layer:
         "index-strategy": get("index-strategy", ""),
         "trusted-host": " ".join(get("allow-insecure-host", [])),
         "timeout": get("http-timeout", ""),
+        "retries": get("http-retries", ""),
     }
 
 

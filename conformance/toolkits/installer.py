@@ -1,7 +1,6 @@
 """Install Python packages into a folder with uv, from the user's package index."""
 
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -10,6 +9,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from uv import find_uv_bin
 
 from conformance.model.errors import ConformanceError, HarnessError, Unsupported, UsageError
 from conformance.toolkits import cache, catalogue, components, console, index_settings, versions
@@ -41,7 +41,7 @@ def install(packages: Sequence[str], limits: Mapping[str, str], site: Path) -> N
 
     settings = index_settings.load()
     strategy = "first-index" if settings.first_index_wins else "unsafe-best-match"
-    command = [_uv(), "pip", "install", "--quiet", "--color=never"]
+    command = [find_uv_bin(), "pip", "install", "--quiet", "--color=never"]
     command += [f"--python={sys.executable}", f"--target={site}"]
     # Most of a wrapper is never imported, and Python keeps the bytecode of the rest if it may.
     command += ["--compile-bytecode"] if sys.dont_write_bytecode else []
@@ -66,29 +66,17 @@ def install(packages: Sequence[str], limits: Mapping[str, str], site: Path) -> N
         raise _explain(said, described, packages, limits)
 
 
-def _uv() -> str:
-    try:
-        from uv import find_uv_bin
-
-        return find_uv_bin()
-    except (ImportError, FileNotFoundError):
-        if found := shutil.which("uv"):
-            return found
-    raise HarnessError(
-        "cannot install a wrapper without uv; `pip install uv`, "
-        "or install the wrapper into this Python yourself"
-    )
-
-
 def _environment(settings: index_settings.Settings) -> dict[str, str]:
     """In variables, since any user of the host can read a password on a command line."""
     *extras, main = settings.indexes or ("",)
-    chosen = {
+    chosen: dict[str, str | None] = {
         "UV_DEFAULT_INDEX": main,
         "UV_INDEX": " ".join(filter(_is_there, extras)),
         "UV_FIND_LINKS": ",".join(filter(_is_there, settings.find_links)),
         "UV_INSECURE_HOST": " ".join(settings.trusted_hosts),
-        "UV_HTTP_TIMEOUT": str(max(1, round(settings.timeout))),
+        "UV_HTTP_TIMEOUT": str(max(1, round(settings.timeout or 60))),
+        "UV_HTTP_RETRIES": str(settings.retries),
+        "UV_NO_WRAP": "1",  # a URL that is broken over lines would keep its secret
         "SSL_CERT_DIR" if Path(settings.cert or "").is_dir() else "SSL_CERT_FILE": settings.cert,
         "SSL_CLIENT_CERT": settings.client_cert,
         "HTTP_PROXY": settings.proxy,
@@ -124,7 +112,7 @@ def _explain(
         if not any(specifier(name, limit).filter(offered)):
             if name == "cuda-bindings" and limit.endswith(".*"):  # the toolkit's major, not a pin
                 return Unsupported(f"the package index has no {name}{limit} for this Python")
-            nearest = f"{name}=={versions.closest(offered, limit)}"
+            nearest = f"{name}=={versions.closest(offered, limit.lstrip('<=>!~'))}"
             return UsageError(
                 f"the package index has no {name}{limit} for this Python; did you mean {nearest}?"
             )

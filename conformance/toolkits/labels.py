@@ -7,7 +7,8 @@ from pathlib import Path
 
 from conformance.model.errors import HarnessError
 from conformance.model.library import Library
-from conformance.toolkits import cache, components, versions
+from conformance.model.versions import numbers
+from conformance.toolkits import cache, components
 
 _IN_FILE_NAME = re.compile(r"\.so\.([1-9]\d\.\d+\.\d+)$")
 _IN_BANNER = re.compile(rb", V(\d\d\.\d+\.\d+)")
@@ -56,11 +57,7 @@ def verified(library: Library) -> Library:
         with suppress(HarnessError):  # a read-only cache is only slower
             cache.write_record(memo, record)
     own = record["version"]
-    if (
-        own
-        and library.version != "unknown"
-        and versions.numbers(own) != versions.numbers(library.version)[:3]
-    ):
+    if own and library.version != "unknown" and numbers(own) != numbers(library.version)[:3]:
         raise HarnessError(
             f"{library.path} is labelled {library.version}, but the library says that it is {own}; "
             "install the package again"

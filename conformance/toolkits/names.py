@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from conformance.model.errors import HarnessError, UsageError, unknown
-from conformance.model.versions import minor
+from conformance.model.versions import minor, numbers
 from conformance.toolkits import (
     catalogue,
     components,
@@ -61,7 +61,7 @@ def _installed() -> Toolkit:
         return toolkit
     raise UsageError(
         "no CUDA toolkit is installed here (looked at this Python's wheels, CONDA_PREFIX, "
-        "CUDA_HOME, CUDA_PATH, nvcc on PATH and the system's folders); name a release such as "
+        "CUDA_PATH, CUDA_HOME, nvcc on PATH and the system's folders); name a release such as "
         f"{minor(DEFAULT_VERSION)} to fetch it"
     )
 
@@ -105,7 +105,7 @@ def _select(name: str, max_age: float | None) -> list[str]:
         _patches_named(ends[0], offered, max_age)[0],
         _patches_named(ends[-1], offered, max_age)[-1],
     )
-    if versions.numbers(first) > versions.numbers(last):
+    if numbers(first) > numbers(last):
         raise UsageError(f"toolkit range {name} runs backwards; write {ends[1]}..{ends[0]}")
     between = offered[offered.index(first) : offered.index(last) + 1]
     # A range is as fine as its ends: minors give minors, and a patch gives every patch.
@@ -141,17 +141,21 @@ def _offered(max_age: float | None) -> list[str]:
     )
 
 
-def _unknown_version(name: str, choices: list[str]) -> UsageError:
-    hint = f"; did you mean {versions.closest(choices, name)!r}?" if choices else ""
+def _unknown_version(name: str, choices: list[str], meant: str = "") -> UsageError:
+    hint = f"; did you mean {versions.closest(choices, meant or name)!r}?" if choices else ""
     return UsageError(f"unknown toolkit {name!r}{hint} (`conformance toolkits` lists them)")
 
 
 def _unknown_word(name: str) -> UsageError:
-    known = catalogue.stored_releases() or [DEFAULT_VERSION]
+    stored = catalogue.stored_releases()
+    known = stored or [DEFAULT_VERSION]
     minors = [minor(version) for version in versions.newest_of_each_minor(known)]
-    written = re.findall(r"\d+(?:\.\d+)*", name)
+    # As in cu126, cuda12_6 and CUDART_VERSION's 12060.
+    dotted = re.sub(r"(?<![\d.])(1\d)(?:[_-]?(\d)|0(\d)0)(?![\d.])", r"\1.\2\3", name)
+    written = re.findall(r"\d+(?:\.\d+)*", dotted)
     if len(written) == 2:  # such as 12.4-13.2
         return UsageError(f"unknown toolkit {name!r}; did you mean {'..'.join(written)!r}?")
     if written:  # such as 13, v12.6 or cuda13
-        return _unknown_version(name, minors)
+        unlisted = [minor(written[0])] if "." in written[0] and not stored else []
+        return _unknown_version(name, ["11.8", *minors, *unlisted], written[0])
     return unknown("toolkit", name, ["installed", *_OPEN_ENDED, *minors])

@@ -1,11 +1,8 @@
 """Compare CUDA's version numbers. Plain tuples, because `packaging` is slow to import."""
 
-import re
 from collections.abc import Iterable
 
-
-def numbers(version: str) -> tuple[int, ...]:
-    return tuple(int(number) for number in re.findall(r"\d+", version))
+from conformance.model.versions import numbers
 
 
 def minor_of(version: str) -> tuple[int, int]:
@@ -14,7 +11,7 @@ def minor_of(version: str) -> tuple[int, int]:
 
 
 def ascending(versions: Iterable[str]) -> list[str]:
-    return sorted(set(versions), key=numbers)
+    return sorted(set(versions), key=lambda version: (numbers(version), version))
 
 
 def newest_of_each_minor(versions: Iterable[str]) -> list[str]:

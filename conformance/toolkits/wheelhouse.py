@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.model.errors import UsageError
-from conformance.model.host import MACHINE, WINDOWS
 from conformance.toolkits import cache, components, store, versions, wheels
 
 
@@ -79,12 +78,20 @@ def _wheels_in(folder: Path) -> dict[str, dict[str, Path]]:
 
 
 def _identity(wheel: Path) -> tuple[str, str]:
-    package, version = [*wheel.stem.split("-"), ""][:2]
-    return components.normalised(package), version
+    from packaging.utils import InvalidWheelFilename, parse_wheel_filename  # it is slow to import
+
+    try:
+        package, version, *_ = parse_wheel_filename(wheel.name)
+    except InvalidWheelFilename as error:
+        raise UsageError(f"{wheel} is not named like a wheel: {error}") from None
+    return package, str(version)
 
 
 def _fits_this_machine(wheel: Path) -> bool:
-    platform = wheel.stem.rpartition("-")[2]
-    if WINDOWS:
-        return platform in ("any", "win_amd64" if MACHINE == "x86_64" else "win_arm64")
-    return platform == "any" or ("linux" in platform and MACHINE in platform)
+    from packaging import tags, utils
+
+    try:
+        built_for = {tag.platform for tag in utils.parse_wheel_filename(wheel.name)[3]}
+    except utils.InvalidWheelFilename:
+        return False
+    return not built_for.isdisjoint(["any", *tags.platform_tags()])

@@ -5,6 +5,7 @@ import hashlib
 import io
 import os
 import threading
+import time
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -41,6 +42,7 @@ class Index(ThreadingHTTPServer):
         self.faults = []  # what goes wrong with each of the next downloads
         self.status = None
         self.login = None
+        self.hiccups = []  # a status or a delay for each of the next requests
 
     def publish(self, package, version, files=(), requires=(), yanked=False):
         name, data = wheel_of(package, version, dict(files), requires)
@@ -76,7 +78,11 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         index = self.server
         index.requests.append(self.path)
-        kind, name = self.path.strip("/").split("/")
+        *_, kind, name = self.path.strip("/").split("/")
+        hiccup = index.hiccups.pop(0) if index.hiccups else 0
+        if hiccup >= 400:
+            return self.send_error(hiccup)
+        time.sleep(hiccup)
         login = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic "))
         if index.login and login.decode() != index.login:
             return self.send_error(401)
@@ -114,7 +120,7 @@ def bare_host(tmp_path, monkeypatch):
     """An empty cache, no index settings and no installed CUDA."""
     for name in list(os.environ):
         if name.startswith(
-            ("PIP_", "UV_", "CUDA_", "CONDA_", "CONFORMANCE_")
+            ("PIP_", "UV_", "CUDA_", "CONDA_", "CONFORMANCE_", "REQUESTS_CA_", "CURL_CA_")
         ) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CONFORMANCE_CACHE", str(tmp_path / "cache"))

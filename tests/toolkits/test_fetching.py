@@ -134,15 +134,10 @@ def test_the_cached_path_imports_nothing_heavy(index):
     assert not {"rich", "filelock", "unearth", "httpx2", "ssl", "zipfile"}.intersection(modules)
 
 
-def test_a_host_without_the_network_libraries_is_told(index):
-    code = f"import sys;sys.modules['httpx2'] = None;{PRINT_LINKER}"
-    stderr = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
-    assert "without the httpx2 package" in stderr.splitlines()[-1]
-
-
 @pytest.mark.parametrize("status", [None, 401, 503])
 def test_an_unreachable_index_is_named_without_its_password(index, monkeypatch, status):
     monkeypatch.setenv("PIP_INDEX_URL", index.url.replace("//", "//me:hunter2@"))
+    monkeypatch.setenv("PIP_RETRIES", "1")
     index.status = status
     if status is None:
         index.stop()

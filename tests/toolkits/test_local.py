@@ -165,3 +165,18 @@ def test_nvdisasm_is_the_pinned_wheel_or_else_an_installed_one(index, folder, mo
     assert nvdisasm().read_text() == "pinned"
     index.requests.clear()
     assert nvdisasm().read_text() == "pinned" and index.requests == []
+
+
+def test_the_installed_toolkit_is_found_as_nvidia_s_packages_find_it(folder, monkeypatch, tmp_path):
+    nvvm = ["nvvm/lib64/libnvvm.so.4", "nvvm/libdevice/libdevice.10.bc"]
+    files = [f"{home}/{name}" for home in ("home", "path") for name in (*LINKER_AND_NVRTC, *nvvm)]
+    root = Path(folder([*files, "site/nvidia/nvjitlink/lib/libnvJitLink.so.12.8.93"]))
+    monkeypatch.setenv("CUDA_HOME", str(root / "home"))
+    monkeypatch.setenv("CUDA_PATH", str(root / "path"))
+    assert resolve(["installed"])[0].root == root / "path"
+
+    monkeypatch.syspath_prepend(root / "site")
+    [toolkit] = resolve(["installed"])
+    assert toolkit.version == "12.8.93"
+    assert toolkit.library("nvvm").path == str(root / "path" / nvvm[0])
+    assert toolkit.file("libdevice.10.bc") == root / "path" / nvvm[1]

@@ -128,3 +128,21 @@ def test_a_release_travels_to_another_cache(index, tmp_path, monkeypatch):
     assert str(tmp_path).encode() not in sent
     assert there.path.startswith(str(tmp_path / "other"))
     assert there.sha256 == here.sha256
+
+
+@pytest.mark.parametrize("listed", [False, True])
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        ("cu126", "12.6"),
+        ("cuda12_6", "12.6"),
+        ("12060", "12.6"),
+        ("cu118", "11.8"),
+        ("cu130", "13.0"),
+    ],
+)
+def test_other_programs_spellings_lead_to_the_release(index, name, meant, listed):
+    if listed:
+        resolve(["all"])
+    with pytest.raises(UsageError, match=f"did you mean '{meant}'"):
+        resolve([name])
