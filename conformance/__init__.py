@@ -11,6 +11,7 @@ from conformance.model import VERSION
 if TYPE_CHECKING:
     from conformance.api.library import inspect, releases, support
     from conformance.api.linking import Input, Linked, LinkError, LinkWarning, link
+    from conformance.api.upgrades import Upgrade, upgrade
     from conformance.binaries.describe import Description
     from conformance.binaries.resources import Resources
     from conformance.diagnosis.support.survey import Support
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 __version__ = VERSION
 __all__ = [
     "ConformanceError", "Description", "Input", "LinkError", "LinkWarning", "Linked", "Options",
-    "Resources", "Support", "inspect", "link", "releases", "support",
+    "Resources", "Support", "Upgrade", "inspect", "link", "releases", "support", "upgrade",
 ]  # fmt: skip
 
 
@@ -30,6 +31,5 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from importlib import import_module
 
-    linking = import_module("conformance.api.linking")
-    home = linking if hasattr(linking, name) else import_module("conformance.api.library")
-    return getattr(home, name)
+    homes = (import_module(f"conformance.api.{one}") for one in ("linking", "library", "upgrades"))
+    return next(getattr(home, name) for home in homes if hasattr(home, name))

@@ -19,6 +19,7 @@ from conformance.model.errors import UsageError
 if TYPE_CHECKING:
     from conformance.engine.targets import Choice
     from conformance.model.case import Case
+    from conformance.model.options import Options
     from conformance.model.suite import Suite
 
 AsJson = Annotated[bool, Option("--json", help="Print only JSON Lines.")]
@@ -98,21 +99,47 @@ class CaseFlags:
         list[Path] | None, _many("--known-issues", "FILE", "Known issues of your own.")
     ] = None
 
-    def select(self, admit: Callable[[int], None] | None = None) -> "Suite":
+    def select(
+        self, admit: Callable[[int], None] | None = None, own: "Sequence[Case]" = ()
+    ) -> "Suite":
+        """`own` are cases that no suite holds. Like a suite, they replace the built-in ones."""
         from conformance.cases import selection
 
         admit = None if self.keywords or self.case else admit  # fewer may be chosen
-        whole = selection.gather(self.suite or (), self.known_issues or (), admit)
+        if own:
+            from conformance.compare.given_files import with_own
+
+            whole = with_own(own, self.suite or (), self.known_issues or ())
+        else:
+            whole = selection.gather(self.suite or (), self.known_issues or (), admit)
         return selection.narrow(whole, self.keywords, self.case or ())
 
 
 @dataclass
-class LinkFlags:
+class SourceFlags:
+    """Files, and how they are compiled and linked."""
+
     files: Annotated[list[Path] | None, Argument(metavar="FILE...", show_default=False)] = None
     option: Annotated[
         list[str] | None, _many("--option", "NAME=VALUE", "Such as lto=true or kernels_used=a,b.")
     ] = None
     flag: Annotated[list[str] | None, _many("--flag", "RAW", "To the linker as typed.")] = None
+    compile_flag: Annotated[
+        list[str] | None, _many("--compile-flag", "RAW", "To the compiler as typed.")
+    ] = None
+    name_expression: Annotated[
+        list[str] | None,
+        _many("--name-expression", "NAME", "A template's instance to compile: 'fill<int>'."),
+    ] = None
+
+    def options(self) -> "Options":
+        from conformance.suites import single
+
+        return single.parse_options(self.option or (), self.flag or ())
+
+
+@dataclass
+class LinkFlags(SourceFlags):
     compile_to: Annotated[
         str | None,
         Option(
@@ -121,13 +148,6 @@ class LinkFlags:
             help="Compile sources to ptx, cubin or ltoir; or with nvcc to object, archive or "
             "fatbin. [default: ltoir under lto, else ptx]",
         ),
-    ] = None
-    compile_flag: Annotated[
-        list[str] | None, _many("--compile-flag", "RAW", "To the compiler as typed.")
-    ] = None
-    name_expression: Annotated[
-        list[str] | None,
-        _many("--name-expression", "NAME", "A template's instance to compile: 'fill<int>'."),
     ] = None
     output: Annotated[
         str | None, Option(metavar="KIND", help="cubin, ptx or ltoir. [default: cubin]")
@@ -142,7 +162,7 @@ class LinkFlags:
 
         if not self.files:
             raise UsageError("name the files to link")
-        options = single.parse_options(self.option or (), self.flag or ())
+        options = self.options()
         kind = files.default_compile_kind(options)
         if self.compile_to:
             kind = files.kind_named(self.compile_to, files.COMPILES_TO, "kind for --as")

@@ -57,7 +57,7 @@ def reduce(
     if as_json:
         emit(record_of("reduced", reduced))
     else:
-        _show(reduced, cell.target, good)
+        _show(reduced, cell.target, good, when)
     raise typer.Exit(0 if reduced.verified else 1)
 
 
@@ -82,7 +82,7 @@ def _words(size: "Size") -> str:
     return ", ".join([*parts, counted(size.bytes, "byte")])
 
 
-def _show(reduced: "Reduced", target: "Target", good: str | None) -> None:
+def _show(reduced: "Reduced", target: "Target", good: str | None, when: str | None) -> None:
     say(f"{_ENDINGS[reduced.ending]} after {counted(reduced.trials, 'trial')}.")
     say(f"before: {_words(reduced.before)}")
     say(f"after:  {_words(reduced.after)}")
@@ -95,4 +95,5 @@ def _show(reduced: "Reduced", target: "Target", good: str | None) -> None:
     command += ["--producer", target.producer.name] if target.producer != target.toolkit else []
     command += [f"--with={name}=={version}" for name, version in target.pins.items()]
     command += ["--good", good] if good else []
+    command += [f"--when={when}"] if when else []
     say(f"  {shlex.join(command)} --out report")

@@ -4,7 +4,7 @@ import typer
 
 from conformance.cli.flags import AsJson, TargetFlags
 from conformance.cli.output import emit, say
-from conformance.cli.triage_flags import GoodRelease, OutFolder, SubjectFlags
+from conformance.cli.triage_flags import GoodRelease, OutFolder, SubjectFlags, When
 
 
 def repro(
@@ -12,6 +12,7 @@ def repro(
     targets: TargetFlags,
     out: OutFolder,
     good: GoodRelease = None,
+    when: When = None,
     as_json: AsJson = False,
 ) -> None:
     """Export a fault as stand-alone programs with a README, and run them to confirm it.
@@ -20,12 +21,14 @@ def repro(
     """
     from conformance.runs.out_folder import require_empty
     from conformance.runs.run_writer import record_of
+    from conformance.triage import symptoms
     from conformance.triage.bisection import behaviour
     from conformance.triage.export.bundle import export
 
     require_empty(out)
+    symptom = symptoms.parse(when) if when is not None else None
     cell, control = what.cells(targets, good)
-    result, done = export(cell, control, out)
+    result, done = export(cell, control, out, symptom)
     if as_json:
         emit(record_of("result", result))
         emit(record_of("repro", done) | {"folder": str(out)})

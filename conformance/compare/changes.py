@@ -6,7 +6,15 @@ from enum import StrEnum
 from conformance.binaries.names import demangle_text
 from conformance.compare.figures import lasting_name
 from conformance.compare.snapshots import Snapshot
-from conformance.model.failure import BLOCKING, DEATHS, OF_LAUNCHES, RULES, Failure, foremost
+from conformance.model.failure import (
+    BLOCKING,
+    DEATHS,
+    LEFT_OUT,
+    OF_LAUNCHES,
+    RULES,
+    Failure,
+    foremost,
+)
 from conformance.model.grade import Grade
 from conformance.model.launch import Evidence
 from conformance.model.result import Outcome
@@ -21,6 +29,7 @@ class Change(StrEnum):
     REGRESSED = "regressed"
     VALUES_CHANGED = "values changed"
     SUSPECT = "suspect"
+    FAULT_GAINED = "fault gained"
     OVER_LIMIT = "over limit"
     COVERAGE_LOST = "coverage lost"
     NOT_JUDGED = "not judged"
@@ -28,6 +37,7 @@ class Change(StrEnum):
     WORSE_MESSAGE = "worse message"
     SLOWER = "slower"
     FIXED = "fixed"
+    FAULT_LOST = "fault lost"
     COVERAGE_GAINED = "coverage gained"
     FASTER = "faster"
     OUTPUT_CHANGED = "output changed"
@@ -59,12 +69,16 @@ def verdict_difference(old: Snapshot | None, new: Snapshot | None) -> Difference
         return found
     if new and new.outcome.is_verdict:
         cause = "now runs and passes" if new.passed else f"now runs, and fails: {_cause(new)}"
-        return Difference(Change.COVERAGE_GAINED, cause, f"was: {old.reason}" if old else "")
+        change = Change.REGRESSED if new.is_users and not new.passed else Change.COVERAGE_GAINED
+        return Difference(change, cause, f"was: {old.reason}" if old else "")
     if not (old and old.outcome.is_verdict):
         return None
     if new is None:
         return Difference(Change.COVERAGE_LOST, "not in the new run")
-    cause = f"the case needs another version of {new.unmet[0]}" if new.unmet else new.reason
+    if any(failure.code == LEFT_OUT for failure in new.result.failures):
+        return Difference(Change.NOT_JUDGED, new.reason)  # the capture's gap, not the release's
+    unmet = next(iter(new.result.unmet), None)
+    cause = f"the case needs another version of {unmet}" if unmet else new.reason
     return None if new.expired else Difference(Change.COVERAGE_LOST, cause, new.reason)
 
 
@@ -96,24 +110,23 @@ def _between_verdicts(old: Snapshot, new: Snapshot) -> Difference | None:
     broken = [] if by_chance else [f for f in new.all_failures if _is_regression(f, old)]
     if broken or (old.passed and not new.passed and not new.all_failures and not by_chance):
         return _regression(new, broken, detail)
-    if new.evidence in (Evidence.UNCHECKED, None) and (lost := _values_lost(old, new)):
+    if not new.has_values and (lost := _values_lost(old, new)):
         return lost
     had = {f for f in old.all_failures if f.check not in OF_LAUNCHES or new.has_values}
     if by_chance or had == set(new.all_failures):
         return None
     if new.passed and not old.passed:
-        return Difference(Change.FIXED, _cause(old), detail, old.grade, old.fault)
+        return Difference(Change.FIXED, _cause(old), detail, old.result.grade, old.result.fault)
     if new.passed:
         return None
-    return Difference(Change.CHANGED_FAILURE, _cause(new), detail, new.grade, new.fault)
+    return Difference(
+        Change.CHANGED_FAILURE, _cause(new), detail, new.result.grade, new.result.fault
+    )
 
 
 def _values_lost(old: Snapshot, new: Snapshot) -> Difference | None:
-    if old.evidence == Evidence.LAUNCHED and (new.evidence or new.passed):
+    if old.result.evidence == Evidence.LAUNCHED and (new.result.evidence or new.passed):
         return Difference(Change.COVERAGE_LOST, "its kernels were not launched on a GPU")
-    if old.evidence == Evidence.RECORDED and new.evidence and new.is_users:
-        cure = "launch it with `conformance execute --save`"
-        return Difference(Change.NOT_JUDGED, f"its new machine code has no launch record; {cure}")
     return None
 
 
@@ -139,17 +152,17 @@ def _hid(blocker: Failure, failure: Failure, old: Snapshot) -> bool:
     """Whether `blocker` kept the check of `failure` from being judged."""
     if failure.step == blocker.step:
         return not (failure.check == "result" and blocker.check in ("format", "architecture"))
-    if old.format == 1:
+    if old.result.format == 1:
         return failure.step > blocker.step or blocker.check in DEATHS
-    return failure.step > max(blocker.step, len(old.steps))
+    return failure.step > max(blocker.step, len(old.result.steps))
 
 
 def _regression(new: Snapshot, broken: list[Failure], detail: str) -> Difference:
     if new.known_issue and set(broken) <= set(foremost(new.ending.failures)):
         about_words = all(failure.check in _OF_MESSAGES for failure in broken)
-        is_wording = new.grade == Grade.POOR_DIAGNOSTIC and about_words
+        is_wording = new.result.grade == Grade.POOR_DIAGNOSTIC and about_words
         change = Change.WORSE_MESSAGE if is_wording else Change.REGRESSED
-        return Difference(change, new.known_issue, detail, new.grade, new.fault)
+        return Difference(change, new.known_issue, detail, new.result.grade, new.result.fault)
     cause = "; ".join(dict.fromkeys(map(str, foremost(broken)))) or new.outcome
     seen = next((f"; {failure.seen}" for failure in broken if failure.seen), "")
     return Difference(Change.REGRESSED, cause, demangle_text(detail + seen), _evident_grade(broken))

@@ -16,6 +16,7 @@ from conformance.runs.run_folder import Run
 _PHRASES = {
     Change.VALUES_CHANGED: "computed other values",
     Change.SUSPECT: "became suspect of wrong code",
+    Change.FAULT_GAINED: "gained a known fault",
     Change.OVER_LIMIT: "went over a limit",
     Change.COVERAGE_LOST: "lost coverage",
     Change.NOT_JUDGED: "could not be judged",
@@ -62,7 +63,7 @@ class Comparison:
     def title(self) -> str:
         """Such as `12.9.86 -> 13.5.79`."""
         cells = [[p.old for p in self.pairs], [p.new for p in self.pairs]]
-        old, new = (", ".join(sorted({c.platform for c in side if c})) for side in cells)
+        old, new = (", ".join(sorted({c.result.platform for c in side if c})) for side in cells)
         places = ("", "") if old == new else (f" on {old}", f" on {new}")
         return " -> ".join(_span(self.columns, side) + places[side] for side in (0, 1))
 

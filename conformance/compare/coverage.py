@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from conformance.compare.changes import Change, Difference
+from conformance.binaries.names import demangle_text
+from conformance.compare.changes import Change, Difference, verdict_difference
 from conformance.compare.pairing import Pair
 from conformance.compare.snapshots import Snapshot
 from conformance.model.case import CAPTURED
-from conformance.model.failure import DEATHS
 from conformance.model.launch import Evidence
+from conformance.model.observation import StepResult
 from conformance.model.result import Outcome
-from conformance.runs.reach import Lack, Reach
+from conformance.runs.reach import Lack, Reach, emulated_archs, was_linked, why_unchecked
 
 _LEFT_OUT_OF_CAPTURE = f"{CAPTURED}not-recorded/"
 _DRIVER_TWIN = "/driver"
@@ -34,22 +35,25 @@ def unanswered(pairs: Sequence[Pair]) -> Iterator[tuple[Pair, Difference]]:
             continue  # a gap in the reach, since no host could run it
         if cell.is_users and case not in tried and not is_stood_in_for(case, tried):
             yield pair, Difference(Change.NOT_JUDGED, f"ran on neither side: {cell.reason}")
-        elif cell.is_users and not cell.known_issue and _links_on_neither_side(pair):
-            cause = f"links on neither side: {cell.ending.signature}"
-            yield pair, Difference(Change.NOT_JUDGED, cause)
+        elif cell.is_users and _fails_on_both_sides(pair):
+            assert pair.new
+            seen = next((one.seen for one in pair.new.result.failures if one.seen), "")
+            cause = f"fails on both sides, with no known issue: {pair.new.ending.signature}"
+            yield pair, Difference(Change.NOT_JUDGED, cause, demangle_text(seen))
 
 
-def _links_on_neither_side(pair: Pair) -> bool:
-    def fails_to(cell: Snapshot | None) -> bool:
-        return bool(cell and any(f.is_refusal or f.check in DEATHS for f in cell.ending.failures))
-
-    untried = pair.old is None or pair.old.outcome == Outcome.UNSUPPORTED
-    return fails_to(pair.new) and (untried or fails_to(pair.old))
+def _fails_on_both_sides(pair: Pair) -> bool:
+    """Or would have: by chance, or under today's rules. A regression says more, and wins."""
+    old, new = pair.old, pair.new
+    if not (old and new and pair.judged_twice) or new.known_issue or new.passed:
+        return False
+    found = verdict_difference(old, new)
+    return not (found and found.change.exit_status)
 
 
 def account_for(pair: Pair, reach: Reach) -> None:
     old, new, case = pair.old, pair.new, pair.row.case
-    reach.allowances[case] = new.allowed if new else {}
+    reach.allowances[case] = new.result.allowed if new else {}
     if not (new and new.outcome.is_verdict):
         cell = new or old
         assert cell
@@ -58,34 +62,46 @@ def account_for(pair: Pair, reach: Reach) -> None:
         elif cell.outcome == Outcome.UNSUPPORTED and (cell.is_users or cell.is_lack_of_the_host):
             reach.miss(Lack.RUN, cell.reason, case)
         return
+    _account_for_failures(old, new, case, reach)
+    if old and old.outcome.is_verdict:
+        reach.backends.add(pair.backend)
+        _account_for_tools(old, new, case, reach)
+    elif old and old.is_lack_of_the_host:
+        reach.miss(Lack.RUN, f"on the old side: {old.reason}", case)
+    reach.emulated_archs |= emulated_archs(new.result)
+    if evidence := new.result.evidence:
+        reach.note_evidence(evidence, new.result.arch, new.is_users)
+    if evidence == Evidence.UNCHECKED:
+        was_checked = bool(old and old.has_values and new.is_users)
+        reach.miss(Lack.VALUES, why_unchecked(new.result), case, binding=was_checked)
+
+
+def _account_for_failures(old: Snapshot | None, new: Snapshot, case: str, reach: Reach) -> None:
     held_before = old and old.passed and not old.unjudged
-    if (
-        (new.unjudged or not new.passed)
-        and not held_before
-        and (new.is_users or not new.known_issue)
-    ):
+    fails = new.unjudged or not new.passed
+    if fails and not held_before and (new.is_users or not new.known_issue):
         why = "by a known issue" if new.known_issue else "with no known issue"
         reach.miss(Lack.PASS, f"it fails {why}, and did not pass before", case)
     elif old and old.passed and not new.passed and old.can_end(new.ending):
         reach.miss(Lack.PASS, "both sides fail by chance", case)
-    if new.is_users and new.excused:
+    excused = [
+        s for s in new.result.steps if (s.expected, s.result) == ("any", StepResult.REJECTED)
+    ]
+    if new.is_users and excused:
         why = 'the link was refused, which `result = "any"` allows, so its output was not checked'
-        reach.miss(Lack.VALUES if new.excused_launches else Lack.RUN, why, case)
-    if not (old and old.outcome.is_verdict):
-        if old and old.outcome == Outcome.UNSUPPORTED and old.is_lack_of_the_host:
-            reach.miss(Lack.RUN, f"on the old side: {old.reason}", case)
-        return
+        reach.miss(Lack.VALUES if any(step.launches for step in excused) else Lack.RUN, why, case)
+
+
+def _account_for_tools(old: Snapshot, new: Snapshot, case: str, reach: Reach) -> None:
+    results = old.result, new.result
+    was, compiler = (one.versions.get("producer", one.producer) for one in results)
+    linker_moved = len({one.versions.get("nvjitlink", one.toolkit) for one in results}) > 1
     # A wrapper's upgrade, or a run on another host, is not meant to move the compiler.
-    held = old.compiler == new.compiler and old.linker != new.linker
+    held = was == compiler and linker_moved
+    prebuilt = not new.compiled or any(step.prebuilt for step in new.result.steps)
     reach.done["compiled"] += new.compiled and not held
-    reach.done["linked"] += new.linked
+    reach.done["linked"] += was_linked(new.result)
     if new.compiled and held:
-        reach.miss(Lack.COMPILE, f"both sides took them from CUDA {new.compiler}", case)
-    elif new.is_users and new.prebuilt and old.linker != new.linker:
+        reach.miss(Lack.COMPILE, f"both sides took them from CUDA {compiler}", case)
+    elif new.is_users and prebuilt and linker_moved:
         reach.miss(Lack.COMPILE, "they are given as PTX or binaries, not as sources", case)
-    reach.backends.add(pair.backend)
-    reach.emulated_archs |= new.emulated_archs
-    if new.evidence:
-        reach.note_evidence(new.evidence, new.arch, new.is_users)
-    if new.evidence == Evidence.UNCHECKED:
-        reach.miss(Lack.VALUES, new.why_unchecked, case)

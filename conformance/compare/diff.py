@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from conformance.compare import coverage, values
+from conformance.compare import coverage, known_faults, other_rules, values
 from conformance.compare.changes import Change, Difference, verdict_difference
 from conformance.compare.comparison import Comparison, Finding
 from conformance.compare.limits import TIME, Limit
@@ -15,7 +15,7 @@ from conformance.model.errors import UsageError
 from conformance.model.grade import gravity
 from conformance.model.known import KnownIssue
 from conformance.runs.places import Column
-from conformance.runs.reach import Lack, Reach
+from conformance.runs.reach import Lack, Reach, was_linked
 from conformance.runs.requirements import USUAL, Requirements
 from conformance.runs.run_folder import Run
 
@@ -74,6 +74,8 @@ def compare(
             outputs.append((pair, output))
         found += [(pair, one) for one in _differences(pair, output, timings.get(pair), limits)]
         found += [(pair, one) for one in values.differences(pair, joined.old, joined.new, reach)]
+    if other_rules.differ(joined.old, joined.new):
+        found = other_rules.discount(found, reach)
     reach.done["timed"] = len(timings)
     findings = _grouped(found)
     growth = {pair: output.resources[0].rank for pair, output in outputs if output.resources}
@@ -99,7 +101,8 @@ def compare(
 
 def _account_for_figures(pair: Pair, output: OutputDiff, limited: set[str], reach: Reach) -> None:
     assert pair.old and pair.new
-    steps = zip(pair.old.steps, pair.new.steps, strict=False)
+    new = pair.new.result
+    steps = zip(pair.old.result.steps, new.steps, strict=False)
     if output.unreadable:
         if limited:
             raise UsageError(f"--max-growth cannot be checked: {pair.row} has {_NO_ARTIFACTS}")
@@ -107,10 +110,14 @@ def _account_for_figures(pair: Pair, output: OutputDiff, limited: set[str], reac
     elif lacking := sorted(limited & output.unmeasured):
         why = f"a kernel's {lacking[0]} is not known on both sides"
         reach.miss(Lack.MEASURE, why, pair.row.case)
-    elif limited and pair.new.is_users and pair.new.linked and not pair.new.steps[-1].cubin:
+    elif (
+        limited and pair.new.is_users and was_linked(new) and "cubin" not in new.steps[-1].artifacts
+    ):
         reach.miss(Lack.MEASURE, "its last step gives no cubin", pair.row.case)
     else:
-        reach.done["measured"] += any(old.cubin and new.cubin for old, new in steps)
+        reach.done["measured"] += any(
+            all("cubin" in one.artifacts for one in both) for both in steps
+        )
 
 
 def _grouped(found: Iterable[tuple[Pair, Difference]]) -> list[Finding]:
@@ -140,6 +147,7 @@ def _differences(
         difference = difference or output.difference()
     if difference:
         yield difference
+    yield from known_faults.differences(pair)
     yield from output.excesses(limits)
     if timing and (timing.is_slower or timing.is_faster):
         change = Change.SLOWER if timing.is_slower else Change.FASTER
@@ -157,6 +165,8 @@ def _caveats(
         yield f"Nothing in the new run is compared with {', '.join(idle)}."
     if shard := new.header.shard or old.header.shard:
         yield "This is shard {}/{} alone; `conformance report` merges shards.".format(*shard)
+    if other_rules.differ(old, new):
+        yield other_rules.NOTE
     hosts = [
         f"{run.header.gpu}, driver {run.header.driver}" if run.header.gpu else "no GPU"
         for run in (old, new)

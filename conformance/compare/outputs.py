@@ -14,8 +14,9 @@ from conformance.compare.changes import Change, Difference
 from conformance.compare.figures import FIGURES, counterparts, kernel_figures, lasting_name
 from conformance.compare.limits import Limit
 from conformance.compare.ptx_noise import normalise
-from conformance.compare.snapshots import Snapshot, StepSnapshot
+from conformance.compare.snapshots import Snapshot
 from conformance.model.errors import UsageError
+from conformance.model.result import StepRecord
 from conformance.runs.run_folder import Run
 
 # Why an output changed, the most telling first. A cell is listed under the first that applies.
@@ -89,29 +90,34 @@ def compare_outputs(
 ) -> OutputDiff:
     """`measure` reads even cubins that are the same on both sides, to learn what they state."""
     found = OutputDiff()
-    for index, (before, after) in enumerate(zip(old.steps, new.steps, strict=False)):
+    steps = zip(old.result.steps, new.result.steps, strict=False)
+    for index, (before, after) in enumerate(steps):
         _compare_answers(before, after, found)
+        was, now = before.artifacts, after.artifacts
+        shared = was.keys() & now.keys()
         try:
-            if before.cubin and after.cubin and (measure or before.cubin != after.cubin):
-                cubins = old_run.intact_artifact(before.cubin), new_run.intact_artifact(after.cubin)
+            if "cubin" in shared and (measure or was["cubin"] != now["cubin"]):
+                cubins = (
+                    old_run.intact_artifact(was["cubin"]),
+                    new_run.intact_artifact(now["cubin"]),
+                )
                 _compare_figures(*cubins, index, found)
                 if _compare_code(*cubins, found):
-                    found.code.append((index, before.cubin, after.cubin))
+                    found.code.append((index, was["cubin"], now["cubin"]))
             if (
-                before.ptx
-                and after.ptx
-                and before.ptx != after.ptx
-                and quiet_ptx(old_run, before.ptx) != quiet_ptx(new_run, after.ptx)
+                "ptx" in shared
+                and was["ptx"] != now["ptx"]
+                and quiet_ptx(old_run, was["ptx"]) != quiet_ptx(new_run, now["ptx"])
             ):
-                found.ptx.append((index, before.ptx, after.ptx))
+                found.ptx.append((index, was["ptx"], now["ptx"]))
                 with suppress(FormatError):
-                    if not after.cubin:
+                    if "cubin" not in now:
                         texts = (
-                            old_run.intact_artifact(before.ptx),
-                            new_run.intact_artifact(after.ptx),
+                            old_run.intact_artifact(was["ptx"]),
+                            new_run.intact_artifact(now["ptx"]),
                         )
                         found.lost_kernels += _lost(*(ptx.read(text).kernels for text in texts))
-                found.note(_PTX, f"step {index + 1}" if len(new.steps) > 1 else "")
+                found.note(_PTX, f"step {index + 1}" if len(new.result.steps) > 1 else "")
         except UsageError:
             found.unreadable = True
     found.resources.sort(key=lambda one: one.rank)
@@ -124,12 +130,11 @@ def quiet_ptx(run: Run, artifact: str) -> str:
     return normalise(run.intact_artifact(artifact).decode(errors="replace"))
 
 
-def _compare_answers(old: StepSnapshot, new: StepSnapshot, found: OutputDiff) -> None:
+def _compare_answers(old: StepRecord, new: StepRecord, found: OutputDiff) -> None:
     if old.answer != new.answer:
         found.note(_ANSWER, f"{old.answer} -> {new.answer}")
-    held = dict(old.observed)
-    for name, holds in new.observed:
-        if held.get(name, holds) != holds:
+    for name, holds in new.observed.items():
+        if old.observed.get(name, holds) != holds:
             found.note(_PROPERTY, f"{'now does' if holds else 'no longer does'}: {name}")
 
 

@@ -61,7 +61,7 @@ class Rerunner:
     def time(self, pair: Pair) -> Timing | Pair:
         """If a link fails on the way, gives the pair with that as its side's ending instead."""
         assert pair.old and pair.new
-        old, new = self._cells(pair)
+        old, new = map(_without_launches, self._cells(pair))
         timing = Timing(new.conditions.cache)
         turns = [(old, timing.old), (new, timing.new)]
         warm = False  # the first round is not counted: it reads the libraries from disk
@@ -117,12 +117,18 @@ def _once(cell: Cell) -> Cell:
     return replace(cell, case=replace(cell.case, record_ptx=False, conditions=conditions))
 
 
+def _without_launches(cell: Cell) -> Cell:
+    steps = tuple(step.but(launches=()) for step in cell.case.steps)
+    return replace(cell, case=replace(cell.case, steps=steps))
+
+
 def _also(cell: Snapshot, endings: set[Ending]) -> Snapshot:
     return replace(cell, other_endings=tuple(endings - {cell.ending}))
 
 
 def _links(cell: Snapshot) -> bool:
-    return cell.passed and cell.seconds > 0 and all(step.answer == "linked" for step in cell.steps)
+    answers = {step.answer for step in cell.result.steps}
+    return cell.passed and cell.seconds > 0 and answers == {"linked"}
 
 
 def _phases(result: Result) -> Phases:

@@ -1,16 +1,14 @@
-"""The little of each result that a comparison needs, so that two large runs fit in memory."""
+"""One side of a comparison: a result without its bulk, and what else is known of its cell."""
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any
 
 from conformance.checks import rules
 from conformance.model.failure import BLOCKING, Failure
-from conformance.model.grade import Grade
 from conformance.model.known import KnownIssue
-from conformance.model.launch import Evidence, Launch, Reply
-from conformance.model.observation import StepResult
+from conformance.model.launch import Evidence, Launch, Launched
 from conformance.model.result import Ending, Outcome, Result, Status, StepRecord
 from conformance.model.versions import in_range, parse_range
 from conformance.runs import reach
@@ -20,76 +18,89 @@ from conformance.runs.run_folder import Run
 _COMPILER_ERROR = re.compile("error|fatal", re.IGNORECASE)
 
 
-class StepSnapshot(NamedTuple):
-    answer: str
-    """`linked`, or for example `rejected with INVALID_INPUT`."""
-    observed: tuple[tuple[str, bool], ...]
-    cubin: str | None
-    ptx: str | None
-
-
 @dataclass(frozen=True, slots=True)
 class Snapshot:
     cell: str
-    ending: Ending
-    reason: str
-    """The first line of why there is no verdict."""
-    unmet: tuple[str, ...]
-    """The components that the case needs another version of."""
-    expired: bool
-    """A built-in case that is only about earlier releases, such as their refusal of this one."""
-    known_issue: str
-    fault: str
-    grade: Grade | None
-    is_users: bool
-    is_lack_of_the_host: bool
-    """Unsupported here, though another host or set of packages could run it."""
-    format: int
-    unjudged: tuple[Failure, ...]
-    """Rules that it breaks, though format 1 did not know them."""
-    allowed: dict[str, str] = field(compare=False)
-    arch: str
-    emulated_archs: frozenset[str]
-    platform: str
-    linker: str
-    compiler: str
+    result: Result = field(compare=False)
+    """Without logs and lists of symbols, so that two large runs fit in memory."""
+    compiled: bool
     builds: int
     """The same where all libraries and wrappers are."""
-    compiled: bool
-    prebuilt: bool
-    linked: bool
-    excused: bool
-    """A step that may go either way was refused."""
-    excused_launches: bool
-    evidence: Evidence | None
-    why_unchecked: str
-    replies: tuple[tuple[tuple[int, int], tuple[Launch, Reply]], ...] = field(compare=False)
-    """Of a user's launches, by step and number."""
-    seconds: float
-    steps: tuple[StepSnapshot, ...]
+    unjudged: tuple[Failure, ...]
+    """Rules that it breaks, though format 1 did not know them."""
     other_endings: tuple[Ending, ...]
     """How else the cell is known to end, by chance."""
     intermittent: tuple[KnownIssue, ...] = field(compare=False)
 
     @property
+    def ending(self) -> Ending:
+        return self.result.ending
+
+    @property
     def outcome(self) -> Outcome:
-        return self.ending.outcome
+        return self.result.outcome
 
     @property
     def passed(self) -> bool:
         return self.outcome == Outcome.PASS
 
     @property
+    def is_users(self) -> bool:
+        return self.result.suite is not None
+
+    @property
+    def known_issue(self) -> str:
+        """The reason of the known issue that explains its ending."""
+        return self.result.known_issue if self.result.status == Status.EXPECTED else ""
+
+    @property
     def has_values(self) -> bool:
-        return self.evidence not in (Evidence.UNCHECKED, None)
+        return self.result.evidence not in (Evidence.UNCHECKED, None)
+
+    @property
+    def seconds(self) -> float:
+        return sum(step.seconds for step in self.result.steps)
 
     @property
     def all_failures(self) -> tuple[Failure, ...]:
-        return self.ending.failures + self.unjudged
+        return self.result.failures + self.unjudged
 
     @property
     def compile_failure(self) -> Failure | None:
-        return next((one for one in self.ending.failures if one.check == "compiles"), None)
+        return next((one for one in self.result.failures if one.check == "compiles"), None)
+
+    @property
+    def reason(self) -> str:
+        """One line on why there is no verdict."""
+        if failure := self.compile_failure:
+            said = failure.seen.strip().splitlines() or [""]
+            return f"{failure}: {next(filter(_COMPILER_ERROR.search, said[1:]), said[-1]).strip()}"
+        return "" if self.outcome.is_verdict else self.result.reason.strip().partition("\n")[0]
+
+    @property
+    def is_lack_of_the_host(self) -> bool:
+        """Whether it is unsupported here, though another host or set of packages could run it."""
+        is_its_own_doing = self.result.unmet or self.result.inexpressible
+        return self.outcome == Outcome.UNSUPPORTED and not is_its_own_doing
+
+    @property
+    def expired(self) -> bool:
+        """Whether it is a built-in case that is only about earlier releases."""
+        return not self.is_users and any(
+            sign.startswith("<")
+            and not in_range(self.result.versions.get(name, ""), sign + ".".join(map(str, bound)))
+            for name, wanted in self.result.unmet.items()
+            for sign, bound in parse_range(wanted)
+        )
+
+    @property
+    def launches(self) -> dict[tuple[int, int], tuple[Launch, Launched]]:
+        """Those that have an answer, by step and number."""
+        steps = self.result.steps
+        return {
+            (one.step, one.number): (steps[one.step - 1].launches[one.number - 1], one)
+            for one in self.result.launched
+        }
 
     @property
     def possible_endings(self) -> set[Ending]:
@@ -102,12 +113,9 @@ class Snapshot:
 
     def ending_as(self, rerun: Result) -> "Snapshot":
         """With a rerun's ending as its own, and its first one among the others."""
-        return replace(
-            self,
-            ending=rerun.ending,
-            reason=_why_no_verdict(rerun),
-            other_endings=tuple(self.possible_endings - {rerun.ending}),
-        )
+        result = replace(self.result, **rerun.ending._asdict(), reason=rerun.reason)
+        others = tuple(self.possible_endings - {rerun.ending})
+        return replace(self, result=result, other_endings=others)
 
 
 Table = dict[Column, dict[Row, Snapshot]]
@@ -122,48 +130,34 @@ def tabulate(run: Run, known_issues: Iterable[KnownIssue] = ()) -> Table:
 
 
 def _snapshot(result: Result, by_chance: list[KnownIssue]) -> Snapshot:
-    compiled, evidence = reach.was_compiled(result), result.evidence
-    excused = [s for s in result.steps if (s.expected, s.result) == ("any", StepResult.REJECTED)]
     hashes = sorted(library.sha256 for library in result.libraries.values())
     return Snapshot(
         cell=result.cell,
-        ending=result.ending,
-        reason=_why_no_verdict(result),
-        unmet=tuple(result.unmet),
-        expired=_is_expired(result),
-        known_issue=result.known_issue if result.status == Status.EXPECTED else "",
-        fault=result.fault,
-        grade=result.grade,
-        is_users=result.suite is not None,
-        is_lack_of_the_host=not result.unmet and not result.inexpressible,
-        format=result.format,
-        unjudged=tuple(_broken_rules(result)) if result.format == 1 else (),
-        allowed=result.allowed,
-        arch=result.arch,
-        emulated_archs=frozenset(reach.emulated_archs(result)),
-        platform=result.platform,
-        linker=result.versions.get("nvjitlink", result.toolkit),
-        compiler=result.versions.get("producer", result.producer),
+        result=_without_bulk(result),
+        compiled=reach.was_compiled(result),
         builds=hash((result.toolkit, result.platform, *sorted(result.versions.items()), *hashes)),
-        compiled=compiled,
-        prebuilt=not compiled or any(step.prebuilt for step in result.steps),
-        excused=bool(excused),
-        excused_launches=any(step.launches for step in excused),
-        linked=reach.was_linked(result),
-        evidence=evidence,
-        why_unchecked=reach.why_unchecked(result) if evidence == Evidence.UNCHECKED else "",
-        replies=tuple(
-            (
-                (one.step, one.number),
-                (result.steps[one.step - 1].launches[one.number - 1], one.reply),
-            )
-            for one in (result.launched if result.suite else ())
-        ),
-        seconds=sum(step.seconds for step in result.steps),
-        steps=tuple(map(_step, result.steps)),
+        unjudged=tuple(_broken_rules(result)) if result.format == 1 else (),
         other_endings=tuple(result.endings - {result.ending}),
         intermittent=tuple(issue for issue in by_chance if issue.applies_to(result)),
     )
+
+
+def _without_bulk(result: Result) -> Result:
+    """Only a user's arrays are ever compared, so a built-in case loses those too."""
+
+    def lean(step: StepRecord) -> StepRecord:
+        logs = dict.fromkeys(("error_log", "info_log", "stdout", "stderr"), "")
+        bulk: dict[str, Any] = logs | {"warnings": [], "defined": [], "undefined": [], "phases": {}}
+        if result.suite is None:
+            bulk["launches"] = [replace(one, arguments=()) for one in step.launches]
+        return replace(step, **bulk)
+
+    launched = [
+        one if result.suite else replace(one, reply=replace(one.reply, computed=()))
+        for one in result.launched
+    ]
+    steps = list(map(lean, result.steps))
+    return replace(result, steps=steps, launched=launched, libraries={}, attempts=[], rule="")
 
 
 def _broken_rules(result: Result) -> Iterator[Failure]:
@@ -171,27 +165,3 @@ def _broken_rules(result: Result) -> Iterator[Failure]:
     for number, step in enumerate(result.steps, 1):
         if number not in blocked:
             yield from (replace(one, step=number) for one in rules.broken_as_stored(step))
-
-
-def _why_no_verdict(result: Result) -> str:
-    for failure in (one for one in result.failures if one.check == "compiles"):
-        said = failure.seen.strip().splitlines() or [""]
-        return f"{failure}: {next(filter(_COMPILER_ERROR.search, said[1:]), said[-1]).strip()}"
-    return "" if result.outcome.is_verdict else result.reason.strip().partition("\n")[0]
-
-
-def _is_expired(result: Result) -> bool:
-    return not result.suite and any(
-        sign.startswith("<")
-        and not in_range(result.versions.get(name, ""), sign + ".".join(map(str, bound)))
-        for name, wanted in result.unmet.items()
-        for sign, bound in parse_range(wanted)
-    )
-
-
-def _step(step: StepRecord) -> StepSnapshot:
-    answer = f"{step.result} with {step.code}" if step.code else str(step.result)
-    artifacts = step.artifacts
-    return StepSnapshot(
-        answer, tuple(step.observed.items()), artifacts.get("cubin"), artifacts.get("ptx")
-    )

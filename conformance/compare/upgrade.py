@@ -1,7 +1,7 @@
-"""Run both sides of an upgrade, repeat what changed, and time the links."""
+"""After both sides of an upgrade have run: repeat what changed, and time the links."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 
 from conformance.compare.diff import Joined
 from conformance.compare.limits import TIME, Limit
@@ -12,6 +12,10 @@ from conformance.model.text import counted
 
 Progress = Callable[[str, int], AbstractContextManager[Callable[[str], None]]]
 """Takes a title and a total, and gives the function that counts one."""
+
+
+def unseen(title: str, total: int) -> AbstractContextManager[Callable[[str], None]]:
+    return nullcontext(lambda status: None)
 
 
 def repeat_changes(joined: Joined, rerunner: Rerunner, progress: Progress) -> None:

@@ -22,9 +22,12 @@ def differences(pair: Pair, old_run: Run, new_run: Run, reach: Reach) -> Iterato
     new, case = pair.new, pair.row.case
     if not (new and new.is_users and new.outcome.is_verdict):
         return
-    earlier = dict(pair.old.replies) if pair.old else {}
+    earlier = (
+        {at: (one, done.reply) for at, (one, done) in pair.old.launches.items()} if pair.old else {}
+    )
     judged: dict[int, list[str]] = {}
-    for place, (launch, reply) in new.replies:
+    for place, (launch, done) in new.launches.items():
+        reply = done.reply
         if reply.ending:
             continue  # the launch's own verdict covers that, and it left no values
         unstated = [one for one in launch.arguments if not one.is_expected and not one.scalar]
@@ -84,7 +87,7 @@ def _new_suspects(
             not suspect.is_kernel or named(k, [suspect.function]) for k in judged.get(step, ())
         )
     ]
-    reach.done["screened"] += any(step.cubin for step in pair.new.steps)
+    reach.done["screened"] += any("cubin" in step.artifacts for step in pair.new.result.steps)
     earlier = _suspects(pair.old, old_run) if suspects and pair.old else ()
     known = {(lasting_name(suspect.function), suspect.pattern) for _, suspect in earlier}
     for suspect in suspects:
@@ -101,6 +104,6 @@ def _new_suspects(
 
 
 def _suspects(cell: Snapshot, run: Run) -> Iterator[tuple[int, Suspect]]:
-    for number, step in enumerate(cell.steps, 1):
-        if step.cubin:
-            yield from ((number, one) for one in screen(run.intact_artifact(step.cubin)))
+    for number, step in enumerate(cell.result.steps, 1):
+        if name := step.artifacts.get("cubin"):
+            yield from ((number, one) for one in screen(run.intact_artifact(name)))

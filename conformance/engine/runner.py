@@ -19,12 +19,13 @@ from conformance.model import inputs
 from conformance.model.case import Step
 from conformance.model.conditions import Cache, Conditions
 from conformance.model.errors import ConformanceError, HarnessError, UnknownTarget, Unsupported
-from conformance.model.failure import Failure
+from conformance.model.failure import LEFT_OUT, Failure
 from conformance.model.host import PLATFORM
 from conformance.model.inputs import Recipe
 from conformance.model.job import Job, JobStep, Payload, Request, ToolSpec
 from conformance.model.kinds import Kind
 from conformance.model.known import KnownIssue, classify
+from conformance.model.left_out import HeaderLeftOut
 from conformance.model.library import Library
 from conformance.model.observation import Account, Observation, StepResult
 from conformance.model.options import Options
@@ -94,6 +95,8 @@ def guarded(cell: Cell, work: Callable[[], Finished]) -> Finished:
             source = reason.source or next(compiled, "")
             dropped = Failure(check="compiles", where=source, code="ARCH", seen=str(reason))
             finished.result.failures = (dropped,)
+        elif isinstance(reason, HeaderLeftOut):
+            finished.result.failures = (Failure(check="input", code=LEFT_OUT),)
     except (ConformanceError, OSError) as error:
         finished = Finished(unfinished(cell, Outcome.ERROR, str(error)))
     except Exception as error:
@@ -156,6 +159,8 @@ def _run(cell: Cell, finished: Finished) -> None:
         record = _record(step, request, observation, seen, finished.artifacts)
         if step.producer is None and (not step.calls or step.result == "linked"):
             request = with_earlier_outputs(request, seen) or request
+            with_lto = request.options.effective.lto
+            record.mixed = bool(with_lto) and not all(map(post_lto.holds_ltoir, request.inputs))
             advice.add_to(record, advice.Link(cell, step, request, observation))
         result.steps.append(record)
 

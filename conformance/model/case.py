@@ -13,6 +13,8 @@ from conformance.model.launch import Launch, Reply
 Linker = Literal["nvjitlink", "driver", "cubinlinker"]
 CAPTURED = "captured/"
 """Begins the id of each case that `capture` writes."""
+GIVEN_AS_FILES = "given as files"
+"""The `source` of a user's case that no suite holds. Its `suite` is then its first file."""
 
 
 @dataclass(frozen=True, kw_only=True)

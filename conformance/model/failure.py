@@ -10,6 +10,8 @@ BLOCKING = frozenset({*DEATHS, "compiles", "input", "result", "format", "archite
 OF_LAUNCHES = frozenset({"launch", "prints", "values"})
 RULES = ("no_error", "no_undefined", "kernel_exists")
 """Of `checks.rules`."""
+LEFT_OUT = "LEFT_OUT"
+"""The code of an `input` failure where a capture lacks a header that this compiler reads."""
 
 
 @dataclass(frozen=True, kw_only=True)

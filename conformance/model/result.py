@@ -53,6 +53,8 @@ class StepRecord(Account):
     compiled: list[str] | None = None
     prebuilt: list[str] | None = None
     """The inputs that a compiler of this run made, and the files that none did. Not in format 1."""
+    mixed: bool = False
+    """It is an LTO link, and some input holds no LTO-IR."""
     options: dict[str, Any] = field(default_factory=dict)
     cubin_arch: str = ""
     """What the cubin says that it is for, which a raw flag can change."""
@@ -64,6 +66,11 @@ class StepRecord(Account):
     """Whether each unspecified property held."""
     launches: list[Launch] = field(default_factory=list)
     """Kept so that another machine can execute the cubin."""
+
+    @property
+    def answer(self) -> str:
+        """`linked`, or for example `rejected with INVALID_INPUT`."""
+        return f"{self.result} with {self.code}" if self.code else str(self.result)
 
 
 class Ending(NamedTuple):

@@ -52,6 +52,7 @@ def aim_at(arch: str) -> tuple[int | str, ...]:
     device = SimpleNamespace(compute_capability=(*divmod(number, 10), *suffix))
     dispatcher: Any = import_module("numba.cuda.dispatcher")
     dispatcher.get_current_device = lambda: device
+    dispatcher._Kernel.bind = lambda kernel: None  # a decorator with a signature would load it
     codegen: Any = import_module("numba.cuda.codegen")
     codegen.devices = SimpleNamespace(get_context=lambda: SimpleNamespace(device=device))
     return tuple(device.compute_capability)

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
-from conformance.model.case import CAPTURED
+from conformance.model.case import CAPTURED, GIVEN_AS_FILES
 from conformance.model.failure import OF_LAUNCHES
 from conformance.model.known import KnownIssue
 from conformance.model.result import DRIVER, Result
@@ -20,9 +20,12 @@ def rerun_command(
 ) -> str:
     """`own_issues` are the user's known issues in the run, and `suites` are its suite files.
 
-    Empty for the one case of `conformance link`, whose files no run folder names.
+    Empty for files that were given with no suite, since no run folder says how they are built.
     """
-    if (result.case.partition("/arch=")[0], result.suite) == ("link", None):
+    if (result.case.partition("/arch=")[0], result.suite) == (
+        "link",
+        None,
+    ) or result.source == GIVEN_AS_FILES:
         return ""
     if is_hunted(result):
         words = result.source.split()[1:]

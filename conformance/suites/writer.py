@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import tomli_w
-
 from conformance.binaries import detect
 from conformance.binaries.errors import FormatError
 from conformance.model.case import Case, Step
@@ -25,6 +23,7 @@ from conformance.model.inputs import (
 from conformance.model.plain import to_plain
 from conformance.suites import files as user_files
 from conformance.suites.file_set import Files
+from conformance.suites.toml_file import as_toml
 
 SUITE = "suite.toml"
 
@@ -37,9 +36,7 @@ def write(case: Case, folder: Path) -> Path:
     table = _set_fields(case, "id", *shared, "unsupported", "allow")
     table |= steps[0] if len(steps) == 1 else {"step": steps}
     try:
-        # Under its own heading, which tomli_w leaves out for a short case.
-        body = tomli_w.dumps({"case": table}).replace("[case]", "[[case]]", 1)
-        files.contents[SUITE] = body.encode()
+        files.contents[SUITE] = as_toml({"case": [table]}).encode()
     except (TypeError, UnicodeError) as error:
         raise UsageError(f"a suite file cannot hold {case.id}: {error}") from None
     files.write(folder)

@@ -23,6 +23,7 @@ from conformance.model.kinds import Kind
 from conformance.model.launch import Evidence
 from conformance.model.observation import StepResult
 from conformance.model.result import Outcome, Result, StepRecord
+from conformance.runs.reach import why_unchecked
 from conformance.runs.run_writer import record_of
 from conformance.triage.subject import compile_failure
 
@@ -30,6 +31,7 @@ WRONG_VALUES = "wrong values"
 
 _SCRIPT_CANNOT_TELL = 125
 _SHELL_CANNOT_START = (126, 127)
+_STEP_TIME = re.compile(r"^step \d+: .* \(([\d.]+) s, expected", re.MULTILINE)
 _LOGS = ("error_log", "info_log", "stdout", "stderr")
 
 
@@ -45,6 +47,15 @@ class Symptom:
     """Whether a reading that is neither the good nor the bad one is bad, or no answer."""
     look_at_compiler: Callable[[Failure], object] | None = None
     """For a result whose source did not compile. Without it, that is no answer."""
+    look_at_printed: Callable[[str], bool] | None = None
+    """Finds it in what an exported program prints, where the program's ending need not show it."""
+
+    def shows_in(self, finished: Finished) -> bool | None:
+        """`None` where the result gives no answer."""
+        try:
+            return bool(self.read(finished))
+        except NoAnswer:
+            return None
 
     def read(self, finished: Finished) -> object:
         result = finished.result
@@ -66,7 +77,16 @@ def parse(text: str) -> Symptom:
     if not value:
         raise UsageError(f"--when {name} needs a value, as in {name}=...")
     at_compiler = _compiler_said(value) if name == "log" else None
-    return Symptom(text, _WITH_VALUE[name](value), look_at_compiler=at_compiler)
+    look = _WITH_VALUE[name](value)
+    return Symptom(text, look, look_at_compiler=at_compiler, look_at_printed=_printed(name, value))
+
+
+def _printed(name: str, value: str) -> Callable[[str], bool] | None:
+    if name == "seconds":
+        return lambda printed: sum(map(float, _STEP_TIME.findall(printed))) > float(value)
+    code = rf"(?i:(returned|with) (\w*ERROR_)?{re.escape(_bare_code(value))}\b)"
+    pattern = {"log": value, "code": code}.get(name)
+    return (lambda printed: bool(re.search(pattern, printed, re.MULTILINE))) if pattern else None
 
 
 def first_difference(one: Finished, other: Finished) -> Symptom | None:
@@ -99,7 +119,7 @@ def _require_launched(result: Result) -> None:
     if result.evidence is None:
         raise NoAnswer(f"nothing was there to launch: {result.steps[-1].describe()}")
     if result.evidence == Evidence.UNCHECKED:
-        raise NoAnswer("values unchecked: no GPU here, and no launch record of this code")
+        raise NoAnswer(f"values unchecked: {why_unchecked(result)}")
 
 
 def _has_wrong_values(finished: Finished) -> bool:
@@ -138,8 +158,12 @@ def _logs_in_use(step: StepRecord) -> list[str]:
     return [name for name in _LOGS if getattr(step, name).strip()]
 
 
+def _bare_code(name: str) -> str:
+    return re.sub(r"^(NVJITLINK_|CUDA_|NVVM_)?ERROR_", "", name.upper())
+
+
 def _code(name: str) -> Callable[[Finished], bool]:
-    wanted = re.sub(r"^(NVJITLINK_|CUDA_|NVVM_)?ERROR_", "", name.upper())
+    wanted = _bare_code(name)
     return lambda finished: any(
         wanted in ((step.code or "").upper(), *step.returns) for step in finished.result.steps
     )

@@ -1,3 +1,4 @@
+import shlex
 import signal
 import subprocess
 import sys
@@ -194,3 +195,19 @@ def test_text_loses_whole_blocks_and_keeps_its_strings_whole():
         )
 
     assert b"".join(shortest_text(text, keeps).split()) == b'a(){f("};{");}'
+
+
+def test_a_kernel_stays_for_as_long_as_an_option_names_it(cli, tmp_path):
+    (tmp_path / "k.cu").write_text("__global__ void other() {}\n__global__ void entry() {}\n")
+    ran = cli("reduce", "k.cu", *CRASHING, "--out=small")
+    assert ran.returncode == 0, ran.stderr
+    (module,) = reduced_case(tmp_path / "small")["inputs"]
+    assert "entry" in (tmp_path / "small" / module["file"]).read_text()
+
+
+def test_the_command_that_it_prints_exports_the_symptom(cli, tmp_path):
+    when = "--when=log=Multiple definition"
+    ran = cli("reduce", BUMP, BUMP, "--waive=no_error", "--toolkit=12.6", when, "--out=small")
+    exported = cli(*shlex.split(ran.stdout.splitlines()[-1])[1:])
+    assert exported.returncode == 0 and "showed log=Multiple definition" in exported.stdout
+    assert "Multiple definition" in (tmp_path / "report/README.md").read_text().splitlines()[0]

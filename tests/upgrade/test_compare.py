@@ -246,7 +246,28 @@ def test_runs_from_two_platforms_are_compared(compared):
     assert changes(comparison) == ["regressed"]
 
 
-@pytest.mark.parametrize("old", [UNSUPPORTED, REJECTED, CRASH])
-def test_a_user_s_case_that_never_links_cannot_be_told(compared, old):
+@pytest.mark.parametrize(("old", "status"), [(UNSUPPORTED, 1), (REJECTED, 2), (CRASH, 2)])
+def test_a_user_s_case_that_fails_on_the_new_side_is_never_safe(compared, old, status):
     sides = ([result("steady"), result("a", *end, suite="s.toml")] for end in (old, REJECTED))
-    assert compared(*sides).verdict()[0] == 2
+    assert compared(*sides).verdict()[0] == status
+
+
+@pytest.mark.parametrize(
+    ("toolkit", "suite", "code", "status"),
+    [
+        ("12.9.86", None, None, 0),
+        ("12.9.86", "s.toml", None, 2),
+        ("13.5.79", None, None, 2),
+        ("13.5.79", None, "INTERNAL", 1),
+        ("13.5.79", "s.toml", "INTERNAL", 1),
+    ],
+)
+def test_a_change_in_this_program_s_rules_is_no_change_in_the_linker(
+    tmp_path, toolkit, suite, code, status
+):
+    then = write_run(tmp_path / "then", [result(suite=suite), result("dropped since")])
+    then.header.rules = "earlier"
+    steps = [StepRecord(code=code)]
+    now = [result("a", "fail", "must define f", toolkit, suite=suite, steps=steps)]
+    comparison = compare(join(then, write_run(tmp_path / "now", now)))
+    assert comparison.verdict()[0] == status and "Two releases" in comparison.notes[0]

@@ -54,7 +54,7 @@ def test_a_crash_is_excused_only_if_the_old_side_crashes_too(
     ("ending", "struck", "verdict"),
     [
         (CRASH, ("13.5",), "Not safe: 1 cell regressed."),
-        (CRASH, ("12.9", "13.5"), "Safe only as far as checked"),
+        (CRASH, ("12.9", "13.5"), "Cannot tell"),
         (("error", ""), ("12.9",), "Cannot tell: 1 cell could not be judged."),
     ],
 )

@@ -54,7 +54,7 @@ def test_12_6_lets_a_duplicate_definition_through(upgrade, cli, sources):
 
 
 def test_a_toolkit_does_not_differ_from_itself(upgrade):
-    ran = upgrade(DUPLICATE + LTO, "13.5", "13.5", "--json")
+    ran = upgrade(DUPLICATE + LTO, "12.5", "12.5", "--json")
     assert (ran.returncode, verdict_changes(ran), ran.records[-1]["compared"]) == (0, [], 2)
     (timing,) = of_type(ran, "timing")
     assert len(timing["old"]["seconds"]) == len(timing["new"]["seconds"]) >= 3

@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from conformance.binaries import fixtures
+from conformance.binaries import cubin, fixtures
+from conformance.runs import run_folder
 
 HERE = Path(__file__).parent
 CLAMP = (HERE / "clamp-then-compare/k.cu").read_text()
@@ -119,7 +120,7 @@ def test_a_clamp_that_is_compared_is_suspect_and_one_that_is_not_is_cleared(upgr
     assert (status, finding["change"], finding["fault"]) == (1, "suspect", "clamp-then-compare")
     assert [cell["detail"].partition(" holds")[0] for cell in finding["cells"]] == ["entry"]
     status, summary, _ = upgrade(None, "12.5", "12.9")
-    assert status == 0 and "suspect code" in summary["verdict"]
+    assert status == 0 and "failed all the same" in summary["verdict"]
     assert upgrade(None, "12.4", "13.5")[1]["verdict"].startswith("Safe: ")
 
 
@@ -202,3 +203,42 @@ def test_other_initial_values_are_a_change(cli, tmp_path):
     write_suite(tmp_path, 'inputs = "k.cu"', k=source + "__global__ void k(int *p) { *p = t[*p]; }")
     ran = cli("upgrade", "12.9", "13.5", "--suite", "suite.toml", "--no-timing")
     assert "a variable starts with other contents" in ran.stdout
+
+
+def test_a_kernel_of_numba_s_is_compiled_as_a_kernel(upgrade, tmp_path):
+    upgrade("no-kernel", "12.9", "13.5")
+    (result,) = run_folder.read(tmp_path / "out/new").results()
+    module = cubin.read((tmp_path / "out/new" / result.steps[0].artifacts["cubin"]).read_bytes())
+    assert ["axpy" in kernel for kernel in module.kernels] == [True]
+
+
+def test_a_case_that_fails_on_both_sides_cannot_be_told(upgrade):
+    status, _, (finding,) = upgrade("misspelt-kernel", "12.4", "12.5")
+    assert (status, finding["change"]) == (2, "not judged") and "scoer" in finding["cause"]
+
+
+def test_a_case_that_fails_when_it_first_runs_is_not_safe(upgrade, tmp_path):
+    shutil.copytree(HERE / "left-out", tmp_path, dirs_exist_ok=True)
+    (tmp_path / "fails-when-it-first-runs.toml").rename(tmp_path / "suite.toml")
+    status, _, (finding,) = upgrade(None, "12.9", "13.5")
+    assert (status, finding["cause"]) == (1, "now runs, and fails: must define nope")
+
+
+def test_a_link_s_shape_gains_and_loses_the_fault_in_the_cache(upgrade, cli, tmp_path):
+    status, _, (finding,) = upgrade("mixed-lto", "13.1", "13.5")
+    assert (status, finding["change"], finding["fault"]) == (
+        1,
+        "fault gained",
+        "cache-use-after-free",
+    )
+    assert "-no-cache" in finding["cause"]
+    back = cli("diff", "out/new", "out/old")
+    assert back.returncode == 0 and "fault lost" in back.stdout
+    suite = tmp_path / "suite.toml"
+    suite.write_text(suite.read_text().replace("lto = true", "lto = true, no_cache = true"))
+    assert upgrade(None, "13.1", "13.5")[::2] == (0, [])
+
+
+def test_a_header_that_a_capture_lacks_is_not_held_against_the_release(upgrade):
+    status, _, (finding,) = upgrade("../formats/capture-4", "12.9", "13.5")
+    assert (status, finding["change"]) == (2, "not judged") and "--all-headers" in finding["cause"]

@@ -25,6 +25,7 @@ _SIGNS = {
     Change.NOT_JUDGED: ("!", "unsure"),
     Change.SLOWER: ("▲", "unsure"),
     Change.FIXED: ("★", "good"),
+    Change.FAULT_LOST: ("★", "good"),
     Change.COVERAGE_GAINED: ("+", "info"),
     Change.FASTER: ("▼", "good"),
     Change.OUTPUT_CHANGED: ("≠", "info"),

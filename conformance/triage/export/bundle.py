@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance.engine.matrix import Cell
+from conformance.model.errors import UsageError
 from conformance.model.launch import Evidence
 from conformance.model.observation import StepResult
 from conformance.model.result import Outcome, Result
@@ -14,8 +15,14 @@ from conformance.triage.export.confirm import CANNOT_LAUNCH, NO_FAULT, Trial
 from conformance.triage.export.installation import Installation, installation_for
 from conformance.triage.export.plan import NATIVE_BACKENDS, Plan, plan_for
 from conformance.triage.subject import answered, compile_failure, result_that_must_pass
+from conformance.triage.symptoms import Symptom
 from conformance.worker.gpu import find_gpu
 from conformance.worker.process import MEMORY_LIMIT
+
+_SHOWN_BY: dict[Evidence | None, str] = {
+    Evidence.RECORDED: "A record of an earlier launch of the same code shows the fault. ",
+    Evidence.EMULATED: "The fault was seen by emulating the machine code on a CPU. ",
+}
 
 
 @dataclass(frozen=True)
@@ -26,20 +33,63 @@ class Export:
     trials: list[Trial]
 
 
-def export(cell: Cell, good: Cell | None, folder: Path) -> tuple[Result, Export]:
+def export(
+    cell: Cell, good: Cell | None, folder: Path, symptom: Symptom | None = None
+) -> tuple[Result, Export]:
     finished = answered(cell)
+    if symptom and symptom.any_other_reading_is_bad:
+        raise UsageError(f"--when {symptom.name} is for bisect; use a script that judges it")
+    if symptom and not symptom.shows_in(finished):
+        raise UsageError(f"{cell.id} does not show {symptom.name}")
     if failure := compile_failure(finished.result):
         cell = replace(cell, case=compilers.only_the_compilation(cell))
         good = good and replace(good, case=cell.case)
         finished = compilers.observe(cell, failure)
-    result, plan = finished.result, plan_for(cell, finished)
+    result, plan = finished.result, plan_for(cell, finished, good)
     faulty = installation_for(plan, cell, result)
-    control = installation_for(plan, good, result_that_must_pass(good)) if good else None
+    rightly = good and (_free_of(symptom, good) if symptom else result_that_must_pass(good))
+    control = installation_for(plan, good, rightly) if good and rightly else None
     plan.files.contents |= render.programs(plan)
     plan.files.write(folder)
-    done = _confirm(plan, result, faulty, control, folder)
-    (folder / "README.md").write_bytes(_readme(cell, plan, result, faulty, done))
+    if symptom and symptom.look_at_printed:
+        sides = [(faulty, result), *([(control, rightly)] if control and rightly else [])]
+        done = _confirm_symptom(plan, symptom, sides, folder)
+    else:
+        done = _confirm(plan, result, faulty, control, folder)
+    if symptom and result.outcome == Outcome.PASS and not symptom.look_at_printed:
+        done = replace(done, summary=f"Not confirmed: the programs do not judge {symptom.name}.")
+    (folder / "README.md").write_bytes(_readme(cell, plan, result, faulty, done, symptom))
     return result, done
+
+
+def _free_of(symptom: Symptom, good: Cell) -> Result:
+    finished = answered(good)
+    if symptom.shows_in(finished) is not False:
+        raise UsageError(f"--good {good.target.toolkit.name} is not free of {symptom.name}")
+    return finished.result
+
+
+def _confirm_symptom(
+    plan: Plan, symptom: Symptom, sides: list[tuple[Installation, Result]], folder: Path
+) -> Export:
+    """The programs must end as the suite's runs did, and show the symptom on the first side."""
+    shows = symptom.look_at_printed
+    assert shows
+    judges = (shows, lambda printed: not shows(printed))
+    trials: list[Trial] = []
+    with tempfile.TemporaryDirectory(prefix="conformance-") as scratch:
+        programs = confirm.commands(plan, folder, Path(scratch))
+        for (installed, result), judge in zip(sides, judges, strict=False):
+            ending = confirm.ending_that_shows(result, plan) or NO_FAULT
+            trials += confirm.try_on(
+                installed, replace(ending, judge_printed=judge), folder, programs
+            )
+    if differing := " and ".join(f"{t.program} on {t.version}" for t in trials if not t.agrees):
+        return Export(
+            False, f"Not confirmed: {differing} did not do as the original run did.", trials
+        )
+    summary = f"Confirmed: running {' and '.join(programs)} showed {symptom.name}."
+    return Export(True, summary, trials)
 
 
 def _confirm(
@@ -65,10 +115,10 @@ def _confirm(
                 " compiler's, or the good linker may be too old for it; see --producer."
             )
     elif unlaunched:
-        recorded = "A record of an earlier launch of the same code shows the fault. "
+        shown = _SHOWN_BY.get(result.evidence, "") if fault else ""
         summary = (
             "Not confirmed: no GPU here can launch this code, so the programs could not check its "
-            f"values. {recorded if fault else ''}Run them on a GPU."
+            f"values. {shown}Run them on a GPU."
         )
     elif result.outcome == Outcome.PASS:
         summary = "There is no fault to confirm: every step ended as expected."
@@ -97,7 +147,14 @@ def _was_compiled(plan: Plan) -> bool:
     return any(one.how_made.startswith("made by") for step in plan.steps for one in step.inputs)
 
 
-def _readme(cell: Cell, plan: Plan, result: Result, installed: Installation, done: Export) -> bytes:
+def _readme(
+    cell: Cell,
+    plan: Plan,
+    result: Result,
+    installed: Installation,
+    done: Export,
+    symptom: Symptom | None,
+) -> bytes:
     target = cell.target
     through_wrapper = (
         plan.tool in NATIVE_BACKENDS and target.adapter not in NATIVE_BACKENDS.values()
@@ -108,6 +165,7 @@ def _readme(cell: Cell, plan: Plan, result: Result, installed: Installation, don
         plan=plan,
         result=result,
         export=done,
+        symptom=symptom and symptom.name,
         installed=installed,
         unchecked=result.evidence == Evidence.UNCHECKED,
         wrapper=through_wrapper and ", ".join(wrappers),

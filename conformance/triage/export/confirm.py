@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +29,8 @@ class ProgramEnding:
     status: int
     part_of_output: str = ""
     part_of_log: str = ""
+    judge_printed: Callable[[str], bool] = lambda printed: True
+    """Takes all that the program printed, on stderr too."""
 
 
 NO_FAULT = ProgramEnding(0)
@@ -124,5 +127,6 @@ def try_on(
         printed = b"\n" + done.stdout.replace(b"\r\n", b"\n")
         parts = wanted.part_of_output, wanted.part_of_log
         agrees = done.returncode == wanted.status and all(p.encode() in printed for p in parts)
+        agrees = agrees and wanted.judge_printed((printed + done.stderr).decode(errors="replace"))
         trials.append(Trial(program, installed.version, done.returncode, agrees))
     return trials

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
 
 from conformance.engine import runner
 from conformance.engine.matrix import Cell
@@ -20,13 +22,13 @@ from conformance.triage.bisection import behaviour
 from conformance.triage.subject import answered, compile_failure, has_answer, result_that_must_pass
 from conformance.triage.symptoms import (
     WRONG_VALUES,
-    NoAnswer,
     Symptom,
     first_error,
     launch_failures,
 )
 
 _INCIDENTAL = re.compile(r"^.*?\(\d+\):|[\w./:+-]*\.(a|o|obj|fatbin|cubin|ptx|ltoir|cu)\b|\b\d\w*")
+_NAMING_OPTIONS = ("kernels_used", "variables_used", "optimize_unused_variables")
 _Test = Callable[[Finished], bool]
 
 
@@ -41,7 +43,38 @@ class Oracle:
         return Stage(self.tests[0][0]).bytes_of(recipe)
 
     def __call__(self, case: Case) -> bool:
-        return all(test(runner.run(replace(cell, case=case))) for cell, test in self.tests)
+        shows = all(test(runner.run(replace(cell, case=case))) for cell, test in self.tests)
+        return shows and not self._dangling(case) - self._dangling_at_first
+
+    @cached_property
+    def _dangling_at_first(self) -> set[str]:
+        return self._dangling(self.starting_case)
+
+    def _dangling(self, case: Case) -> set[str]:
+        """The names of `kernels_used` and `variables_used` that fit nothing in the case.
+
+        A report whose option names a kernel that is gone looks like a misuse, and may be one.
+        """
+        used = {
+            at: [*(asked.kernels_used or ()), *(asked.variables_used or ())]
+            for at, asked in enumerate(step.options.effective for step in case.steps)
+        }
+        if not any(used.values()):
+            return set()
+        steps = (
+            step.but(options=step.options.without(*_NAMING_OPTIONS), launches=())
+            for step in case.steps
+        )
+        cell = replace(self.tests[-1][0], case=replace(case, steps=tuple(steps)))
+        defined = [step.defined for step in runner.link(cell).result.steps]
+        return {
+            name
+            for at, names in used.items()
+            for name in names
+            if not any(
+                fnmatchcase(one, f"*{name}*") for some in defined[at : at + 1] for one in some
+            )
+        }
 
 
 def oracle_for(cell: Cell, good: Cell | None, symptom: Symptom | None) -> Oracle:
@@ -84,13 +117,7 @@ def _for_symptom(cell: Cell, good: Cell | None, symptom: Symptom) -> Oracle:
         raise UsageError(f"--when {symptom.name} is for bisect; use a script that judges it")
 
     def reads(wanted: bool) -> _Test:
-        def test(finished: Finished) -> bool:
-            try:
-                return symptom.read(finished) == wanted
-            except NoAnswer:
-                return False
-
-        return test
+        return lambda finished: symptom.shows_in(finished) == wanted
 
     if not reads(True)(answered(cell)):
         raise UsageError(f"{cell.id} does not show {symptom.name}")

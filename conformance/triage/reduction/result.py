@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from conformance.engine.headers_read import without_unread
 from conformance.engine.matrix import Cell
 from conformance.model.errors import UsageError
 from conformance.suites import reader, writer
@@ -42,7 +43,8 @@ def reduce_into(
     try:
         ending = search.run()
     finally:
-        path = writer.write(replace(cell, case=search.best).standalone_case(), folder)
+        best = without_unread([replace(one, case=search.best) for one, _ in oracle.tests])
+        path = writer.write(replace(cell, case=best).standalone_case(), folder)
     return Reduced(
         fault=oracle.fault,
         suite=str(path),
