@@ -9,6 +9,7 @@ from conformance.binaries.errors import FormatError
 from conformance.binaries.symbols import Binding, Space, Symbol
 
 if TYPE_CHECKING:
+    from conformance.binaries.kernels import Interface
     from conformance.binaries.resources import Resources
 
 _STT_FUNC = 2
@@ -103,6 +104,11 @@ class Cubin:
         from conformance.binaries import resources  # most links never ask
 
         return resources.read(self._elf, {name: self._index[name] for name in self.kernels})
+
+    def interface(self, kernel: str) -> "Interface":
+        from conformance.binaries import kernels
+
+        return kernels.interface(self._elf, kernel)
 
     def figure(self, kernel: str, name: str) -> int | None:
         """One of a kernel's resources. A stack that recursion leaves open is unknown, and not 0."""

@@ -21,6 +21,7 @@ _HEADER = Struct("<4s5B7xHHIQQQIHHHHHH")
 _SECTION = Struct("<IIQQQQIIQQ")
 _SYMBOL = Struct("<IBBHQQ")
 _WORD = Struct("<I")
+_RELOCATIONS = {4: Struct("<QIIq"), 9: Struct("<QII")}  # by section type: RELA and REL
 _SHN_XINDEX = 0xFFFF
 _SHT_SYMTAB = 2
 _SHT_DYNSYM = 11
@@ -54,6 +55,15 @@ class Symbol(NamedTuple):
     section: int
     value: int
     size: int
+
+
+class Relocation(NamedTuple):
+    section: int
+    offset: int
+    type: int
+    symbol: int
+    addend: int | None
+    """`None` where the place that is relocated holds the addend."""
 
 
 class _Strings:
@@ -113,6 +123,14 @@ class Elf:
             if section == _SHN_XINDEX:
                 (section,) = spans.unpack(_WORD, wide_indexes, 4 * number, "a section index")
             yield Symbol(names.at(name), info & 0xF, info >> 4, other, section, value, size)
+
+    def relocations(self) -> Iterator[Relocation]:
+        for table in self.sections:
+            if layout := _RELOCATIONS.get(table.type):
+                if table.size % layout.size:
+                    raise FormatError("damaged ELF file: a table of relocations is malformed")
+                for offset, type_, symbol, *addend in layout.iter_unpack(self.contents(table)):
+                    yield Relocation(table.info, offset, type_, symbol, next(iter(addend), None))
 
     def _of_type(self, wanted: int) -> Section | None:
         return next((section for section in self.sections if section.type == wanted), None)

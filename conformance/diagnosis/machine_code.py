@@ -1,15 +1,10 @@
 """A cubin's machine code as text, from NVIDIA's `nvdisasm`."""
 
 import re
-import subprocess
-import tempfile
 from functools import lru_cache
-from pathlib import Path
 
-from conformance.model.errors import Unsupported
-from conformance.toolkits import nvdisasm
+from conformance.toolkits import disassembler
 
-_MOST_SECONDS = 300
 _LINE = re.compile(
     r"^\s*\.section\s+\.text\.(?P<function>[^,\s]+)"
     r"|^\s*/\*[0-9a-f]{4,}\*/\s+(?P<instruction>.*?)\s*;"
@@ -28,7 +23,7 @@ def disassemble(cubin: bytes) -> dict[str, list[str]]:
     """
     functions: dict[str, list[str]] = {}
     lines: list[str] = []
-    for found in _LINE.finditer(_listing(cubin)):
+    for found in _LINE.finditer(disassembler.run(cubin, "--print-code")):
         if found["function"]:
             lines = functions.setdefault(found["function"], [])
         elif found["instruction"] != "NOP":
@@ -40,21 +35,6 @@ def as_text(cubin: bytes) -> str:
     """For a diff: each function's name, then its instructions."""
     functions = sorted(disassemble(cubin).items())
     return "\n".join("\n    ".join([f"{name}:", *lines]) for name, lines in functions)
-
-
-def _listing(cubin: bytes) -> str:
-    with tempfile.TemporaryDirectory(prefix="conformance-") as folder:
-        path = Path(folder, "linked.cubin")
-        path.write_bytes(cubin)
-        command = [str(nvdisasm()), "--print-code", "--no-dataflow", str(path)]
-        try:
-            done = subprocess.run(command, capture_output=True, timeout=_MOST_SECONDS, check=False)
-        except (OSError, subprocess.TimeoutExpired) as error:
-            raise Unsupported(f"nvdisasm did not run: {error}") from None
-    if done.returncode:
-        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise Unsupported(f"nvdisasm cannot read the cubin: {said.replace(folder, '')}")
-    return done.stdout.decode(errors="replace")
 
 
 def _renumbered(lines: list[str]) -> list[str]:

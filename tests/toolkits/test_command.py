@@ -57,7 +57,7 @@ def test_fetching_nothing_is_an_error():
 
 
 def test_after_a_fetch_the_disassembler_needs_no_network(index):
-    index.publish(disassembler._PACKAGE, disassembler._VERSION, {"nvidia/x/bin/nvdisasm": "it"})
+    index.publish(disassembler._PACKAGE, disassembler.VERSION, {"nvidia/x/bin/nvdisasm": "it"})
     assert run("fetch 12.6").endswith("For every toolkit: nvdisasm\n")
     index.status = 500
     assert disassembler.nvdisasm().read_text() == "it"

@@ -1,0 +1,166 @@
+"""The loop that fetches and executes instructions."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from conformance.emulator import addresses, batch, driver, isa
+from conformance.emulator.batch import WARP, Batch
+from conformance.emulator.disassembly import WORD_BYTES
+from conformance.emulator.errors import Endless, Unmodelled
+from conformance.emulator.image import Image
+from conformance.emulator.isa import Flow
+from conformance.emulator.services import Services
+from conformance.emulator.state import Observer, State
+from conformance.emulator.threads import Threads
+from conformance.emulator.trial import Trial
+from conformance.emulator.warps import EXITED, RUNNING, Warps
+
+BUDGET = 600_000
+"""The work that a run may take, in the time of one instruction on one warp: a few seconds."""
+_THREADS_THAT_DOUBLE_THE_TIME = 1500
+_WORK_OF_SCHEDULING = 6
+_TURNS_BETWEEN_CHECKS = 64
+
+
+def run(
+    image: Image,
+    kernel: str,
+    trials: Sequence[Trial],
+    *,
+    budget: float = BUDGET,
+    most_steps: float = math.inf,
+    observer: Observer | None = None,
+    fused: bool = True,
+    backwards: bool = False,
+) -> State:
+    """Run trials of a kernel to their ends. `most_steps` limits the instructions of each warp.
+
+    `backwards` takes the other choice wherever the order of threads is not defined.
+    """
+    state = State(image, kernel, trials)
+    state.observer, state.fused = observer, fused
+    for outcome, trial in zip(state.outcomes, trials, strict=True):
+        outcome.ending = driver.refusal(image, kernel, trial)
+    services = Services(state)
+    all_threads = sum(trial.threads for trial in trials)
+    done = 0
+    with np.errstate(all="ignore"):
+        for parts in batch.plan(trials, state.sizes):
+            if parts := [part for part in parts if not state.outcomes[part.trial].is_over]:
+                blocks = Batch(parts, trials, state.sizes, state.memory)
+                _Runner(state, blocks, services, backwards).run(budget, most_steps)
+                done += blocks.count
+            if all(outcome.is_over for outcome in state.outcomes):
+                break
+            if done and state.work / done * all_threads > 2 * budget and done < all_threads:
+                too_many = f"a grid of {trials[-1].threads:,} threads is past the emulator's budget"
+                state.end(np.arange(len(trials)), Endless(too_many))
+    for outcome, approximate in zip(state.outcomes, state.approximate, strict=True):
+        outcome.approximate = bool(approximate)
+    return state
+
+
+class _Runner:
+    """Runs one batch."""
+
+    def __init__(self, state: State, blocks: Batch, services: Services, backwards: bool) -> None:
+        self.state, self.batch, self.services = state, blocks, services
+        self.warps = state.warps = Warps(blocks, state.image.functions[state.kernel].start)
+        self.warps.backwards = backwards
+        self.steps = np.zeros(blocks.count // WARP, np.int64)
+
+    def run(self, budget: float, most_steps: float) -> None:
+        state, warps = self.state, self.warps
+        threads, turns = None, 0
+        while True:
+            turns += 1
+            is_check = turns % _TURNS_BETWEEN_CHECKS == 0
+            if is_check:
+                self._check_budgets(budget, most_steps)
+            if state.has_casualties:
+                over = np.array([outcome.is_over for outcome in state.outcomes])
+                warps.remove(over[self.batch.trial_of_warp])
+                state.has_casualties = False
+            if is_check or not warps.groups:
+                warps.open_barriers()
+            if not warps.groups:
+                break
+            # The lowest address first, so that the others are caught up with. Now and then the
+            # group that has stood longest, so that one which spins cannot starve the rest.
+            pc = next(iter(warps.groups)) if is_check else min(warps.groups)
+            ids = warps.take(pc)
+            if threads is None or ids is not threads.ids:
+                threads = Threads(state, self.batch, ids)
+            self._turn(pc, threads)
+        if len(stuck := np.flatnonzero(warps.status != EXITED)):
+            why = Endless("in the emulator, its threads wait for each other for ever")
+            state.end(self.batch.trial_of_warp[stuck >> 5], why)
+        longest = np.zeros(len(state.outcomes), np.int64)
+        np.maximum.at(longest, self.batch.trial_of_warp, self.steps)
+        for outcome, steps in zip(state.outcomes, longest.tolist(), strict=True):
+            outcome.steps = max(outcome.steps, steps)
+
+    def _turn(self, pc: int, threads: Threads) -> None:
+        """Execute straight on, until the threads jump, stop or meet others."""
+        state, groups, start = self.state, self.warps.groups, pc
+        while True:
+            state.pc = pc
+            flow = self._execute(pc, threads)
+            pc += WORD_BYTES
+            if flow or state.has_casualties or pc in groups:
+                break
+        steps = (pc - start) // WORD_BYTES
+        self.steps[threads.warps] += steps
+        state.work += (steps + 1) * (1 + threads.count / _THREADS_THAT_DOUBLE_THE_TIME)
+        if flow is None:
+            self.warps.add(pc, threads.ids)
+        else:
+            self._follow(flow, threads, pc)
+
+    def _execute(self, pc: int, threads: Threads) -> Flow | None:
+        state, chosen = self.state, threads
+        try:
+            if not state.image.holds(pc):
+                if pc >> 32 == addresses.FIRST_REGION + addresses.SERVICES:
+                    return self.services.call(pc, threads)
+                state.end(threads.trial, "INVALID_PC")
+                return None
+            instruction = state.image.instruction(pc)
+            if instruction.guard:
+                if not (guarded := threads.where(threads.truth(instruction.guard))):
+                    return None
+                chosen = guarded
+            flow = isa.execute(instruction, chosen)
+        except Unmodelled as reason:
+            state.end(chosen.trial, reason)
+            return None
+        if state.observer:
+            state.observer.executed(pc, instruction, chosen)
+        return flow
+
+    def _follow(self, flow: Flow, threads: Threads, next_pc: int) -> None:
+        """Those of `threads` that `flow` leaves out go on with the next instruction."""
+        warps, moved = self.warps, flow.threads
+        target = next_pc if flow.target is None else flow.target
+        if isinstance(target, np.ndarray) and (target == target[0]).all():
+            target = int(target[0])
+        is_plain = isinstance(flow.status, int) and flow.status == RUNNING and not flow.yields
+        if is_plain and moved is threads and isinstance(target, int):
+            warps.add(target, threads.ids)
+            return
+        warps.pc[threads.index] = next_pc
+        warps.pc[moved.index] = target
+        warps.status[moved.index] = flow.status
+        yielding = warps.status.reshape(-1, WARP)[threads.warps] == RUNNING if flow.yields else None
+        warps.settle(threads.warps, yielding)
+        self.state.work += _WORK_OF_SCHEDULING * (1 + threads.count / _THREADS_THAT_DOUBLE_THE_TIME)
+
+    def _check_budgets(self, budget: float, most_steps: float) -> None:
+        is_spent = self.state.work > budget
+        if (over := self.steps > (-1 if is_spent else most_steps)).any():
+            alive = (self.warps.status.reshape(-1, WARP) != EXITED).any(axis=1)
+            steps = int(self.steps.max())
+            why = Endless(f"it had not ended after {steps:,} instructions, the emulator's budget")
+            self.state.end(self.batch.trial_of_warp[over & alive], why)
