@@ -13,10 +13,15 @@ target triple = "nvptx64-nvidia-cuda"
 """
 
 
-def module(name: str, body: str, version: str = "i32 2, i32 0, i32 3, i32 1") -> Input:
-    return source(
-        f"{name}.ll", f"{_PRELUDE}{body}\n!nvvmir.version = !{{!90}}\n!90 = !{{{version}}}\n"
-    )
+_VERSION = "i32 2, i32 0, i32 3, i32 1"
+
+
+def whole_module(body: str, version: str = _VERSION) -> str:
+    return f"{_PRELUDE}{body}\n!nvvmir.version = !{{!90}}\n!90 = !{{{version}}}\n"
+
+
+def module(name: str, body: str, version: str = _VERSION) -> Input:
+    return source(f"{name}.ll", whole_module(body, version))
 
 
 def kernel_module(

@@ -43,6 +43,10 @@ def hunt(
     focus: Annotated[
         list[str] | None, Option(metavar="FEATURE", help="Use it everywhere. Repeatable.")
     ] = None,
+    meet: Annotated[
+        list[str] | None,
+        Option(metavar="FAULT", help="Do not steer around this known fault, or `all`. Repeatable."),
+    ] = None,
     releases: Annotated[
         str | None,
         Option("--range", metavar="T", help="Try each new finding on these toolkits, such as all."),
@@ -55,13 +59,13 @@ def hunt(
 ) -> None:
     """Generate programs whose values are known, link each by many routes, and reduce what fails."""
     from conformance import toolkits
+    from conformance.cases import faults
     from conformance.engine.campaign import Settings
-    from conformance.engine.targets import expand
-    from conformance.hunt import ranges
+    from conformance.hunt import ground, ranges
     from conformance.hunt.campaign import Hunt
-    from conformance.hunt.generation.features import FEATURES
-    from conformance.hunt.recipe import Recipe
-    from conformance.hunt.routes import ROUTE_FEATURES
+    from conformance.hunt.generation.features import FEATURES, NOT_FLAT
+    from conformance.hunt.recipe import ALL, Recipe
+    from conformance.hunt.routes import ROUTE_FEATURES, Language
     from conformance.model.host import cores
     from conformance.runs.run_writer import new_folder_name
 
@@ -69,15 +73,19 @@ def hunt(
         raise UsageError("--resume takes the --out of the hunt to go on with, and no --overwrite")
     if seconds is not None and not seconds > 0:
         raise UsageError("--seconds must be above 0")
-    left_out, wanted = _features(without, FEATURES | ROUTE_FEATURES), _features(focus, FEATURES)
+    left_out = _names("feature", without, FEATURES | ROUTE_FEATURES)
+    wanted = _names("feature", focus, FEATURES)
+    met = _names("fault", meet, [ALL, *(fault.name for fault in faults.listed())])
+    if set([Language.CUDA] if NOT_FLAT & set(wanted) else Language) <= set(left_out):
+        raise UsageError("--without leaves no language in which these programs can be written")
     for name in set(left_out) & set(wanted):
         raise UsageError(f"{name} is given to both --focus and --without")
     others = releases.split(",") if releases else []
     toolkits.resolve(others)  # a mistake must not wait for the end of the hunt
     choice = targets.choice()
     planned = Hunt(
-        recipe=Recipe(seed=seed, routes=routes, without=left_out, focus=wanted),
-        targets=expand(choice),
+        recipe=Recipe(seed=seed, routes=routes, without=left_out, focus=wanted, meet=met),
+        ground=ground.of(choice),
         settings=Settings(
             out=out or new_folder_name("hunt"),
             workers=workers,
@@ -99,10 +107,10 @@ def hunt(
     raise typer.Exit(_close(planned, as_json))
 
 
-def _features(given: list[str] | None, known: Collection[str]) -> tuple[str, ...]:
+def _names(what: str, given: list[str] | None, known: Collection[str]) -> tuple[str, ...]:
     names = sorted({name.strip() for listed in given or () for name in listed.split(",")})
     for name in set(names) - set(known):
-        raise unknown("feature", name, known)
+        raise unknown(what, name, known)
     return tuple(names)
 
 
@@ -147,15 +155,20 @@ def _show(finding: "Finding", folder: Path) -> None:
 
     cells = counted(len(finding.cells), "cell")
     if finding.fault:
-        say(f"Known fault {finding.fault}, in {cells}: {finding.reason}\n")
+        say(f"Known fault {finding.fault}, in {cells}: {finding.reason}")
+        say(f"  {'; '.join(finding.shown_by)}\n" if finding.shown_by else "")
         return
     stage = "" if finding.stage == "undecided" else f" from the {finding.stage}"
     stage = stage.replace("the LTO", "LTO")
-    say(f"{finding.harm.capitalize()}{stage}, in {cells} ({finding.toolkit})", "red")
+    say(
+        f"{finding.harm.capitalize()}{stage}, in {cells} ({finding.toolkit}, {finding.arch})", "red"
+    )
     say(f"  {one_line(finding.seen or finding.symptom, 300)}")
     size = "reduced to" if finding.reduced else "not fully reduced,"
     traits = one_line(", ".join(finding.traits), 200)
     say(f"  {size} {counted(finding.lines, 'line')}: {traits}".removesuffix(": "))
+    if finding.resembles:
+        say(f"  like {' and '.join(finding.resembles)}, but not shown to be so")
     if finding.releases:
         say(f"  {in_words(finding.releases)}")
     say(f"  {finding.folder(folder)}\n")

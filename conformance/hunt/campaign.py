@@ -5,7 +5,7 @@ import math
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,7 +16,8 @@ from conformance.engine.campaign import Settings, header_for
 from conformance.engine.targets import Target
 from conformance.hunt import workers
 from conformance.hunt.generation.programs import REVISION
-from conformance.hunt.inquiry import Inquiry, is_understood
+from conformance.hunt.ground import ROUND, Ground, turn
+from conformance.hunt.inquiry import Errand, Inquiry, is_understood
 from conformance.hunt.recipe import Recipe, program_of
 from conformance.hunt.symptoms import symptom_of
 from conformance.hunt.trial import Lead
@@ -34,12 +35,14 @@ from conformance.suites import writer as suite_writer
 
 _GRACE = 45
 """Seconds that reducing may go on after a hunt's own time is up."""
+_BATCH = 24
+"""Cells that a worker links before it checks their values."""
 
 
 @dataclass(kw_only=True)
 class Hunt:
     recipe: Recipe
-    targets: Sequence[Target]
+    ground: Ground
     settings: Settings
     first: int = 0
     programs: int | None = None
@@ -62,11 +65,11 @@ class Hunt:
                     findings.remove_all(out)
                 (out / findings.FINDINGS).mkdir(exist_ok=True)
             self.found = {one.name: one for one in findings.read_all(out)}
-            inquiries = self._inquiries(earlier.results() if earlier else iter(()))
             count = self.settings.workers
             count = min(cores(), len(self.numbers)) if count is None else count
+            inquiries = self._inquiries(earlier.results() if earlier else iter(()), count or 1)
             with closing(workers.as_they_end((one.run for one in inquiries), count)) as reports:
-                for report in reports:
+                for report in itertools.chain.from_iterable(reports):
                     records = [record_of("result", one.result) for one in report.finished]
                     for record, one in zip(records, report.finished, strict=True):
                         writer.append(record, one.artifacts)
@@ -89,42 +92,51 @@ class Hunt:
         return RunWriter.reopen(earlier), earlier
 
     def _header(self) -> Header:
-        # Enough routes to need every library.
-        sample = replace(self.recipe, routes=40).cells(self.first, self.targets)
-        cells = [cell for cell, _ in sample]
-        labels = [(t.label, t.arch, t.conditions, t.versions) for t in self.targets]
-        each = self.recipe.routes * len(self.targets)
+        # Enough routes to need every library of the first program's targets.
+        sample = replace(self.recipe, routes=40)
+        cells = [cell for cell, _ in sample.cells(self.first, self._targets(self.first))]
+        labels = [(t.label, t.arch, t.conditions, t.versions) for row in self.ground for t in row]
         return replace(
             header_for(cells, prefetch.fetch_for(cells)),
             # A hunt against the clock is whole wherever it ends.
-            cells=0 if self.seconds else len(self.numbers) * each,
+            cells=0 if self.seconds else len(self.numbers) * self._cells_each,
             plan=digest(REVISION, self.recipe, self.first, self.programs, labels),
             shard=list(self.settings.shard) if self.settings.shard else None,
         )
 
-    def _inquiries(self, results: Iterator[Result]) -> Iterator[Inquiry]:
+    def _targets(self, number: int) -> list[Target]:
+        return turn(self.ground, self.recipe.seed, number)
+
+    @property
+    def _cells_each(self) -> int:
+        return self.recipe.routes * len(self.ground)
+
+    def _inquiries(self, results: Iterator[Result], workers: int) -> Iterator[Inquiry]:
+        end = time.time() + (self.seconds or math.inf)
+        size = min(math.ceil(len(self.numbers) / workers), math.ceil(_BATCH / self._cells_each))
+        for _, alike in itertools.groupby(self._errands(results, end), lambda e: e.number // ROUND):
+            while errands := list(itertools.islice(alike, size)):
+                understood = filter(is_understood, self.found.values())
+                yield Inquiry(
+                    recipe=self.recipe,
+                    errands=errands,
+                    understood=[replace(one, cells=[]) for one in understood],
+                    last_start=end,
+                    deadline=end + _GRACE,
+                )
+
+    def _errands(self, results: Iterator[Result], end: float) -> Iterator[Errand]:
         explained = {cell for finding in self.found.values() for cell in finding.cells}
         earlier: dict[int, dict[str, Result | None]] = defaultdict(dict)
         for result in results:
             is_open = result.cell not in explained and symptom_of(result)
             earlier[program_of(result.case)][result.cell] = result if is_open else None
-        end = time.time() + (self.seconds or math.inf)
-        last_begun = max(earlier, default=-1)
+        last_begun = max(earlier, default=self.numbers.start)
         in_time = itertools.takewhile(lambda n: n <= last_begun or time.time() < end, self.numbers)
         for number in in_time:
             cells = earlier.pop(number, {})
-            if len(cells) == self.recipe.routes * len(self.targets) and not any(cells.values()):
-                continue
-            yield Inquiry(
-                recipe=self.recipe,
-                number=number,
-                targets=self.targets,
-                earlier=cells,
-                understood=[
-                    replace(one, cells=[]) for one in self.found.values() if is_understood(one)
-                ],
-                deadline=end + _GRACE,
-            )
+            if len(cells) < self._cells_each or any(cells.values()):
+                yield Errand(number, self._targets(number), cells)
 
     def _file(self, lead: Lead, out: Path) -> None:
         """A finding keeps the shortest program that it has been shown."""
@@ -137,7 +149,6 @@ class Hunt:
         if before:
             cells = list(dict.fromkeys(before.cells + finding.cells))
             finding = replace(finding if lead.case and is_better else before, cells=cells)
-            finding.files = before.files
         self.found[finding.name] = finding
         with explaining_disk_errors(out):
             if lead.case and is_better:

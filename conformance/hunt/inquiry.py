@@ -1,22 +1,26 @@
-"""One program in a worker: link it by its routes, and explain each failure."""
+"""A few programs in a worker: link each by its routes, and explain each failure."""
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from conformance.cases import faults
 from conformance.engine import compiled_cache, runner
+from conformance.engine.matrix import Cell
 from conformance.engine.runner import Finished
 from conformance.engine.targets import Target
+from conformance.hunt import together
 from conformance.hunt.language import tree
 from conformance.hunt.recipe import Recipe, program_of
-from conformance.hunt.recognition import known_fault
+from conformance.hunt.recognition import lookalikes
 from conformance.hunt.reduction import search
+from conformance.hunt.routes import Language
 from conformance.hunt.subject import Subject
 from conformance.hunt.symptoms import Symptom, symptom_of
 from conformance.hunt.trial import Lead, Trial
+from conformance.model.launch import Evidence
 from conformance.model.result import Result, Status
 from conformance.runs.findings import Finding
 
@@ -26,6 +30,9 @@ _PATIENCE = 600
 """Seconds for reducing one program. With a hang, every trial takes the whole time limit."""
 _COMMON = 3
 """Programs with the same wrong value, after which more of them are only counted."""
+_AHEAD = {Language.PTX: 8, Language.NVVM: 4, Language.CUDA: 4}
+"""Candidates that are linked for one start of the disassembler, though some will not be needed."""
+_Linked = tuple[Cell, Subject, Finished | None]
 
 
 def is_understood(finding: Finding) -> bool:
@@ -46,28 +53,49 @@ class _Culprit(NamedTuple):
     finding: Finding
 
 
+class Errand(NamedTuple):
+    """One program to look at."""
+
+    number: int
+    targets: Sequence[Target]
+    earlier: dict[str, Result | None]
+    """The cells that have run already, with the result of each that no finding explains."""
+
+
 @dataclass(kw_only=True)
 class Inquiry:
     recipe: Recipe
-    number: int
-    targets: Sequence[Target]
-    earlier: dict[str, Result | None] = field(default_factory=dict)
-    """The cells that have run already, with the result of each that no finding explains."""
+    errands: Sequence[Errand]
     understood: list[Finding] = field(default_factory=list)
+    last_start: float = math.inf
+    """No new program but the first is started after this time."""
     deadline: float = math.inf
-    _report: Report = field(default_factory=Report)
+    _leads: list[Lead] = field(default_factory=list)
     _culprits: list[_Culprit] = field(default_factory=list)
 
-    def run(self) -> Report:
+    def run(self) -> list[Report]:
+        """One for each program."""
         with compiled_cache.set_aside():  # nobody will compile these again
-            for cell, subject in self.recipe.cells(self.number, self.targets):
-                result = self.earlier.get(cell.id)
-                if cell.id not in self.earlier:
-                    self._report.finished.append(runner.run(cell))
-                    result = self._report.finished[-1].result
-                if result and (symptom := symptom_of(result)):
-                    _account_for(result, self._causes(subject, Trial(cell.target, symptom, result)))
-        return self._report
+            linked: list[tuple[Errand, list[_Linked]]] = []
+            for errand in self.errands:
+                if errand.earlier or not linked or time.time() < self.last_start:
+                    linked.append((errand, list(self._link(errand))))
+            together.prepare([one for _, cells in linked for *_, one in cells if one])
+            return [self._look_at(*pair) for pair in linked]
+
+    def _link(self, errand: Errand) -> Iterator[_Linked]:
+        for cell, subject in self.recipe.cells(errand.number, errand.targets):
+            yield cell, subject, None if cell.id in errand.earlier else runner.link(cell)
+
+    def _look_at(self, errand: Errand, cells: Sequence[_Linked]) -> Report:
+        report = Report()
+        self._leads, self._culprits = report.leads, []
+        for cell, subject, linked in cells:
+            report.finished += [runner.launch(cell, linked)] if linked else []
+            result = report.finished[-1].result if linked else errand.earlier[cell.id]
+            if result and (symptom := symptom_of(result)):
+                _account_for(result, self._causes(subject, Trial(cell.target, symptom, result)))
+        return report
 
     def _causes(self, subject: Subject, trial: Trial) -> list[Finding]:
         """At least one. Each probe that is to blame is set aside, so that it hides no other."""
@@ -81,8 +109,10 @@ class Inquiry:
                 subject = _without(subject, probes)
         most = _MOST_CAUSES if trial.symptom.harm.takes_a_launch else 1
         while len(causes) < most and subject.program.probes and trial.fails(subject):
-            reducing = search.Search(subject, trial.fails)
+            reducing = search.Search(subject, trial.fails, trial.foresee)
             deadline = min(self.deadline, time.time() + _PATIENCE)
+            if len(subject.program.probes) > 1:
+                reducing.best = next(filter(trial.fails, trial.narrowed(subject)), subject)
             reducing.run(search.ISOLATE, deadline)
             probes = reducing.best.program.probes
             causes.append(self._explain(reducing, trial, deadline))
@@ -102,29 +132,32 @@ class Inquiry:
         """A finding with the same crash or message, on a route that this one includes."""
         traits = set(subject.traits())
         for one in () if trial.symptom.harm.takes_a_launch else self._alike(trial):
-            issue = known_fault(one.harm, one.symptom, one.stage, traits, trial.result)
-            if traits >= set(one.route) and one.fault in ("", issue and issue.bug):
+            alike = lookalikes(Symptom(one.harm, one.symptom), one.stage, traits, trial.result)
+            if traits >= set(one.route) and one.fault in ("", *(issue.bug for issue in alike)):
                 return one
         return None
 
     def _explain(self, reducing: search.Search, trial: Trial, deadline: float) -> Finding:
+        reducing.run([trial.narrowed], deadline)
+        if trial.result.evidence == Evidence.EMULATED:
+            reducing.ahead = _AHEAD[reducing.best.route.language]
         is_small = reducing.run(search.COARSE, deadline)
         if is_small and trial.symptom.harm.takes_a_launch and (alike := self._alike(trial)):
-            rough = trial.lead(reducing.best, reduced=True).finding
+            rough = trial.lead(reducing.best, reduced=False).finding
             for one in alike:
                 has_it_all = one.stage == rough.stage and set(one.traits) <= set(rough.traits)
-                if has_it_all or one.name == rough.name:
+                if one.fault == rough.fault and (has_it_all or one.name == rough.name):
                     return self._count_with(one)
         reduced = reducing.run(search.FINE, deadline)
         reducing.run(search.LAST, deadline)
         return self._file(trial.lead(reducing.best, reduced))
 
     def _count_with(self, finding: Finding) -> Finding:
-        self._report.leads.append(Lead(replace(finding, cells=[]), None))
-        return self._report.leads[-1].finding
+        self._leads.append(Lead(replace(finding, cells=[]), None))
+        return self._leads[-1].finding
 
     def _file(self, lead: Lead) -> Finding:
-        self._report.leads.append(lead)
+        self._leads.append(lead)
         if is_understood(lead.finding):
             self.understood.append(lead.finding)
         return lead.finding

@@ -9,7 +9,7 @@ from pathlib import Path
 from conformance.engine import prefetch, runner, targets
 from conformance.engine.matrix import Cell
 from conformance.hunt import workers
-from conformance.hunt.symptoms import Symptom, symptom_of
+from conformance.hunt.symptoms import Symptom, is_sound, symptom_of
 from conformance.model.versions import numbers
 from conformance.runs import findings
 from conformance.runs.findings import Finding, Harm
@@ -40,12 +40,9 @@ def _try(finding: Finding, cell: Cell) -> tuple[str, str, bool | None]:
     symptom = symptom_of(result)
     # A suspect's suite states the agreement as a rule.
     harm = Harm.BROKEN_RULE if finding.harm == Harm.SUSPECT else finding.harm
-    is_sound = (
-        not symptom and result.outcome.is_verdict and (result.executed or not harm.takes_a_launch)
-    )
     # Addresses and words change with the release.
     is_same = symptom and Symptom(harm).is_like(Symptom(symptom.harm))
-    shows = True if is_same else False if is_sound else None
+    shows = True if is_same else False if is_sound(result, harm) else None
     return finding.name, result.toolkit, shows
 
 

@@ -1,48 +1,79 @@
 """From a seed and a program's number to its cells."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+import random
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 
+from conformance.cases import faults
 from conformance.engine.matrix import Cell
 from conformance.engine.targets import Target
-from conformance.hunt import routes
-from conformance.hunt.generation.features import FEATURES
+from conformance.hunt import rewrites, routes
+from conformance.hunt.generation.features import FEATURES, FIRST_ARCH, NOT_FLAT
 from conformance.hunt.generation.programs import generate
+from conformance.hunt.routes import Language, Route
 from conformance.hunt.subject import Subject
+from conformance.model.arch import split_arch
 from conformance.model.kinds import Kind
 
+ALL = "all"
 _MOST_DRAWS = 200
 """Of routes, for a target that can express few of them."""
+_SHARES = {Language.PTX: 5, Language.CUDA: 3, Language.NVVM: 2}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """All that decides which programs and routes a hunt draws."""
+    """All that decides which programs and routes a hunt draws for a target."""
 
     seed: int = 0
     routes: int = 6
     without: tuple[str, ...] = ()
     focus: tuple[str, ...] = ()
+    meet: tuple[str, ...] = ()
+    """The known faults that are not steered around."""
 
     def cells(self, number: int, targets: Sequence[Target]) -> Iterator[tuple[Cell, Subject]]:
-        """A case's id means the same on every target, but each takes the routes that it can."""
         seed = f"{self.seed}.{number}"
-        allowed = {*FEATURES, *routes.ROUTE_FEATURES} - set(self.without)
-        whole = Subject(generate(seed, allowed, set(self.focus)), routes.Route.plain(Kind.PTX))
         command = f"conformance hunt --seed {self.seed} --first {number} --programs 1"
         command += f" --routes {self.routes}"
-        for flag, names in {"without": self.without, "focus": self.focus}.items():
-            command += f" --{flag} {','.join(names)}" if names else ""
+        for flag in ("without", "focus", "meet"):
+            command += f" --{flag} {','.join(names)}" if (names := getattr(self, flag)) else ""
+        made: dict[object, Subject] = {}
         for target in targets:
-            drawn = itertools.islice(routes.draw(seed, allowed), _MOST_DRAWS)
-            subjects = map(whole.by, drawn)
+            allowed, cures = self._allowed(target), self._cures(target)
+            languages = self._languages(seed, allowed)
+            if (allowed, cures) not in made:
+                always, flat = allowed & set(self.focus), languages != [Language.CUDA]
+                program = rewrites.of_program(generate(seed, allowed, always, flat), cures)
+                made[allowed, cures] = Subject(program, Route.plain(Kind.PTX, languages[0]))
+            drawn = itertools.islice(routes.draw(seed, allowed, languages), _MOST_DRAWS)
+            subjects = (rewrites.of_route(made[allowed, cures].by(one), cures) for one in drawn)
             cells = (
                 (Cell(one.case(f"{seed}/{n}-{_title(one)}", command), target), one)
                 for n, one in enumerate(subjects, 1)
             )
             fitting = (pair for pair in cells if target.gap or not pair[0].gap())
             yield from itertools.islice(fitting, self.routes)
+
+    def _allowed(self, target: Target) -> frozenset[str]:
+        too_new = {name for name, since in FIRST_ARCH.items() if split_arch(target.arch)[0] < since}
+        return frozenset({*FEATURES, *routes.ROUTE_FEATURES} - {*self.without, *too_new})
+
+    def _cures(self, target: Target) -> tuple[str, ...]:
+        """The rewrites that steer around the faults which it is known to have."""
+        present = () if ALL in self.meet else faults.present(target.versions, target.arch)
+        names = {issue.rewrite for fault in present for issue in fault.issues}
+        met = {i.rewrite for fault in present if fault.name in self.meet for i in fault.issues}
+        return tuple(sorted(names - met - {""}))
+
+    def _languages(self, seed: str, allowed: Set[str]) -> list[Language]:
+        """Those of one program, the first for its first route."""
+        offered = [one for one in _SHARES if one in allowed]
+        if NOT_FLAT & set(self.focus):
+            return [Language.CUDA]
+        (first,) = random.Random(f"{seed}/language").choices(offered, [_SHARES[n] for n in offered])
+        return [first, *(one for one in offered if one != first and first != Language.CUDA)]
 
 
 def program_of(case_or_cell: str) -> int:

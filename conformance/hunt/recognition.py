@@ -1,19 +1,58 @@
-"""Tell the known faults in reduced programs."""
+"""Tell whether a failure is a known fault. Looking like one is not enough: it has to be shown."""
 
-from collections.abc import Set
+from collections.abc import Callable, Iterator, Set
+from typing import NamedTuple
 
+from conformance.binaries.releases import NEWEST_KNOWN
 from conformance.cases import faults
+from conformance.hunt import rewrites
+from conformance.hunt.subject import Subject
+from conformance.hunt.symptoms import Symptom
 from conformance.model.known import KnownIssue
 from conformance.model.result import Result
-from conformance.runs.findings import Harm
+from conformance.model.versions import in_range
+from conformance.toolkits import catalogue
+
+Asks = Callable[[Subject, str], bool | None]
+"""Whether a program shows the symptom on a release, or here for none. `None` if that is unknown."""
 
 
-def known_fault(
-    harm: Harm, symptom: str, stage: str, traits: Set[str], result: Result
-) -> KnownIssue | None:
-    """Only on a release that is known to have it: anywhere else it is news."""
-    for issue in faults.built_in():
-        fits = any(mark.fits(harm, symptom, stage, traits) for mark in issue.marks)
-        if fits and issue.is_in(result.versions, result.arch):
-            return issue
-    return None
+class Match(NamedTuple):
+    issue: KnownIssue
+    shown_by: tuple[str, ...]
+
+
+def lookalikes(symptom: Symptom, stage: str, traits: Set[str], result: Result) -> list[KnownIssue]:
+    """The faults of this release and architecture whose marks fit, the most exacting first."""
+    fitting = [
+        (len(mark.traits), issue)
+        for issue in faults.built_in()
+        for mark in issue.marks
+        if mark.fits(*symptom, stage, traits) and issue.is_in(result.versions, result.arch)
+    ]
+    return [issue for _, issue in sorted(fitting, key=lambda pair: -pair[0])]
+
+
+def confirm(issue: KnownIssue, subject: Subject, result: Result, shows: Asks) -> Match | None:
+    """It must be cured as that fault is, and come and go with it, wherever that can be tried."""
+    if not in_range(result.toolkit, f"<={NEWEST_KNOWN}") and not shows(subject, NEWEST_KNOWN):
+        return None  # a release that nobody has tried may have a new fault with the same looks
+    shown_by = []
+    for words, other, release in _must_be_right(issue, subject):
+        if answer := shows(other, release):
+            return None
+        shown_by += [] if answer is None else [words]
+    return Match(issue, tuple(shown_by)) if shown_by else None
+
+
+def _must_be_right(issue: KnownIssue, subject: Subject) -> Iterator[tuple[str, Subject, str]]:
+    if issue.rewrite and (cured := rewrites.cured(subject, issue.rewrite)) != subject:
+        yield f"cured by: {issue.rewrite}", cured, ""
+    releases = catalogue.stored_releases()
+    entries = [one for one in faults.built_in() if one.bug == issue.bug]
+    having = [
+        n for n, r in enumerate(releases) if any(e.is_in(faults.of_toolkit(r)) for e in entries)
+    ]
+    for edge in (having[-1] + 1, having[0] - 1) if having else ():
+        if 0 <= edge < len(releases):
+            yield f"right on {releases[edge]}", subject, releases[edge]

@@ -2,8 +2,9 @@
 
 import itertools
 import random
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from typing import Any
 
 from conformance.cases import dsl
@@ -20,15 +21,24 @@ ROUTE_FEATURES = {
     "fatbins": "modules inside fatbins",
     "archives": "modules inside archives",
     "options": "compiler and linker options",
+    "as-ptx": "programs that are written as PTX, with no compiler",
+    "as-nvvm": "programs that are written as NVVM IR",
+    "as-cuda": "programs that are written as CUDA C++",
 }
 _NVCC_CODES = {Kind.PTX: "compute", Kind.CUBIN: "sm", Kind.LTOIR: "lto"}
+
+
+class Language(StrEnum):
+    CUDA = "as-cuda"
+    PTX = "as-ptx"
+    NVVM = "as-nvvm"
 
 
 @dataclass(frozen=True)
 class Setting:
     options: Mapping[str, Any] = field(default_factory=dict)
     flags: tuple[str, ...] = ()
-    """For the compiler."""
+    """For NVRTC."""
     lto: bool | None = None
     """Whether it is only for links with LTO, or only for those without."""
 
@@ -63,10 +73,11 @@ class Route:
     carried: Kind = Kind.CUBIN
     """What each incremental link hands to the next."""
     settings: tuple[str, ...] = ()
+    language: Language = Language.CUDA
 
     @classmethod
-    def plain(cls, form: Kind) -> "Route":
-        return cls((form,) * MOST_MODULES)
+    def plain(cls, form: Kind, language: Language = Language.CUDA) -> "Route":
+        return cls((form,) * MOST_MODULES, language=language)
 
     def among(self, present_modules: Iterable[int]) -> "Route":
         """Without what it says of modules that the program lacks."""
@@ -101,6 +112,7 @@ class Route:
             "staged": self.cuts,
             "fatbins": self.fatbins,
             "archives": self.archived,
+            str(self.language): self.language != Language.CUDA,
         }
         return [*(trait for trait, holds in has.items() if holds), *self.settings]
 
@@ -130,6 +142,11 @@ class Route:
 
     def _input(self, module: int, text: str, flags: tuple[str, ...]) -> Input:
         form, source = self.forms[module], dsl.cpp(f"module{module}", text)
+        if self.language == Language.PTX:
+            return dsl.raw(f"module{module}.ptx", text, Kind.PTX)
+        if self.language == Language.NVVM:
+            unoptimised = ["-opt=0"] * ("debug" in self.settings)
+            return dsl.compiled(form, dsl.source(f"module{module}.ll", text), *unoptimised)
         if module in self.archived:  # a linker takes only host objects from an archive
             code = {"code": _NVCC_CODES[form]}
             recipe = Compiled("nvcc", (source,), Kind.OBJECT, flags[:1], extras=code)
@@ -138,9 +155,22 @@ class Route:
         return dsl.fatbin(made) if module in self.fatbins else made
 
 
-def draw(seed: str, allowed: Set[str]) -> Iterator[Route]:
-    """Without end: first all PTX, then all LTO-IR, then by chance."""
-    chance = random.Random(f"{seed}/routes")
+def draw(
+    seed: str, allowed: Set[str], languages: Sequence[Language] = (Language.CUDA,)
+) -> Iterator[Route]:
+    """Without end, and in each language by turns."""
+    unwritable = {
+        Language.CUDA: set(),
+        Language.NVVM: {"cubins", "fatbins", "archives"},
+        Language.PTX: {"cubins", "fatbins", "archives", "lto"},
+    }
+    each = [_draw(f"{seed}/{one}", allowed - unwritable[one], one) for one in languages]
+    return map(next, itertools.cycle(each))
+
+
+def _draw(seed: str, allowed: Set[str], language: Language) -> Iterator[Route]:
+    """First all PTX, then all LTO-IR, then by chance."""
+    chance = random.Random(seed)
 
     def some(feature: str, probability: float) -> frozenset[int]:
         uses = feature in allowed and chance.random() < probability
@@ -148,7 +178,7 @@ def draw(seed: str, allowed: Set[str]) -> Iterator[Route]:
 
     native = [Kind.PTX, Kind.CUBIN] if "cubins" in allowed else [Kind.PTX]
     lto = [Kind.LTOIR] if "lto" in allowed else []
-    yield from map(Route.plain, (Kind.PTX, *lto))
+    yield from (Route.plain(form, language) for form in (Kind.PTX, *lto))
     mixtures = [[Kind.PTX], native[-1:], native, *[lto] * 3]
     mixtures += [native + lto * 2] if "mixed" in allowed else []
     for _ in itertools.count():
@@ -163,4 +193,4 @@ def draw(seed: str, allowed: Set[str]) -> Iterator[Route]:
         fitting = [name for name, one in SETTINGS.items() if one.lto in (None, route.uses_lto)]
         if "options" in allowed and not (route.cuts or route.archived) and chance.random() < 0.75:
             route = replace(route, settings=(chance.choice(fitting),))
-        yield route
+        yield replace(route, language=language)

@@ -8,10 +8,13 @@ from conformance.cases.dsl import LANGUAGE, Area
 from conformance.checks.code import SameAs
 from conformance.checks.symbols import Defines, Holds
 from conformance.hunt.language import modules, tree
+from conformance.hunt.language.as_nvvm import AsNvvm
+from conformance.hunt.language.as_ptx import AsPtx
 from conformance.hunt.language.exchanges import COLLECTIVES
 from conformance.hunt.language.operations import COMPARISONS
+from conformance.hunt.language.signature import Parameter, Signature
 from conformance.hunt.language.types import Array, Field, Node, Pointer, Scalar, Struct
-from conformance.hunt.routes import Route
+from conformance.hunt.routes import Language, Route
 from conformance.model.case import Case
 from conformance.model.check import Check
 from conformance.model.kinds import Kind
@@ -19,6 +22,7 @@ from conformance.model.launch import DTYPES, Argument, Launch
 
 _RULE = "A program computes what its source says, by whatever route it is linked."
 _STACK_BYTES = 8 << 10
+_WRITERS = {Language.CUDA: modules.write, Language.PTX: AsPtx.write, Language.NVVM: AsNvvm.write}
 
 
 @dataclass(frozen=True)
@@ -27,25 +31,33 @@ class Subject:
     route: Route
 
     @cached_property
-    def written(self) -> modules.Written:
-        return modules.write(self.program)
+    def signature(self) -> Signature:
+        return Signature(self.program)
+
+    @cached_property
+    def sources(self) -> dict[int, str]:
+        """By module."""
+        return _WRITERS[self.route.language](self.program, self.signature)
 
     def by(self, route: Route) -> "Subject":
         """The same program on another route, without working out its values again."""
-        other = Subject(self.program, route.among(self.written.sources.keys()))
-        vars(other)["written"] = self.written
+        other = Subject(self.program, route.among(self.sources))
+        vars(other)["signature"] = self.signature
+        if route.language == self.route.language:
+            vars(other)["sources"] = self.sources
         return other
 
     def case(self, name: str, source: str = LANGUAGE) -> Case:
-        sources = self.written.sources
+        sources = self.sources
         route = self.route.among(sources.keys())
         wide = any("__int128" in text for text in sources.values())
         # Without warnings, which generated code earns by the hundred.
         *earlier, last = route.steps(sources, ("-w", "--device-int128")[: 1 + wide])
         launch = Launch(
-            arguments=tuple(map(_argument, self.written.parameters)),
-            block=self.program.threads,
-            stack_bytes=_STACK_BYTES if self._has_unknown_depth() else None,
+            arguments=tuple(map(_argument, self.signature.parameters)),
+            grid=self.program.blocks,
+            block=self.program.block,
+            stack_bytes=_STACK_BYTES if tree.has_unknown_depth(self.program) else None,
         )
         last = last.expect(Defines("entry"), *self._initial_values(route), launch)
         # Where a link in the chain ends LTO early, the code may differ.
@@ -60,22 +72,9 @@ class Subject:
         area(name, source, _RULE, *earlier, last, needs=needs, record_ptx=False)
         return area.cases[0]
 
-    def _recurses(self) -> bool:
-        """Only then does a function call one that is not defined before it."""
-        later = {one.name for one in self.program.definitions}
-        for one in self.program.definitions:
-            if tree.references(one) & later:
-                return True
-            later.remove(one.name)
-        return False
-
-    def _has_unknown_depth(self) -> bool:
-        definitions = self.program.definitions
-        return self._recurses() or any(isinstance(one, tree.Dispatch) for one in definitions)
-
     def _initial_values(self, route: Route) -> Iterator[Check]:
         """Of the variables that the host may look up, which a link therefore has to keep."""
-        if "kernels-used" in route.settings:
+        if "kernels-used" in route.settings or route.language == Language.NVVM:
             return
         for one in self.program.definitions:
             if isinstance(one, tree.Global) and one.value and one.linkage == "extern":
@@ -90,13 +89,14 @@ class Subject:
 
     def program_traits(self) -> set[str]:
         found = {trait for node in tree.walk(self.program, types=True) for trait in _traits(node)}
-        return found | {"recursion"} if self._recurses() else found
+        found |= {"blocks"} if self.program.blocks > 1 else set()
+        return found | {"recursion"} if tree.recurses(self.program) else found
 
     def route_traits(self) -> list[str]:
-        return self.route.among(self.written.sources).traits
+        return self.route.among(self.sources).traits
 
 
-def _argument(one: modules.Parameter) -> Argument:
+def _argument(one: Parameter) -> Argument:
     argument = Argument(dtype=one.type.name, scalar=one.role == "uniform")
     if one.role == "out":
         return replace(argument, expect=tuple(one.values))
@@ -106,7 +106,7 @@ def _argument(one: modules.Parameter) -> Argument:
 _NAMED = {
     tree.Select: "select", tree.CopyBytes: "memcpy", tree.If: "branches", tree.Loop: "loops",
     tree.Switch: "switches", tree.Call: "calls", Array: "arrays", Pointer: "pointers",
-    Struct: "structs",
+    Struct: "structs", tree.Lookup: "lookups",
 }  # fmt: skip
 
 

@@ -27,9 +27,15 @@ def symptom_of(result: Result) -> Symptom | None:
         failures = foremost(result.failures)
         return _of_failure(next((one for one in failures if one.check in DEATHS), failures[0]))
     agrees = all(held for step in result.steps for held in step.observed.values())
-    if agrees or result.executed:
+    if agrees or result.has_values:
         return None
     return Symptom(Harm.SUSPECT, "a chain of links gives other code than one link")
+
+
+def is_sound(result: Result, harm: Harm) -> bool:
+    """Whether it was tried far enough for such harm to show, and shows nothing."""
+    is_tried = result.outcome.is_verdict and (result.has_values or not harm.takes_a_launch)
+    return is_tried and not symptom_of(result)
 
 
 def _of_failure(failure: Failure) -> Symptom:

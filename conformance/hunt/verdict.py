@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from conformance.hunt.recipe import program_of
+from conformance.model.launch import Evidence
 from conformance.model.result import Outcome
 from conformance.model.text import counted, one_line
 from conformance.runs.findings import Finding
@@ -14,11 +15,17 @@ def of(run: Run, found: Sequence[Finding]) -> tuple[int, str, dict[str, int]]:
     """The exit status, a few sentences, and their figures."""
     programs, figures = set(), Counter[str]()
     trouble = run.shortfall and "The hunt was cut short; --resume goes on with it."
+    gaps, has_values = Counter[str](), False
     idle: dict[str, str] = {}
     for result in run.results():
         programs.add(program_of(result.case))
         figures["cells"] += result.outcome.is_verdict
         figures["launched"] += result.executed
+        figures["emulated"] += result.evidence == Evidence.EMULATED
+        if result.evidence == Evidence.UNCHECKED:
+            figures["unchecked"] += 1
+            gaps[result.why_unchecked] += 1
+        has_values = has_values or result.has_values
         if result.outcome == Outcome.UNSUPPORTED:
             figures["unsupported"] += 1
             idle.setdefault(result.backend, result.reason)
@@ -27,21 +34,23 @@ def of(run: Run, found: Sequence[Finding]) -> tuple[int, str, dict[str, int]]:
             figures["errors"] += 1
             trouble = trouble or f"{result.cell} ended in an error: {one_line(result.reason, 300)}"
     new = sum(not finding.fault for finding in found)
-    cells, unlaunched = figures["cells"], figures["cells"] - figures["launched"]
+    cells = figures["cells"]
     sentences = [
         f"{counted(new, 'new finding') if new else 'Nothing new'} and "
         f"{counted(len(found) - new, 'known fault')} in {counted(len(programs), 'program')}, "
         f"linked by {counted(cells, 'route')} in all."
     ]
-    if cells and not figures["launched"]:
-        sentences.append(
-            "No kernel was launched, so no value was checked: on a GPU, run "
-            f"`conformance execute {run.folder}` and then this hunt with --resume."
-        )
-    elif unlaunched:
-        sentences.append(f"{unlaunched:,} of them were not launched.")
+    if checked := [f"{figures[how]:,} {how}" for how in ("launched", "emulated") if figures[how]]:
+        sentences.append(f"Kernels: {' and '.join(checked)}.")
+    for why, _ in gaps.most_common(1):
+        sentences.append(f"{figures['unchecked']:,} are unchecked, most often because {why}.")
     sentences += [f"{name} could not link some: {why}." for name, why in idle.items()]
-    trouble = trouble or ("" if cells or new else "Nothing was linked.")
-    counts = {name: figures[name] for name in ("cells", "launched", "unsupported", "errors")}
+    if not has_values:
+        lack = "No value was checked." if cells else "Nothing was linked."
+        trouble, sentences = (
+            (trouble, [*sentences, lack]) if trouble or new or cells else (lack, sentences)
+        )
+    names = ("cells", "launched", "emulated", "unchecked", "unsupported", "errors")
+    counts = {name: figures[name] for name in names}
     counts |= {"programs": len(programs), "findings": len(found), "new": new}
     return 2 if trouble else int(bool(new)), " ".join(filter(None, [trouble, *sentences])), counts

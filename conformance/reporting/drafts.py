@@ -7,13 +7,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-import tomli_w
-
 from conformance.model.conditions import Cache
 from conformance.model.failure import OF_LAUNCHES, Failure, foremost
 from conformance.model.known import Foreseen, KnownIssue
 from conformance.model.result import Outcome, Result, Status
 from conformance.model.versions import numbers
+from conformance.suites import toml_file
 
 _CHANGEABLE = re.compile(r"0x[0-9a-f]{9,}|conformance-\w{8}|tmpxft_\w+|(?<=' in )'.*")
 """Addresses, temporary names, and the name of an input, which wrappers may have freed."""
@@ -112,12 +111,5 @@ def as_table(issue: KnownIssue) -> dict[str, Any]:
 
 
 def as_toml(issues: Iterable[KnownIssue]) -> str:
-    lines = ["# Review each entry, and give it a reason: an entry without one is refused.\n"]
-    for issue in issues:
-        table = as_table(issue)
-        ranges = ", ".join(
-            tomli_w.dumps({name: wanted}).strip() for name, wanted in table.pop("versions").items()
-        )
-        body = tomli_w.dumps({"issue": table}).removeprefix("[issue]\n")
-        lines.append(f"[[issue]]\nversions = {{ {ranges} }}\n{body}")
-    return "\n".join(lines)
+    advice = "# Review each entry, and give it a reason: an entry without one is refused.\n\n"
+    return advice + toml_file.as_toml({"issue": list(map(as_table, issues))})

@@ -1,17 +1,15 @@
 """The findings of a hunt, as its run folder holds them: `findings/NAME/finding.json`."""
 
-import hashlib
-import itertools
 import json
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
 from conformance.model.errors import UsageError
 from conformance.model.plain import from_plain, to_plain
+from conformance.runs import own_files
 from conformance.runs.whole_file import write_whole
 
 FORMAT = 1
@@ -61,17 +59,22 @@ class Finding:
     """The name of the known fault that this is taken for."""
     reason: str = ""
     """What that fault does."""
+    shown_by: list[str] = field(default_factory=list)
+    """What was tried to confirm that it is that fault."""
+    resembles: list[str] = field(default_factory=list)
+    """Known faults with the same looks, that it could not be shown to be."""
     reduced: bool = False
     """Whether reducing went on until nothing more could go."""
     lines: int = 0
     backend: str = ""
     toolkit: str = ""
     producer: str = ""
+    arch: str = "sm_90"
+    evidence: str = ""
+    """For a harm that takes a launch: `launched` on a GPU, or `emulated`."""
     releases: dict[str, bool | None] = field(default_factory=dict)
     """Whether it shows on each linker that was tried. `None` if that could not be told."""
     cells: list[str] = field(default_factory=list)
-    files: dict[str, str] = field(default_factory=dict)
-    """The SHA-256 of each file that was written beside it. No other file is ever removed."""
 
     def folder(self, run_folder: Path) -> Path:
         return run_folder / FINDINGS / self.name
@@ -92,7 +95,7 @@ def _read(path: Path) -> Finding:
     try:
         record = json.loads(path.read_bytes())
         if not isinstance(stated := record["format"], int) or stated <= FORMAT:
-            return from_plain(Finding, record if "files" in record else _with_files(record, path))
+            return from_plain(Finding, record)
     except (ValueError, LookupError, TypeError, UsageError) as error:
         raise UsageError(f"{path} is damaged: {error}") from None
     raise UsageError(
@@ -107,47 +110,15 @@ def write(finding: Finding, run_folder: Path) -> None:
     )
 
 
-def _with_files(record: dict[str, object], path: Path) -> dict[str, object]:
-    """The first records did not list their files, but were written after them."""
-    files = {
-        one.name: _digest(one.read_bytes())
-        for one in path.parent.iterdir()
-        if (_SOURCE.fullmatch(one.name) or one.name == "suite.toml")
-        and one.stat().st_mtime <= path.stat().st_mtime
-    }
-    return record | {"files": files}
-
-
 def write_program(finding: Finding, run_folder: Path, files: Mapping[str, bytes]) -> None:
-    """In place of its earlier one. A user's file makes way, as `module0.kept1.cu`."""
-    folder = finding.folder(run_folder)
-    _remove_files(finding, folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    for path in folder.glob("*"):
-        if path.name in files or _SOURCE.fullmatch(path.name):
-            places = (path.with_stem(f"{path.stem}.kept{n}") for n in itertools.count(1))
-            path.rename(next(place for place in places if not place.exists()))
-    for name, data in files.items():
-        write_whole(folder / name, [data])
-    finding.files = {name: _digest(data) for name, data in files.items()}
+    """In place of its earlier one."""
+    if (folder := finding.folder(run_folder)).is_dir():
+        own_files.remove_listed(folder)
+    own_files.write_listed(folder, files)
 
 
 def remove_all(run_folder: Path) -> None:
     """What a hunt wrote and nobody has changed, and the folders that this leaves empty."""
     for finding in read_all(run_folder):
-        folder = finding.folder(run_folder)
-        _remove_files(finding, folder)
-        (folder / RECORD).unlink()
-        with suppress(OSError):
-            folder.rmdir()
-
-
-def _remove_files(finding: Finding, folder: Path) -> None:
-    for path in folder.glob("*"):
-        listed = path.name in finding.files and path.is_file()
-        if listed and _digest(path.read_bytes()) == finding.files[path.name]:
-            path.unlink()
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+        own_files.remove_listed(folder := finding.folder(run_folder))
+        own_files.remove_named(folder, re.compile(re.escape(RECORD)))

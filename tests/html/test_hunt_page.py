@@ -43,7 +43,7 @@ def test_each_finding_opens_to_its_program_and_leads_to_its_cells(hunt, audit):
         Finding(name="left-by-another-run", harm=Harm.HANG, cells=["gone"]),
     )
     expect(page.locator("h1")).to_contain_text("1 new finding and 1 known fault in 3 programs")
-    expect(page.locator("header")).to_contain_text("No kernel was launched")
+    expect(page.locator("header")).to_contain_text("No value was checked")
     expect(page.locator(".hunted summary .badge")).to_have_text(["? suspect", "○ known fault"])
     expect(page.get_by_role("gridcell")).to_have_text(["? suspect", "↯ known crash", "✓ pass"])
     expect(page.locator(".hunted[open] .program pre")).to_have_text(PROGRAM)

@@ -20,9 +20,9 @@ typedef signed char s8;
 typedef long long s64;
 typedef unsigned long long u64;
 
-struct Index { u32 x; };
+struct Index { u32 x, z; };
 inline thread_local Index threadIdx;
-inline Index blockDim;
+inline Index blockDim, blockIdx;
 inline pthread_barrier_t barrier;
 inline u64 posted[64];
 
@@ -164,6 +164,85 @@ inline u32 looked_up(u32 table, u32 a, u32 b, u32 c) {
 inline u32 lop3_e8(u32 a, u32 b, u32 c) { return looked_up(0xe8, a, b, c); }
 inline u32 lop3_1b(u32 a, u32 b, u32 c) { return looked_up(0x1b, a, b, c); }
 
+#define MODE(name, from) inline u32 prmt_b32_##name(u32 a, u32 b, u32 c) { u32 s = 0; c &= 3; for (u32 i = 0; i < 4; i++) s |= ((from) & 7) << 4 * i; return prmt_b32(a, b, s); }
+MODE(f4e, c + i) MODE(b4e, c - i) MODE(rc8, c) MODE(rc16, c % 2 * 2 + i % 2)
+inline u32 bfind_shiftamt_u32(u32 a) { return a ? __clz(a) : ~0u; }
+inline u32 bfind_s64(s64 a) { return 63 - __clzll(a < 0 ? ~a : a); }
+inline u64 shl_b64(u64 a, u32 n) { return n < 64 ? a << n : 0; }
+inline u32 bmsk_clamp_b32(u32 at, u32 n) { return shl_b32(~shl_b32(~0u, n), at); }
+inline u32 szext_wrap_u32(u32 a, u32 n) { return bfe_u32(a, 0, n); }
+inline s64 abs_s64(s64 a) { return a < 0 ? -(u64)a : a; }
+inline u32 cvt_sat_u32_s32(int a) { return max(a, 0); }
+inline int cvt_sat_s32_u32(u32 a) { return min(a, 2147483647u); }
+inline int cvt_sat_s8_s32(int a) { return within(a, -128, 127); }
+inline u32 cvt_sat_u8_s32(int a) { return within(a, 0, 255); }
+inline u32 cvt_pack_sat_s8_s32_b32(int a, int b, u32 c) { return (c << 8 | (u8)cvt_sat_s8_s32(a)) << 8 | (u8)cvt_sat_s8_s32(b); }
+inline u32 cvt_pack_sat_u8_s32_b32(int a, int b, u32 c) { return (c << 8 | cvt_sat_u8_s32(a)) << 8 | cvt_sat_u8_s32(b); }
+inline short add_s16(short a, short b) { return a + b; }
+inline short mad_lo_s16(short a, short b, short c) { return a * b + c; }
+inline u16 and_b16(u16 a, u16 b) { return a & b; }
+inline u16 or_b16(u16 a, u16 b) { return a | b; }
+inline u16 xor_b16(u16 a, u16 b) { return a ^ b; }
+inline u16 not_b16(u16 a) { return ~a; }
+inline u32 join16(u16 a, u16 b) { return b * 65536u + a; }
+#define MORE(s, T, H, B, OTHER, other, W, low, high)                                               \
+  inline T mad_wide_##s##16(H a, H b, T c) { return (s64)a * b + c; }                              \
+  inline H pick_##s##16(H a, H b, H c, H d) { return a < b ? c : d; }                              \
+  inline T mad_lo_##s##32(T a, T b, T c) { return (u32)a * b + c; }                                \
+  inline W mul_wide_##s##32(T a, T b) { return (W)a * b; }                                         \
+  inline W mad_hi_##s##64(W a, W b, W c) { return ((T)-1 < 0 ? __mul64hi(a, b) : __umul64hi(a, b)) + (u64)c; } \
+  inline T mul24_hi_##s##32(T a, T b) { return (s64)bfe_##s##32(a, 0, 24) * bfe_##s##32(b, 0, 24) >> 16; } \
+  inline T mad24_lo_##s##32(T a, T b, T c) { return (s64)bfe_##s##32(a, 0, 24) * bfe_##s##32(b, 0, 24) + c; } \
+  inline int dp4a_##s##32_##other##32(u32 a, u32 b, int c) {                                       \
+    for (int at = 0; at < 32; at += 8) c = (u32)c + (B)(a >> at) * (OTHER)(b >> at);               \
+    return c;                                                                                      \
+  }                                                                                                \
+  inline T dp2a_hi_##s##32_##s##32(T a, T b, T c) { return dp2a_lo_##s##32_##s##32(a, b >> 16, c); } \
+  inline T vadd_##s##32_##s##32_##s##32_sat(T a, T b) { return within((s64)a + b, low, high); }    \
+  inline T vsub_##s##32_##s##32_##s##32_sat(T a, T b) { return within((s64)a - b, low, high); }    \
+  inline T vabsdiff_##s##32_##s##32_##s##32_add(T a, T b, T c) { return llabs((s64)a - b) + c; }   \
+  inline T vmax_##s##32_##s##32_##s##32_min(T a, T b, T c) { return min(max(a, b), c); }
+MORE(s, int, short, s8, u8, u, s64, -2147483648ll, 2147483647)
+MORE(u, u32, u16, u8, s8, s, u64, 0, 4294967295)
+inline u32 madc_hi(u32 a, u32 b, u32 c, u32 d) { return addc_u32(a * b, c, __umulhi(a, b), d); }
+inline u32 add_carry_out(u32 a, u32 b, u32 c, u32 d) { u64 x = (u64)c << 32 | a; return x + ((u64)d << 32 | b) < x; }
+inline u32 sub_borrow_out(u32 a, u32 b, u32 c, u32 d) { return -(((u64)c << 32 | a) < ((u64)d << 32 | b)); }
+inline u64 addc_u64(u64 a, u64 b, u64 c, u64 d) { return c + d + (a + b < a); }
+LANES(add_u16x2, u16, a + b) LANES(min_s16x2, short, min(a, b)) LANES(max_u16x2, u16, max(a, b))
+LANES(max_relu_s16x2, short, max(max(a, b), 0ll)) LANES(min_relu_s32, int, max(min(a, b), 0ll))
+
+// To the nearest number with so many digits, whose exponent is between these two.
+inline float rounded(double a, int digits, int least, int limit) {
+  int exponent;
+  frexp(a, &exponent);
+  int unit = max(exponent - digits, least);
+  a = isfinite(a) ? ldexp(rint(ldexp(a, -unit)), unit) : a;
+  return fabs(a) >= ldexp(1, limit) ? a * INFINITY : a;
+}
+// `a + b`, moved off a tie towards what rounding to a double lost.
+inline double sticky_sum(double a, double b) {
+  double sum = a + b, part = sum - a, lost = (a - (sum - part)) + (b - part);
+  return isfinite(sum) && lost ? nextafter(sum, lost * INFINITY) : sum;
+}
+#define HALF(t, ...)                                                                               \
+  inline float round_##t(double a) { return rounded(a, __VA_ARGS__); }                             \
+  inline float neg_##t(float a) { return -round_##t(a); }                                          \
+  inline float abs_##t(float a) { return fabsf(round_##t(a)); }                                    \
+  inline float fma_rn_##t(float a, float b, float c) { return round_##t(sticky_sum((double)round_##t(a) * round_##t(b), round_##t(c))); }
+HALF(f16, 11, -24, 16) HALF(bf16, 8, -133, 128)
+inline float add_rn_f16(float a, float b) { return fma_rn_f16(a, 1, b); }
+inline float sub_rn_f16(float a, float b) { return fma_rn_f16(a, 1, -b); }
+inline float mul_rn_f16(float a, float b) { return fma_rn_f16(a, b, 0); }
+inline float add_f16x2_high(float, float b, float c) { return add_rn_f16(b, c); }
+inline float sub_f16x2_low(float a, float b, float) { return sub_rn_f16(a, b); }
+inline float mul_f16x2_high(float, float b, float c) { return mul_rn_f16(b, c); }
+inline float cvt_sat_f32_f32(float a) { return fminf(fmaxf(a, 0), 1); }
+inline float add_rn_sat_f32(float a, float b) { return cvt_sat_f32_f32(a + b); }
+inline s64 whole_within(double a, s64 low, s64 high) { return isnan(a) ? 0 : fmin(fmax(a, low), high); }
+inline int cvt_rzi_s32_f32(float a) { return whole_within(truncf(a), -2147483648ll, 2147483647); }
+inline u32 cvt_rni_u32_f32(float a) { return whole_within(rintf(a), 0, 4294967295); }
+inline short cvt_rni_s16_f32(float a) { return whole_within(rintf(a), -32768, 32767); }
+
 inline void __syncthreads() { pthread_barrier_wait(&barrier); }
 // Every thread posts its value, then reads what it likes: `warp` begins at its own warp.
 template <class Read> auto exchanged(u64 value, Read read) {
@@ -193,13 +272,13 @@ inline int __syncthreads_count(int p) {
     T a = __atomic_load_n(at, __ATOMIC_SEQ_CST);                                                   \
     while (!__atomic_compare_exchange_n(at, &a, (T)(value), 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)); \
   }
-ATOMIC(atomicAdd, (u64)a + b) ATOMIC(atomicXor, a ^ b) ATOMIC(atomicAnd, a & b) ATOMIC(atomicMin, min(a, b)) ATOMIC(atomicMax, max(a, b))
+ATOMIC(atomicAdd, (u64)a + b) ATOMIC(atomicXor, a ^ b) ATOMIC(atomicAnd, a & b) ATOMIC(atomicOr, a | b) ATOMIC(atomicMin, min(a, b)) ATOMIC(atomicMax, max(a, b))
 
 // Runs `kernel` in one block.
-inline void launch(u32 threads, void (*kernel)()) {
+inline void launch(u32 block, u32 threads, void (*kernel)()) {
   static void (*running)() = kernel;
   pthread_t started[64];
-  blockDim.x = threads;
+  blockIdx.x = block, blockDim.x = threads;
   pthread_barrier_init(&barrier, 0, threads);
   for (size_t i = 0; i < threads; i++)
     pthread_create(&started[i], 0, [](void *i) { threadIdx.x = (size_t)i; running(); return i; }, (void *)i);

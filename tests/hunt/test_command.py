@@ -6,7 +6,7 @@ import pytest
 
 from conformance.runs import findings, run_folder
 
-QUICK = ("--toolkit", "13.5", "--routes", "1", "--without", "archives", "--json")
+QUICK = ("--toolkit", "13.5.79", "--routes", "1", "--without", "archives", "--json")
 
 
 @pytest.fixture
@@ -32,6 +32,7 @@ def test_a_planted_fault_is_one_small_finding_whose_suite_shows_it(
     cli, planted, tmp_path, backend, harm, symptom
 ):
     hunt = ("hunt", *QUICK, "--programs", 2, "--backend", backend, "--out", "out", "-n", 0)
+    hunt += ("--focus", "modules", "--without", "as-ptx,as-nvvm")
     ran = cli(*hunt, "--range", "13.5", env=planted)
     (finding,) = found_in(ran)
     assert (ran.returncode, finding["harm"], finding["stage"]) == (1, harm, "linker")
@@ -55,8 +56,7 @@ def test_a_sound_route_raises_no_alarm_and_shards_and_resumes(cli, tmp_path):
     hunt = ("hunt", *QUICK, "--programs", 4, "--shard", "2/2", "--out", "out")
     ran = cli(*hunt, "-n", 2, env={"CUDA_VISIBLE_DEVICES": ""})
     assert ran.returncode == 0 and not found_in(ran)
-    assert sorted(result["case"] for result in ran.results) == ["hunt/0.1/1-ptx", "hunt/0.3/1-ptx"]
-    assert "No kernel was launched" in ran.records[-1]["verdict"]
+    assert sorted(result["case"].split("/")[1] for result in ran.results) == ["0.1", "0.3"]
     assert all(result["steps"][0]["launches"] for result in ran.results)
 
     results = tmp_path / "out" / "results.jsonl"
@@ -79,6 +79,8 @@ def test_a_hunt_against_the_clock_is_whole_where_it_ends(cli, tmp_path):
     [
         (["--without", "paked"], "did you mean 'packed'"),
         (["--without", "loops", "--focus", "loops"], "both"),
+        (["--without", "as-cuda", "--focus", "structs"], "no language"),
+        (["--meet", "packed-reslt"], "did you mean 'packed-result'"),
         (["--seconds", "0"], "above 0"),
         (["--resume"], "--out"),
         (["--range", "12.7"], "12.7"),

@@ -7,16 +7,20 @@ import pytest
 from conformance.hunt.generation.dice import Dice
 from conformance.hunt.generation.features import FEATURES
 from conformance.hunt.generation.programs import generate
-from conformance.hunt.language import modules, oracle, tree
+from conformance.hunt.language import oracle, tree
 from conformance.hunt.language.exchanges import COLLECTIVES
 from conformance.hunt.language.types import BOOL, FLOATS, I32, INTEGERS, U32, U64
+from conformance.hunt.routes import Route
+from conformance.hunt.subject import Subject
+from conformance.model.kinds import Kind
 
+PTX = Route.plain(Kind.PTX)
 PROGRAMS = int(os.environ.get("CONFORMANCE_TEST_PROGRAMS", 3))
 
 
 @pytest.mark.parametrize("number", range(PROGRAMS))
 def test_a_generated_program_is_defined_and_computes_what_the_oracle_says(on_the_host, number):
-    assert on_the_host(generate(f"oracle.{number}")) == (0, "")
+    assert on_the_host(generate(f"oracle.{number}", flat=number % 3 == 2)) == (0, "")
 
 
 def test_every_operation_conversion_and_exchange(on_the_host):
@@ -59,10 +63,19 @@ def test_an_operator_is_guarded_only_where_it_would_be_undefined(on_the_host):
         total = tree.Op("add.i32", (tree.Input(I32, values), tree.Literal(I32, 1)))
         return tree.Program((tree.Probe((), (total,)),), (), len(values))
 
-    assert "unsigned" not in modules.write(sum_of(5, I32.most - 1)).sources[0]
+    assert "unsigned" not in Subject(sum_of(5, I32.most - 1), PTX).sources[0]
     assert on_the_host(sum_of(5, I32.most)) == (0, "")
     status, said = on_the_host(sum_of(5, I32.most), lambda text: text.replace("(unsigned)", ""))
     assert status and "signed integer overflow" in said
+
+
+def test_the_sum_in_a_dpx_intrinsic_is_guarded_where_it_overflows():
+    def source(value):
+        given = tree.Input(I32, (value,))
+        biggest = tree.Op("viaddmax_s32.i32", (given, given, given))
+        return Subject(tree.Program((tree.Probe((), (biggest,)),), (), 1), PTX).sources[0]
+
+    assert "__viaddmax_s32" in source(5) and "__viaddmax_s32" not in source(I32.most)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """A hunt removes only what it wrote, and leaves nothing behind."""
 
-import json
 import os
 import shutil
 import signal
@@ -9,10 +8,10 @@ import sys
 
 import pytest
 
-from conformance.runs import findings
+from conformance.runs import findings, own_files
 from conformance.runs.findings import Finding, Harm
 
-HUNT = ("hunt", "--toolkit", "13.5", "--routes", "1", "--out", "out")
+HUNT = ("hunt", "--toolkit", "13.5.79", "--routes", "1", "--out", "out")
 PROGRAM = {"suite.toml": b"suite", "module0.cu": b"kernel", "module1.cu": b"function"}
 
 
@@ -24,7 +23,11 @@ def stored(out, name):
 
 
 def listing(folder):
-    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
+    return sorted(
+        p.relative_to(folder).as_posix()
+        for p in folder.rglob("*")
+        if p.is_file() and p.name != own_files.LIST
+    )
 
 
 def test_overwrite_keeps_a_users_files_edits_and_copies(cli, tmp_path):
@@ -47,16 +50,6 @@ def test_a_smaller_program_does_not_replace_an_edited_one(tmp_path):
     findings.write_program(finding, tmp_path, {"module0.cu": b"smaller"})
     assert listing(folder) == ["finding.json", "module0.cu", "module0.kept1.cu"]
     assert (folder / "module0.kept1.cu").read_text() == "edited"
-
-
-def test_a_record_that_lists_no_files_owns_those_that_are_no_newer(tmp_path):
-    folder = stored(tmp_path, "old").folder(tmp_path)
-    record = json.loads((folder / "finding.json").read_text())
-    del record["files"]
-    (folder / "finding.json").write_text(json.dumps(record))
-    os.utime(folder / "module1.cu", (2**33, 2**33))
-    findings.remove_all(tmp_path)
-    assert listing(folder) == ["module1.cu"]
 
 
 @pytest.mark.parametrize("workers", ["0", "1"])

@@ -10,7 +10,6 @@ from conformance.hunt.generation.programs import generate
 from conformance.hunt.language import tree
 from conformance.hunt.language.types import I32
 from conformance.hunt.ranges import in_words
-from conformance.hunt.recognition import known_fault
 from conformance.hunt.reduction import search
 from conformance.hunt.routes import Route
 from conformance.hunt.subject import Subject
@@ -42,7 +41,7 @@ def test_little_is_left_but_what_the_symptom_needs(on_the_host, seed):
     needed = set(random.Random(seed).sample(sorted(alone.program_traits()), 3))
     best = reduced(Subject(program, TANGLED), lambda one: needed <= one.program_traits())
     assert needed <= best.program_traits() and best.route_traits() == []
-    assert sum(text.count("\n") for text in best.written.sources.values()) < 25
+    assert sum(text.count("\n") for text in best.sources.values()) < 25
     assert on_the_host(best.program) == (0, "")
 
 
@@ -57,7 +56,7 @@ def test_the_values_that_a_symptom_needs_are_kept():
             for node in tree.walk(subject.program)
             if isinstance(node, tree.Op) and node.name == "abs.i32"
         )
-        given = Subject(replace(subject.program, probes=probes), PTX).written.parameters
+        given = Subject(replace(subject.program, probes=probes), PTX).signature.parameters
         return any(74 in one.values for one in given if one.role == "out")
 
     program = tree.Program((tree.Probe((), (value,)),), (), 32)
@@ -92,13 +91,6 @@ def result(version="13.5.79", **fields):
     versions = {"nvjitlink": version, "producer": version}
     named = {"cell": "", "case": "", "backend": "", "toolkit": version, "outcome": Outcome.FAIL}
     return Result(**named | fields, versions=versions)
-
-
-def test_a_fault_is_known_only_on_the_releases_that_have_it():
-    clamp = (Harm.WRONG_VALUE, "", "assembler", {"min", "max", "compare"})
-    assert known_fault(*clamp, result("12.9.86")).fault == "clamp-then-compare"
-    assert known_fault(*clamp, result("13.5.79")) is None
-    assert known_fault(*clamp[:3], {"xor", "compare"}, result("12.9.86")) is None
 
 
 def test_refusals_that_differ_in_names_alone_have_one_symptom():

@@ -1,7 +1,7 @@
 """The known faults that a link's own inputs and answer show it to have met."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from conformance.cases import faults
 from conformance.engine.advice import undefined
@@ -13,12 +13,6 @@ from conformance.model.kinds import Kind
 from conformance.model.known import KnownIssue
 from conformance.model.observation import StepResult
 from conformance.model.signs import Answer, Shape, shape_of
-
-
-def issue_of(case: str, versions: Mapping[str, str]) -> KnownIssue | None:
-    """The built-in issue that these releases are known to have with that case."""
-    having = (issue for issue in faults.built_in() if issue.is_in(versions, platform=PLATFORM))
-    return next((issue for issue in having if issue.names(case) and not issue.backends), None)
 
 
 def met_by(link: Link) -> dict[str, str]:

@@ -22,13 +22,14 @@ _FLOAT_EDGES = (0.0, -0.0, 0.5, 1.0, -1.0, 1.5, 2.5, 1e-40, 1e30, math.inf, -mat
 class Dice(random.Random):
     """Literals and inputs come from one small palette, so comparisons often meet their edges."""
 
-    def __init__(self, seed: str, features: Set[str]) -> None:
+    def __init__(self, seed: str, features: Set[str], flat: bool = False) -> None:
         super().__init__(seed)
-        self.features = features
+        self.features, self.flat = features, flat
         self._types = [types.I32, types.U32] * 2
         self._types += [t for name, listed in _TYPES.items() if name in features for t in listed]
         # With only small values, signed arithmetic needs no guards, and optimisers assume more.
         self._mild = self.chance(0.3)
+        self._ties = not self._mild and self.chance(0.25)
         self._palette = [0, *(self._fresh(self.choice((8, 16, 32, 32, 64))) for _ in range(3))]
 
     def chance(self, probability: float) -> bool:
@@ -57,6 +58,13 @@ class Dice(random.Random):
             whole = self._fresh(min(of.bits, 64) if of.kind == "float" else of.bits)
         converted: Number = of.convert(whole)
         return converted
+
+    def column(self, of: Scalar, count: int) -> tuple[Number, ...]:
+        """A value for each thread. Now and then they are a few extremes over and over, to tie."""
+        if not (of.is_integer and self._ties):
+            return tuple(self.value(of) for _ in range(count))
+        few = [of.least, of.least, of.most, of.wrap(-1), self.value(of), self.value(of)]
+        return tuple(self.choices(few, k=count))
 
     def _fresh(self, bits: int) -> int:
         kind = self.random()

@@ -1,5 +1,6 @@
 """Draw expressions over the variables in scope."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from conformance.hunt.language.types import (
     BOOL,
     I32,
     U32,
+    U64,
     Array,
     Pointer,
     Scalar,
@@ -21,7 +23,18 @@ from conformance.hunt.language.types import (
     promoted,
 )
 
-_INTRINSICS = ("bit-intrinsics", "product-intrinsics", "simd", "dpx", "ptx")
+_INTRINSICS = (
+    "bit-intrinsics",
+    "product-intrinsics",
+    "simd",
+    "dpx",
+    "ptx",
+    "carries",
+    "pairs",
+    "unions",
+)
+_ON_FLOATS = ("halves", "bfloat16", "saturation")
+_TAKES_A_DISTANCE = re.compile(r"sh[lri]|bf[ei]_|bmsk|szext")
 _BY_FEATURE: dict[str, list[Operation]] = defaultdict(list)
 for _operation in tree.OPERATIONS.values():
     _BY_FEATURE[_operation.feature].append(_operation)
@@ -56,9 +69,23 @@ class Scope:
     readable: list[Expr] = field(default_factory=list)
     """Variables, and what pointer variables point at."""
     writable: list[Expr] = field(default_factory=list)
+    threads: int = 0
+    """Set in the kernel, the one place that inputs reach."""
 
     def inner(self) -> "Scope":
-        return Scope(self.dice, [*self.readable], [*self.writable])
+        return Scope(self.dice, [*self.readable], [*self.writable], self.threads)
+
+    def given(self, of: Scalar) -> Expr:
+        """A new input."""
+        uniform = self.dice.uses("uniform", 0.4)
+        values = self.dice.column(of, 1 if uniform else self.threads)
+        if of.bits <= 64:
+            return tree.Input(of, values, uniform)
+        low, high = (
+            cast(of, tree.Input(U64, tuple(U64.wrap(int(v) >> shift) for v in values), uniform))
+            for shift in (0, 64)
+        )
+        return op("or", op("shl", high, Literal(U32, 64)), low)
 
     def add(self, var: tree.Var, writable: bool = True) -> None:
         place: Expr = var
@@ -144,7 +171,10 @@ class Scope:
             condition = self._scalar(BOOL, max(depth, 1), made)
             either = operand(t, 0.35), operand(t, 0.35)
             return condition if dice.chance(0.25) else tree.Select(condition, *either)
-        fitting = [one for one in _BY_FEATURE[kind] if kind in _INTRINSICS or one.result is t]
+        if kind in _INTRINSICS or kind in _ON_FLOATS:
+            fitting = [one for one in _BY_FEATURE[kind] if one.instruction or not dice.flat]
+        else:
+            fitting = [one for one in _BY_FEATURE[kind] if one.result is t]
         chosen = dice.choice(fitting)
         operands = [operand(wanted, 0.35) for wanted in chosen.operands]
         if kind == "shifts":
@@ -152,7 +182,9 @@ class Scope:
             operands[1] = fixed if dice.chance(0.6) else operand(U32)
         elif chosen.family in ("byte_perm", "prmt_b32") and dice.chance(0.7):
             operands[-1] = Literal(U32, dice.getrandbits(16))
-        elif "sh" in chosen.family or "bf" in chosen.family:  # a distance, or a field's length
+        elif kind == "unions" and dice.chance(0.8):
+            operands[1] = Literal(U32, dice.randrange(4))
+        elif _TAKES_A_DISTANCE.search(chosen.family):
             operands[-1] = Literal(U32, dice.randint(0, 33)) if dice.chance(0.5) else operands[-1]
             operands[-1] = cast(chosen.operands[-1], operands[-1])
         if all(isinstance(one, Literal) for one in operands) and dice.chance(0.9):
@@ -161,10 +193,20 @@ class Scope:
 
     def _kind_of_operation(self, t: Scalar) -> str:
         if t.kind == "float":
-            return "logic" if self.dice.uses("logic", 0.25) else "floats"
+            narrowed = [name for name in _ON_FLOATS if self.dice.uses(name, 0.4)]
+            return (
+                "logic"
+                if self.dice.uses("logic", 0.25)
+                else self.dice.choice(narrowed or ["floats"])
+            )
         weights = {"bitwise": 2.0, "shifts": 2.0, "logic": 2.0, "division": 0.5}
         if t.bits <= 64:
-            weights |= {"extremes": 2.0, "idioms": 3.0, **dict.fromkeys(_INTRINSICS, 1.5)}
+            weights |= {
+                "extremes": 2.0,
+                "idioms": 3.0,
+                **dict.fromkeys(_INTRINSICS, 1.2),
+                "ptx": 4.0,
+            }
         offered = {name: weight for name, weight in weights.items() if name in self.dice.features}
         return self.dice.weighted({"arithmetic": 3.0, **offered})
 

@@ -21,6 +21,15 @@ FEATURES = {
     "simd": "intrinsics on bytes and half words",
     "dpx": "the dynamic programming intrinsics",
     "ptx": "inline PTX instructions",
+    "carries": "chains of PTX instructions with a carry",
+    "pairs": "PTX instructions on two half words, from sm_90",
+    "halves": "half-precision arithmetic, plain and packed",
+    "bfloat16": "bfloat16 arithmetic, from sm_80",
+    "saturation": "saturating instructions on floats",
+    "unions": "the bytes and half words of a word, through unions and pointers",
+    "unpacking": "words that are put together from narrow loads, and taken apart",
+    "lookups": "table look-ups with clamped indices",
+    "reductions": "the least or greatest by a key, with ties",
     "branches": "if and else, and early returns",
     "loops": "loops, with break, continue and unrolling",
     "switches": "dense and sparse switches",
@@ -41,4 +50,9 @@ FEATURES = {
     "addresses": "initialisers that hold addresses",
     "warp": "shuffles and votes",
     "block": "barriers, shared memory and atomics",
+    "blocks": "more blocks than one",
 }
+NOT_FLAT = {"int128", "simd", "dpx", "structs", "pointers", "tables", "virtuals", "linkage"}
+NOT_FLAT |= {"addresses", "block"}
+"""The features that are written as CUDA C++ only."""
+FIRST_ARCH = {"pairs": 90, "bfloat16": 80}

@@ -13,6 +13,11 @@ def op(family: str, first: Expr, *others: Expr) -> Expr:
     return Op(f"{family}.{scalar_type(first).name}", (first, *others))
 
 
+def magnitude(value: Expr) -> Expr:
+    zero = Literal(scalar_type(value), 0)
+    return Select(op("lt", value, zero), op("neg", value), value)
+
+
 def modified(dice: Dice, value: Expr) -> Expr:
     """In a way that an assembler can fold into the instruction that reads it, or that bounds it."""
     t = promoted(scalar_type(value))
@@ -59,7 +64,7 @@ class Idioms:
             return op(family, a, b)
         return Select(op("lt" if family == "min" else "gt", a, b), a, b)
 
-    def _between(self, value: Expr, low: Expr, high: Expr) -> Expr:
+    def between(self, value: Expr, low: Expr, high: Expr) -> Expr:
         if self.dice.chance(0.5):
             return self._extreme("max", self._extreme("min", value, high), low)
         return self._extreme("min", self._extreme("max", value, low), high)
@@ -73,7 +78,7 @@ class Idioms:
 
     def clamp(self) -> Expr:
         low = self._number(0) if self.dice.chance(0.5) else self.z
-        clamped = self._between(self.x, low, self.y)
+        clamped = self.between(self.x, low, self.y)
         if self.dice.chance(0.6):
             return clamped
         return self._compare(clamped, self.dice.choice((self.x, self.y, low)))
@@ -81,7 +86,7 @@ class Idioms:
     def saturate(self) -> Expr:
         to = self._narrower()
         low = self._number(to.least if self.t.kind == "signed" else 0)
-        return cast(to, self._between(self.x, low, self._number(to.most)))
+        return cast(to, self.between(self.x, low, self._number(to.most)))
 
     def extreme_of_three(self) -> Expr:
         inner, outer = self.dice.choice(("min", "max", "add", "sub")), ("min", "max")
@@ -180,6 +185,20 @@ class Idioms:
         divisor = self.dice.choice((3, 5, 7, 10, 255, 641, -3, -7, power, power - 1, -power))
         return op(self.dice.choice(("div", "rem", "mul")), self.x, self._number(divisor))
 
+    def narrow_magnitude(self) -> Expr:
+        to = self._narrower()
+        signed = integer(to.bits, signed=True)
+        x, y = (
+            cast(to, magnitude(cast(promoted(signed), cast(signed, v)))) for v in (self.x, self.y)
+        )
+        return x if self.dice.chance(0.4) else self._compare(cast(self.t, x), cast(self.t, y))
+
+    def floored(self) -> Expr:
+        """The remainder with the divisor's sign, as Python and NumPy have it."""
+        rest, zero = op("rem", self.x, self.y), self._number(0)
+        differs = op("and", op("ne", rest, zero), op("lt", op("xor", rest, self.y), zero))
+        return Select(differs, op("add", rest, self.y), rest)
+
     def scaled_sum(self) -> Expr:
         by = self.dice.randrange(1, self.t.bits)
         scaled = self._shift(self.dice.choice(("shl", "shr")), self.x, by)
@@ -189,5 +208,5 @@ class Idioms:
 _ALL = [
     method
     for name, method in vars(Idioms).items()
-    if callable(method) and not name.startswith("_") and name != "any"
+    if callable(method) and not name.startswith("_") and name not in ("any", "between")
 ]

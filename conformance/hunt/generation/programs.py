@@ -3,43 +3,51 @@
 import random
 from collections.abc import Iterator, Set
 
+from conformance.hunt.generation import habits
 from conformance.hunt.generation.dice import Dice
 from conformance.hunt.generation.draft import Draft
 from conformance.hunt.generation.expressions import Scope, scalars_in
-from conformance.hunt.generation.features import FEATURES
+from conformance.hunt.generation.features import FEATURES, FIRST_ARCH, NOT_FLAT
 from conformance.hunt.generation.idioms import op
 from conformance.hunt.generation.statements import Body
 from conformance.hunt.language import exchanges, tree
 from conformance.hunt.language.tree import Expr, Literal, Statement, cast, scalar_type
 from conformance.hunt.language.types import BOOL, I32, U32, U64, Array
 
-REVISION = 1
+REVISION = 2
 """Raise it when a seed starts to give another program, so that no hunt resumes across that."""
 
-_NODES = 1500
+_NODES = 1000
 """Probes are added up to this size. Past it, compilers slow down more than programs grow."""
 _MOST_OBSERVED = 16
-_CHANCES = {"int128": 0.2, "floats": 0.3, "simd": 0.3, "block": 0.3}
+_CHANCES = {"int128": 0.2, "floats": 0.3, "simd": 0.3, "block": 0.3, "blocks": 0.15}
+_CHANCES |= dict.fromkeys(FIRST_ARCH, 0.15)
 _CHANCES |= dict.fromkeys(("narrow", "logic", "idioms", "calls", "structs"), 0.8)
 
 
 def generate(
-    seed: str, allowed: Set[str] = FEATURES.keys(), always: Set[str] = frozenset()
+    seed: str,
+    allowed: Set[str] = FEATURES.keys(),
+    always: Set[str] = frozenset(),
+    flat: bool = False,
 ) -> tree.Program:
     chance = random.Random(seed)
     drawn = [name for name in FEATURES if chance.random() < _CHANCES.get(name, 0.5)]
-    features = [name for name in drawn if name in allowed]
-    threads = exchanges.MOST_THREADS if "block" in {*features, *always} else exchanges.WARP
-    draft = Draft(modules=chance.randint(2, tree.MOST_MODULES) if "modules" in allowed else 1)
+    features = [name for name in drawn if name in allowed and not (flat and name in NOT_FLAT)]
+    used = {*features, *always}
+    blocks = exchanges.MOST_BLOCKS if "blocks" in used else 1
+    threads = exchanges.MOST_THREADS if used & {"block", "blocks"} else exchanges.WARP
+    draft = Draft(modules=chance.choice((2, 2, 3, tree.MOST_MODULES)) if "modules" in used else 1)
     probes = [_roll_call(draft, Dice(seed, set()))]
     size = 0
     while size < _NODES:
         share = chance.choice((0.4, 0.7, 0.9))
         own = {name for name in features if chance.random() < share}
         defined = len(draft.definitions)
-        probes.append(_probe(draft, Dice(f"{seed}/{len(probes)}", own | always), threads))
+        probes.append(_probe(draft, Dice(f"{seed}/{len(probes)}", own | always, flat), threads))
         size += sum(1 for _ in tree.walk((probes[-1], *draft.definitions[defined:])))
-    return tree.pruned(tree.Program(tuple(probes), tuple(draft.definitions), threads))
+    program = tree.Program(tuple(probes), tuple(draft.definitions), threads, blocks, flat)
+    return tree.pruned(program)
 
 
 def _roll_call(draft: Draft, dice: Dice) -> tree.Probe:
@@ -57,18 +65,21 @@ def _roll_call(draft: Draft, dice: Dice) -> tree.Probe:
 
 
 def _probe(draft: Draft, dice: Dice, threads: int) -> tree.Probe:
-    scope = Scope(dice)
-    body: list[Statement] = []
-    given = []
-    for _ in range(dice.randint(2, 4)):
-        var = draft.var(dice.scalar_type())
-        body.append(tree.Declare(var, _input(dice, var, threads)))
+    scope = Scope(dice, threads=threads)
+    given = [draft.var(dice.scalar_type()) for _ in range(dice.randint(2, 4))]
+    body: list[Statement] = [tree.Declare(var, scope.given(scalar_type(var))) for var in given]
+    for var in given:
         scope.add(var)
-        given.append(var)
+    if dice.chance(0.3):  # most faults of arithmetic take two or three operations, and no more
+        short = (scope.expression(dice.scalar_type(), dice.randint(1, 2)) for _ in range(8))
+        return tree.Probe(tuple(body), tuple(part for one in short for part in _storable(one)))
+    if drawn := [name for name in habits.FEATURES if dice.uses(name, 0.4)]:
+        body += habits.Habits(draft, scope).draw(dice.choice(drawn))
     drawing = Body(draft, scope, room=2)
-    for _ in range(dice.randint(0, 3)):
+    for _ in range(dice.randint(0, 1 if drawn else 3)):
         body += drawing.statements(1)
         if collectives := _collectives(dice):
+            body += drawing.divergence() if dice.chance(0.6) else []
             body.append(_exchange(draft, scope, dice.choice(collectives)))
 
     nodes = list(tree.walk(tuple(body)))
@@ -78,19 +89,6 @@ def _probe(draft: Draft, dice: Dice, threads: int) -> tree.Probe:
     observed = [one for place in places for one in scalars_in(place)][-_MOST_OBSERVED:]
     observed += [scope.expression(dice.scalar_type()) for _ in range(1 if observed else 3)]
     return tree.Probe(tuple(body), tuple(part for one in observed for part in _storable(one)))
-
-
-def _input(dice: Dice, var: tree.Var, threads: int) -> Expr:
-    t = scalar_type(var)
-    uniform = dice.uses("uniform", 0.6)
-    values = [dice.value(t) for _ in range(1 if uniform else threads)]
-    if t.bits <= 64:
-        return tree.Input(t, tuple(values), uniform)
-    low, high = (
-        cast(t, tree.Input(U64, tuple(U64.wrap(int(v) >> shift) for v in values), uniform))
-        for shift in (0, 64)
-    )
-    return op("or", op("shl", high, Literal(U32, 64)), low)
 
 
 def _storable(value: Expr) -> Iterator[Expr]:
@@ -103,15 +101,16 @@ def _storable(value: Expr) -> Iterator[Expr]:
 
 
 def _collectives(dice: Dice) -> list[exchanges.Collective]:
-    wanted = [feature for feature in ("warp", "block") if dice.uses(feature, 0.15)]
-    return [one for one in exchanges.COLLECTIVES.values() if one.feature in wanted]
+    wanted = [feature for feature in ("warp", "block") if dice.uses(feature, 0.2)]
+    fitting = (one for one in exchanges.COLLECTIVES.values() if one.feature in wanted)
+    return [one for one in fitting if one.instruction or not dice.flat]
 
 
 def _exchange(draft: Draft, scope: Scope, collective: exchanges.Collective) -> Statement:
     dice = scope.dice
     value = scope.expression(collective.type, 1)
     selector = Literal(U32, dice.randrange(32)) if dice.chance(0.6) else scope.expression(U32, 0)
-    module = draft.module(dice) if dice.uses("calls", 0.5) else None
+    module = draft.module(dice) if dice.uses("calls", 0.5) and not dice.flat else None
     result = draft.var(collective.type)
     scope.add(result)
     return tree.Exchange(result, collective.name, value, selector, module)

@@ -152,7 +152,7 @@ class Body:
 
     def _variables(self) -> list[Statement]:
         of = self.draft.stored_type(self.dice)
-        if isinstance(of, Array) or self.dice.chance(0.5):
+        if isinstance(of, Array) or self.dice.flat or self.dice.chance(0.5):
             self.scope.add(self.draft.constant(self.dice, of), writable=False)
             return self._declare(self.dice.scalar_type())
         var = self.draft.slots(self.dice, of)
@@ -208,6 +208,12 @@ class Body:
 
     def _virtuals(self) -> list[Statement]:
         return self._tables("virtual")
+
+    def divergence(self) -> list[Statement]:
+        """After it, threads that took different ways must meet again."""
+        ways = [name for name in _NESTING if name in self.dice.features]
+        made: list[Statement] = getattr(self, f"_{self.dice.choice(ways)}")() if ways else []
+        return made
 
     def _recursion(self) -> list[Statement]:
         arguments = (self.scope.below(4), *self._arguments()[:3])

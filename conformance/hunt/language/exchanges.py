@@ -4,14 +4,31 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import product
 
 from conformance.hunt.language.types import I32, U32, U64, Scalar
 
 WARP = 32
 MOST_THREADS = 64
+MOST_BLOCKS = 2
 
 Compute = Callable[[Sequence[int], int, int], int]
 """From the values of a warp or block, a thread's place in it and that thread's selector."""
+
+
+_SHUFFLE = "{{ .reg .b32 n; and.b32 n, %2, 31; shfl.sync.{}.b32 %0, %1, n, {}, -1; }}"
+_VOTE = (
+    "{{ .reg .pred p; setp.{}.u32 p, %1, 0; vote.sync.{}.pred p, p, -1; selp.u32 %0, 1, 0, p; }}"
+)
+_IN_PTX = {
+    "shfl_i32": _SHUFFLE.format("idx", 31),
+    "shfl_xor_i32": _SHUFFLE.format("bfly", 31),
+    "shfl_up_i32": _SHUFFLE.format("up", 0),
+    "shfl_down_i32": _SHUFFLE.format("down", 31),
+    "any": _VOTE.format("eq", "any"),
+    "all": _VOTE.format("ne", "all"),
+    "match_any": "match.any.sync.b32 %0, %1, -1;",
+}
 
 
 @dataclass(frozen=True)
@@ -23,11 +40,13 @@ class Collective:
     body: str
     """Of a function of the value `v` and the selector `n`."""
     compute: Compute
+    instruction: str = ""
+    """In PTX, with `%0` for the result, `%1` for the value and `%2` for the selector."""
 
 
 def _in_a_warp() -> Iterator[Collective]:
     def warp(name: str, t: Scalar, call: str, compute: Compute) -> Collective:
-        return Collective(name, "warp", t, f"return {call};", compute)
+        return Collective(name, "warp", t, f"return {call};", compute, _IN_PTX.get(name, ""))
 
     shuffles: dict[str, Compute] = {
         "shfl": lambda v, i, n: v[n % WARP],
@@ -66,16 +85,22 @@ def _in_a_block() -> Iterator[Collective]:
         )
         yield block("swap", t, swap, lambda v, i, n: v[n % len(v)])
     atomics: dict[str, Callable[[int, int], int]] = {
-        "Add": operator.add, "Xor": operator.xor, "And": operator.and_, "Min": min, "Max": max,
+        "Add": operator.add, "Xor": operator.xor, "And": operator.and_, "Or": operator.or_,
+        "Min": min, "Max": max,
     }  # fmt: skip
-    for name, combine in atomics.items():
-        for t in (I32, U32, U64):
-            fold = (
-                f"static __shared__ {t.spelling} total; if (threadIdx.x == 0) total = v; "
-                f"__syncthreads(); if (threadIdx.x != 0) atomic{name}(&total, v); "
-                "__syncthreads(); v = total; __syncthreads(); return v;"
-            )
-            yield block(f"atomic_{name.lower()}", t, fold, _folded(t, combine))
+    homes = {
+        "atomic": "static __shared__ {0} total;",
+        "global_atomic": f"static {{0}} totals[{MOST_BLOCKS}]; {{0}} &total = totals[blockIdx.x];",
+    }
+    for (name, combine), (kind, home), t in product(
+        atomics.items(), homes.items(), (I32, U32, U64)
+    ):
+        fold = (
+            f"{home.format(t.spelling)} if (threadIdx.x == 0) total = v; "
+            f"__syncthreads(); if (threadIdx.x != 0) atomic{name}(&total, v); "
+            f"__syncthreads(); v = *(volatile {t.spelling} *)&total; __syncthreads(); return v;"
+        )
+        yield block(f"{kind}_{name.lower()}", t, fold, _folded(t, combine))
 
 
 COLLECTIVES = {one.name: one for one in (*_in_a_warp(), *_in_a_block())}

@@ -1,54 +1,66 @@
-"""CUDA's integer intrinsics, and PTX instructions that other front ends emit directly."""
+"""CUDA's integer intrinsics."""
 
 import operator
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
 
 from conformance.hunt.language.operations import COMPARISONS, Operation
-from conformance.hunt.language.types import I8, I16, I32, I64, U8, U16, U32, U64, Scalar, integer
+from conformance.hunt.language.types import I8, I16, I32, I64, U16, U32, U64, Scalar, integer
 
-Compute = Callable[..., int]
-_REGISTERS = {16: "h", 32: "r", 64: "l"}
+Compute = Callable[..., Any]
+_IN_PTX = {
+    "popc": "popc.b32", "popcll": "popc.b64", "clz": "clz.b32", "clzll": "clz.b64",
+    "brev": "brev.b32", "brevll": "brev.b64",
+    "funnelshift_l": "shf.l.wrap.b32", "funnelshift_lc": "shf.l.clamp.b32",
+    "funnelshift_r": "shf.r.wrap.b32", "funnelshift_rc": "shf.r.clamp.b32",
+    "mulhi": "mul.hi.s32", "umulhi": "mul.hi.u32", "mul64hi": "mul.hi.s64",
+    "umul64hi": "mul.hi.u64", "mul24": "mul24.lo.s32", "umul24": "mul24.lo.u32",
+    "sad": "sad.s32", "usad": "sad.u32",
+}  # fmt: skip
+"""The intrinsics that are one instruction."""
 
 
 def all_intrinsics() -> Iterator[Operation]:
-    yield from (*_bit_counts(), *_products(), *_dpx(), *_instructions())
+    yield from (*_bit_counts(), *_products(), *_dpx())
     for bits in (8, 16):
         yield from _simd(bits)
 
 
-def _call(feature: str, name: str, result: Scalar, *operands: Scalar, gives: Compute) -> Operation:
+def call(feature: str, name: str, result: Scalar, *operands: Scalar, gives: Compute) -> Operation:
     spelling = f"{name}({', '.join(f'{{{n}}}' for n in range(len(operands)))})"
-    return Operation(
-        name.strip("_"), result, operands, spelling, lambda *x: result.wrap(gives(*x)), feature
-    )
+    family = name.strip("_")
+    code = in_full(_IN_PTX[family], len(operands)) if family in _IN_PTX else ""
+    compute = gives if result.kind == "float" else lambda *x: result.wrap(gives(*x))
+    return Operation(family, result, operands, spelling, compute, feature, instruction=code)
 
 
-def _lanes(word: int, lane: Scalar) -> list[int]:
+def in_full(opcode: str, operands: int) -> str:
+    return f"{opcode} {', '.join(f'%{n}' for n in range(operands + 1))};"
+
+
+def lanes(word: int, lane: Scalar) -> list[int]:
     return [lane.wrap(word >> shift) for shift in range(0, 32, lane.bits)]
 
 
-def _by_lane(lane: Scalar, compute: Compute) -> Compute:
+def by_lane(lane: Scalar, compute: Compute) -> Compute:
     def packed(*words: int) -> int:
-        results = map(compute, *(_lanes(word, lane) for word in words))
+        results = map(compute, *(lanes(word, lane) for word in words))
         return sum(one % (1 << lane.bits) << n * lane.bits for n, one in enumerate(results))
 
     return packed
 
 
-def _saturated(to: Scalar, exact: Compute) -> Compute:
+def saturated(to: Scalar, exact: Compute) -> Compute:
     return lambda *values: max(to.least, min(exact(*values), to.most))
 
 
-def _permute(low: int, high: int, selector: int) -> int:
+def permute(low: int, high: int, selector: int) -> int:
     """PTX's `prmt`: the top bit of a selector's digit asks for the byte's sign."""
-    source = _lanes(low, I8) + _lanes(high, I8)
+    source = lanes(low, I8) + lanes(high, I8)
     digits = [selector >> shift & 15 for shift in range(0, 16, 4)]
     picked = [source[digit & 7] >> (7 if digit & 8 else 0) for digit in digits]
     return int.from_bytes(bytes(byte & 255 for byte in picked), "little")
-
-
-def _mask(at: int, width: int) -> int:
-    return (1 << (width & 31)) - 1 << (at & 31)
 
 
 def _bit_counts() -> Iterator[Operation]:
@@ -60,18 +72,18 @@ def _bit_counts() -> Iterator[Operation]:
             ("ffs", I32, signed, lambda a: (a & -a).bit_length()),
             ("brev", unsigned, unsigned, lambda a: int(f"{a:0{bits}b}"[::-1], 2)),
         ):
-            yield _call("bit-intrinsics", f"__{name}{suffix}", result, operand, gives=gives)
+            yield call("bit-intrinsics", f"__{name}{suffix}", result, operand, gives=gives)
 
     yield from (*counts(32, ""), *counts(64, "ll"))
     of_two_words: dict[str, Compute] = {
-        "byte_perm": lambda a, b, n: _permute(a, b, n & 0x7777),
+        "byte_perm": lambda a, b, n: permute(a, b, n & 0x7777),
         "funnelshift_l": lambda a, b, n: (b << 32 | a) << (n & 31) >> 32,
         "funnelshift_lc": lambda a, b, n: (b << 32 | a) << min(n, 32) >> 32,
         "funnelshift_r": lambda a, b, n: (b << 32 | a) >> (n & 31),
         "funnelshift_rc": lambda a, b, n: (b << 32 | a) >> min(n, 32),
     }
     for name, gives in of_two_words.items():
-        yield _call("bit-intrinsics", f"__{name}", U32, U32, U32, U32, gives=gives)
+        yield call("bit-intrinsics", f"__{name}", U32, U32, U32, U32, gives=gives)
 
 
 def _products() -> Iterator[Operation]:
@@ -87,7 +99,7 @@ def _products() -> Iterator[Operation]:
             ("rhadd", t, (t, t), lambda a, b: a + b + 1 >> 1),
             ("sad", U32, (t, t, U32), lambda a, b, c: abs(a - b) + c),
         ):
-            yield _call("product-intrinsics", f"__{u}{name}", result, *operands, gives=gives)
+            yield call("product-intrinsics", f"__{u}{name}", result, *operands, gives=gives)
 
     yield from (*of(I32, I64, ""), *of(U32, U64, "u"))
 
@@ -96,22 +108,22 @@ def _simd(bits: int) -> Iterator[Operation]:
     signed, unsigned = integer(bits, True), integer(bits, False)
 
     def simd(name: str, lane: Scalar, compute: Compute, arity: int = 2) -> Operation:
-        gives = _by_lane(lane, compute)
-        return _call("simd", f"__v{name}{32 // bits}", U32, *[U32] * arity, gives=gives)
+        gives = by_lane(lane, compute)
+        return call("simd", f"__v{name}{32 // bits}", U32, *[U32] * arity, gives=gives)
 
     def negated(holds: Compute) -> Compute:
         return lambda a, b: -holds(a, b)
 
     for name, compute in (("neg", operator.neg), ("abs", operator.abs)):
         yield simd(name, signed, compute, arity=1)
-        yield simd(f"{name}ss", signed, _saturated(signed, compute), arity=1)
+        yield simd(f"{name}ss", signed, saturated(signed, compute), arity=1)
     yield simd("add", unsigned, operator.add)
     yield simd("sub", unsigned, operator.sub)
     yield simd("avgu", unsigned, lambda a, b: a + b + 1 >> 1)
     yield simd("haddu", unsigned, lambda a, b: a + b >> 1)
     for sign, lane in (("s", signed), ("u", unsigned)):
-        yield simd(f"add{sign}s", lane, _saturated(lane, operator.add))
-        yield simd(f"sub{sign}s", lane, _saturated(lane, operator.sub))
+        yield simd(f"add{sign}s", lane, saturated(lane, operator.add))
+        yield simd(f"sub{sign}s", lane, saturated(lane, operator.sub))
         yield simd(f"absdiff{sign}", lane, lambda a, b: abs(a - b))
         yield simd(f"min{sign}", lane, min)
         yield simd(f"max{sign}", lane, max)
@@ -126,105 +138,28 @@ def _dpx() -> Iterator[Operation]:
     def of(extreme: Compute, suffix: str, lane: Scalar) -> Iterator[Operation]:
         def dpx(name: str, arity: int, compute: Compute) -> Operation:
             t = lane if lane.bits == 32 else U32
-            return _call("dpx", f"__vi{name}", t, *[t] * arity, gives=_by_lane(lane, compute))
+            return call("dpx", f"__vi{name}", t, *[t] * arity, gives=by_lane(lane, compute))
 
-        def after_adding(a: int, b: int, c: int) -> int:
+        def after_adding(a: int, b: int, c: int) -> Any:
             return extreme(lane.wrap(a + b), c)
+
+        def guarded(plain: Operation, form: str) -> Operation:
+            """Below sm_90, CUDA 12's headers add the two as they are."""
+            if lane is not I32:
+                return plain
+            wrapped = form.format(f"{name}((int)((unsigned){{0}} + {{1}}), {{2}})")
+            return replace(
+                plain, defined=lambda a, b, c: I32.wrap(a + b) == a + b, guarded=f"({wrapped})"
+            )
 
         name = extreme.__name__
         yield dpx(f"{name}3_{suffix}", 3, extreme)
-        yield dpx(f"add{name}_{suffix}", 3, after_adding)
+        yield guarded(dpx(f"add{name}_{suffix}", 3, after_adding), "{}")
         if lane.kind == "signed":
             yield dpx(f"{name}_{suffix}_relu", 2, lambda *x: max(extreme(*x), 0))
             yield dpx(f"{name}3_{suffix}_relu", 3, lambda *x: max(extreme(*x), 0))
-            yield dpx(f"add{name}_{suffix}_relu", 3, lambda *x: max(after_adding(*x), 0))
+            clamped = dpx(f"add{name}_{suffix}_relu", 3, lambda *x: max(after_adding(*x), 0))
+            yield guarded(clamped, "max({}, 0)")
 
     for suffix, lane in {"s32": I32, "u32": U32, "s16x2": I16, "u16x2": U16}.items():
         yield from (*of(min, suffix, lane), *of(max, suffix, lane))
-
-
-def _ptx(code: str, result: Scalar, *operands: Scalar, gives: Compute, name: str = "") -> Operation:
-    """`code` is one opcode, or else whole instructions with a `name`."""
-    if not name:
-        name = code.replace(".", "_")
-        code += f" {', '.join(f'%{n}' for n in range(len(operands) + 1))};"
-    named = list(zip(operands, "abcd", strict=False))
-    parameters = ", ".join(f"{t.spelling} {letter}" for t, letter in named)
-    bound = ", ".join(f'"{_REGISTERS[t.bits]}"({letter})' for t, letter in named)
-    helper = (
-        f"inline __device__ {result.spelling} {name}({parameters}) {{ {result.spelling} r; "
-        f'asm("{code}" : "={_REGISTERS[result.bits]}"(r) : {bound}); return r; }}'
-    )
-    call = _call("ptx", name, result, *operands, gives=gives)
-    return Operation(name, result, operands, call.spelling, call.compute, "ptx", helper=helper)
-
-
-def _instructions() -> Iterator[Operation]:
-    def of(t: Scalar, half: Scalar, byte: Scalar, s: str) -> Iterator[Operation]:
-        def extend(a: int, width: int) -> int:
-            return t.wrap(a << 32 - width) >> 32 - width if width else 0
-
-        def dot(a: int, b: int, c: int, lane: Scalar) -> int:
-            return c + sum(map(operator.mul, _lanes(a, lane), _lanes(b, byte)))
-
-        wide = integer(64, t.kind == "signed")
-        # The ISA restricts the position and length of a field, so they are masked.
-        field = (
-            f"{{ .reg .u32 p, n; and.b32 p, %2, 31; and.b32 n, %3, 31; bfe.{s}32 %0, %1, p, n; }}"
-        )
-        yield _ptx(
-            field, t, t, U32, U32, name=f"bfe_{s}32",
-            gives=lambda a, at, n: extend(a >> (at & 31), n & 31),
-        )  # fmt: skip
-        yield _ptx(f"szext.clamp.{s}32", t, t, U32, gives=lambda a, n: extend(a, min(n, 32)))
-        yield _ptx(f"bfind.{s}32", U32, t, gives=lambda a: max(a, ~a).bit_length() - 1)
-        yield _ptx(f"shr.{s}32", t, t, U32, gives=lambda a, n: a >> min(n, 32))
-        yield _ptx(f"shr.{s}16", half, half, U32, gives=lambda a, n: a >> min(n, 16))
-        yield _ptx(f"mad.hi.{s}32", t, t, t, t, gives=lambda a, b, c: (a * b >> 32) + c)
-        yield _ptx(f"mad.wide.{s}32", wide, t, t, wide, gives=lambda a, b, c: a * b + c)
-        yield _ptx(f"mul.wide.{s}16", t, half, half, gives=operator.mul)
-        yield _ptx(f"mul.hi.{s}16", half, half, half, gives=lambda a, b: a * b >> 16)
-        yield _ptx(f"min.{s}16", half, half, half, gives=min)
-        yield _ptx(f"max.{s}16", half, half, half, gives=max)
-        yield _ptx(f"sad.{s}16", half, half, half, half, gives=lambda a, b, c: abs(a - b) + c)
-        yield _ptx(f"dp4a.{s}32.{s}32", t, t, t, t, gives=lambda *x: dot(*x, byte))  # type: ignore
-        yield _ptx(f"dp2a.lo.{s}32.{s}32", t, t, t, t, gives=lambda *x: dot(*x, half))  # type: ignore
-        yield _ptx(f"cvt.sat.{s}16.s32", half, I32, gives=_saturated(half, int))
-        yield _ptx(f"mul.lo.{s}16", half, half, half, gives=operator.mul)
-        yield _ptx(f"sub.{s}16", half, half, half, gives=operator.sub)
-        yield _ptx(f"shr.{s}64", wide, wide, U32, gives=lambda a, n: a >> min(n, 64))
-        yield _ptx(f"cvt.sat.{s}32.s64", t, I64, gives=_saturated(t, int))
-        yield _ptx(f"vmin.{s}32.{s}32.{s}32.add", t, t, t, t, gives=lambda a, b, c: min(a, b) + c)
-        yield _ptx(f"set.lt.u32.{s}32", U32, t, t, gives=lambda a, b: -(a < b))
-
-    yield from (*of(I32, I16, I8, "s"), *of(U32, U16, U8, "u"))
-    yield _ptx("shl.b32", U32, U32, U32, gives=lambda a, n: a << min(n, 32))
-    yield _ptx("shl.b16", U16, U16, U32, gives=lambda a, n: a << min(n, 16))
-    yield _ptx("abs.s16", I16, I16, gives=abs)
-    yield _ptx("neg.s16", I16, I16, gives=operator.neg)
-    yield _ptx("bmsk.wrap.b32", U32, U32, U32, gives=_mask)
-    yield _ptx(
-        "{ .reg .u32 p, n; and.b32 p, %3, 31; and.b32 n, %4, 31; bfi.b32 %0, %1, %2, p, n; }",
-        *[U32] * 5,
-        name="bfi_b32",
-        gives=lambda a, b, at, n: b & ~_mask(at, n) | a << (at & 31) & _mask(at, n),
-    )
-    yield _ptx("prmt.b32", U32, U32, U32, U32, gives=_permute)
-    yield _ptx("cnot.b32", U32, U32, gives=operator.not_)
-    yield _ptx("slct.s32.s32", I32, I32, I32, I32, gives=lambda a, b, c: a if c >= 0 else b)
-    yield _ptx("add.sat.s32", I32, I32, I32, gives=_saturated(I32, operator.add))
-    yield _ptx("sub.sat.s32", I32, I32, I32, gives=_saturated(I32, operator.sub))
-    carried = "{{ .reg .u32 low; {0}.cc.u32 low, %1, %2; {0}c.u32 %0, %3, %4; }}"
-    of_four: dict[str, Compute] = {
-        "add": lambda a, b, c, d: c + d + (a + b >> 32),
-        "sub": lambda a, b, c, d: c - d - (a < b),
-    }
-    for name, gives in of_four.items():
-        yield _ptx(carried.format(name), U32, *[U32] * 4, gives=gives, name=f"{name}c_u32")
-    tables: dict[int, Compute] = {
-        0xE8: lambda a, b, c: a & b | a & c | b & c,
-        0x1B: lambda a, b, c: ~(a & c | b & ~c),
-    }
-    for table, gives in tables.items():
-        code = f"lop3.b32 %0, %1, %2, %3, {table:#x};"
-        yield _ptx(code, U32, U32, U32, U32, gives=gives, name=f"lop3_{table:x}")

@@ -1,101 +1,57 @@
-"""Write a program as source files, with the arguments that its kernel takes and must give."""
+"""Write a program as files of CUDA C++."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import cast
 
-from conformance.hunt.language import oracle, tree
+from conformance.hunt.language import tree
 from conformance.hunt.language.exchanges import COLLECTIVES
 from conformance.hunt.language.printer import Printer, declarator, exchange_function
+from conformance.hunt.language.signature import Row, Signature
 from conformance.hunt.language.tree import Definition, Dispatch, Function, Global, Program
-from conformance.hunt.language.types import Array, Number, Scalar, Struct
+from conformance.hunt.language.types import Array, Struct
 
 _COPIED = ("static", "inline", "template")
 """Such definitions stand in every module that uses them."""
 _WEAK = "__attribute__((weak)) "
 
 
-@dataclass
-class Parameter:
-    name: str
-    type: Scalar
-    role: str
-    """`in`, `out` or `uniform`."""
-    values: list[Number] = field(default_factory=list)
-
-
-@dataclass
-class Written:
-    sources: dict[int, str]
+def write(program: Program, signature: Signature) -> dict[int, str]:
     """By module. Those with nothing in them are left out."""
-    parameters: list[Parameter]
+    texts = (_Module(program, number, signature).text() for number in range(tree.MOST_MODULES))
+    return {number: text for number, text in enumerate(texts) if text}
 
 
-def write(program: Program) -> Written:
-    meaning = oracle.evaluate(program)
-    kernel = _Kernel(program, meaning)
-    modules = {
-        number: _Module(program, number, meaning.needs_guard, kernel).text()
-        for number in range(tree.MOST_MODULES)
-    }
-    return Written({n: text for n, text in modules.items() if text}, kernel.parameters)
+def _kernel(program: Program, signature: Signature, printer: Printer) -> Iterator[str]:
+    def element(row: Row) -> str:
+        return f"{row.parameter.name}[{f'{row.start} + ' if row.start else ''}{printer.thread}]"
 
-
-class _Kernel:
-    """Gives each input and observed value its place in the kernel's parameters."""
-
-    def __init__(self, program: Program, meaning: oracle.Meaning) -> None:
-        self.probes = program.probes
-        self.parameters: list[Parameter] = []
-        observed = [one for probe in program.probes for one in probe.observed]
-        self.outputs = [
-            self._row("out", tree.scalar_type(one), [value + 0 for value in values])
-            for one, values in zip(observed, meaning.observed, strict=True)
-        ]
-        self.inputs: dict[tree.Input, str] = {}
-        self.loads = [list(self._loads(probe)) for probe in program.probes]
-
-    def _loads(self, probe: tree.Probe) -> Iterator[str]:
-        for one in tree.walk(probe):
-            if isinstance(one, tree.Input) and one not in self.inputs:
-                name = self.inputs[one] = f"x{len(self.inputs)}"
-                if one.uniform:
-                    self.parameters.append(Parameter(name, one.type, "uniform", [*one.values]))
-                else:
-                    element = self._row("in", one.type, [*one.values])
-                    yield f"  {one.type.spelling} {name} = {element};"
-
-    def _row(self, role: str, of: Scalar, values: list[Number]) -> str:
-        name = f"{role}_{of.name}"
-        if not any(parameter.name == name for parameter in self.parameters):
-            self.parameters.append(Parameter(name, of, role))
-        buffer = next(one.values for one in self.parameters if one.name == name)
-        start = f"{len(buffer)} + " if buffer else ""
-        buffer += values
-        return f"{name}[{start}threadIdx.x]"
-
-    def lines(self, printer: Printer) -> Iterator[str]:
-        forms = {"in": "const {} *{}", "out": "{} *{}", "uniform": "{} {}"}
-        listed = (forms[one.role].format(one.type.spelling, one.name) for one in self.parameters)
-        yield f'extern "C" __global__ void entry({", ".join(listed)}) {{'
-        outputs = iter(self.outputs)
-        for probe, loads in zip(self.probes, self.loads, strict=True):
-            yield from (*loads, *printer.block(probe.body))
-            for one in probe.observed:
-                # Adding 0 turns -0 into +0, so either may come out.
-                is_float = tree.scalar_type(one).kind == "float"
-                value = f"{printer.operand(one)} + 0" if is_float else printer.whole(one)
-                yield f"  {next(outputs)} = {value};"
-        yield "}"
+    forms = {"in": "const {} *{}", "out": "{} *{}", "uniform": "{} {}"}
+    forms["table"] = "const {} *__restrict__ {}"
+    listed = (forms[one.role].format(one.type.spelling, one.name) for one in signature.parameters)
+    yield f'extern "C" __global__ void entry({", ".join(listed)}) {{'
+    outputs = iter(signature.outputs)
+    for probe, loads in zip(program.probes, signature.loads, strict=True):
+        for one, row in loads.items():
+            yield f"  {one.type.spelling} {signature.names[one]} = {element(row)};"
+        yield from printer.block(probe.body)
+        for value in probe.observed:
+            # Adding 0 turns -0 into +0, so either may come out.
+            is_float = tree.scalar_type(value).kind == "float"
+            text = f"{printer.operand(value)} + 0" if is_float else printer.whole(value)
+            yield f"  {element(next(outputs))} = {text};"
+    yield "}"
 
 
 class _Module:
-    def __init__(self, program: Program, number: int, guards: set[int], kernel: _Kernel) -> None:
+    def __init__(self, program: Program, number: int, signature: Signature) -> None:
         self.program = program
         self.number = number
-        self.kernel = kernel if number == 0 else None
+        self.kernel = signature if number == 0 else None
         self.by_name = {one.name: one for one in program.definitions}
-        self.printer = Printer(guards, self.by_name, kernel.inputs)
+        thread = (
+            f"(blockIdx.x * {program.block} + threadIdx.x)" if program.blocks > 1 else "threadIdx.x"
+        )
+        self.printer = Printer(signature.needs_guard, self.by_name, signature.names, thread)
         self.needed = self._needed()
         # Static names repeat from module to module, as in real programs.
         statics = [one.name for one in self.needed if _linkage(one) == "static"]
@@ -132,7 +88,7 @@ class _Module:
                 lines += [f"{self._heading(cast(Function, self.by_name[n]))};" for n in ahead]
             lines += self._definition(one)
         if self.kernel:
-            lines += self.kernel.lines(self.printer)
+            lines += _kernel(self.program, self.kernel, self.printer)
         return "".join(f"{line}\n" for line in (*self._structs(), *self.printer.helpers, *lines))
 
     def _structs(self) -> Iterator[str]:

@@ -8,7 +8,6 @@ import math
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 from conformance.hunt.language.types import BOOL, FLOATS, INTEGERS, U32, Scalar, integer
@@ -27,6 +26,9 @@ class Operation:
     guarded: str = ""
     helper: str = ""
     """A function that the guarded spelling calls, or the only spelling if there is one."""
+    instruction: str = ""
+    """In PTX, with `%0` for the result, where that is not one plain instruction of its family."""
+    first_arch: int = 0
 
     @property
     def name(self) -> str:
@@ -45,7 +47,7 @@ def all_operators() -> Iterator[Operation]:
     # Narrower types have no operators of their own: trees state C++'s promotions as casts.
     for t in INTEGERS:
         if t.bits >= 32:
-            yield from (*_comparisons(t), *_arithmetic(t), *_bitwise(t), *_extremes(t))
+            yield from (*_comparisons(t), *_arithmetic(t), *_bitwise(t), *_extremes(t), _hidden(t))
     for t in FLOATS:
         yield from (*_comparisons(t), *_floating(t))
 
@@ -137,6 +139,14 @@ def _bitwise(t: Scalar) -> Iterator[Operation]:
     )
 
 
+def _hidden(t: Scalar) -> Operation:
+    """Its operand, unchanged, though no optimiser can know that. Blocks have one dimension."""
+    zero = f"{{ .reg .b{t.bits} z; .reg .b32 t; mov.u32 t, %tid.z; cvt.u{t.bits}.u32 z, t;"
+    code = f"{zero} neg.s{t.bits} z, z; xor.b{t.bits} %0, %1, z; }}"
+    spelling = f"({{0}} ^ -({t.spelling})threadIdx.z)"
+    return Operation("hidden", t, (t,), spelling, lambda a: a, "hidden", instruction=code)
+
+
 def _extremes(t: Scalar) -> Iterator[Operation]:
     if t.bits > 64:
         return
@@ -169,22 +179,17 @@ def _floating(t: Scalar) -> Iterator[Operation]:
         spelling = f"{name}({', '.join(f'{{{n}}}' for n in range(arity))})"
         return Operation(family, t, (t,) * arity, spelling, compute, "floats")
 
-    def fused(a: float, b: float, c: float) -> float:
-        if math.isfinite(a) and math.isfinite(b):
-            exact = math.isfinite(c)
-            return t.nearest(Fraction(a) * Fraction(b) + Fraction(c)) if exact else c
-        return a * b + c
-
     def skipping_nan(choose: Callable[[float, float], float]) -> Callable[..., float]:
         return lambda a, b: b if math.isnan(a) else a if math.isnan(b) else choose(a, b)
 
     def whole(rounding: Callable[[float], int]) -> Callable[..., float]:
         return lambda a: float(rounding(a)) if math.isfinite(a) else a
 
-    yield function("add", f"{prefix}add_rn", 2, lambda a, b: fused(a, 1.0, b))
-    yield function("sub", f"{prefix}sub_rn", 2, lambda a, b: fused(a, 1.0, -b))
-    yield function("mul", f"{prefix}mul_rn", 2, lambda a, b: fused(a, b, 0.0))
-    yield function("fma", f"fma{suffix}", 3, fused)
+    # A double has digits enough that rounding a float's sum or product twice does no harm.
+    yield function("add", f"{prefix}add_rn", 2, lambda a, b: t.nearest(a + b))
+    yield function("sub", f"{prefix}sub_rn", 2, lambda a, b: t.nearest(a - b))
+    yield function("mul", f"{prefix}mul_rn", 2, lambda a, b: t.nearest(a * b))
+    yield function("fma", f"fma{suffix}", 3, t.fused)
     yield function("min", f"fmin{suffix}", 2, skipping_nan(min))
     yield function("max", f"fmax{suffix}", 2, skipping_nan(max))
     yield function("abs", f"fabs{suffix}", 1, abs)

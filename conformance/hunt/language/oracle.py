@@ -18,6 +18,7 @@ _MOST_STATEMENTS = 400_000
 
 # Structs are dicts and arrays are lists, so a place, and a pointer, is a container and a key.
 Place = tuple[Any, Any]
+_Code = Callable[["_Thread"], Any]
 
 
 class Meaningless(Exception):
@@ -36,29 +37,28 @@ class Meaning:
 
 def evaluate(program: Program, sampling: bool = False) -> Meaning:
     meaning = Meaning()
-    shared = _Shared({one.name: one for one in program.definitions}, meaning)
-    kind = _SamplingThread if sampling else _Thread
+    shared = _Shared({one.name: one for one in program.definitions}, meaning, sampling)
     try:
-        threads = [kind(number, shared) for number in range(program.threads)]
+        threads = [_Thread(number, shared) for number in range(program.threads)]
         for one in program.definitions:
             if isinstance(one, tree.Global) and one.value:
                 shared.constants[one.name] = threads[0].value(one.value)
         for probe in program.probes:
             for statement in probe.body:
                 if isinstance(statement, tree.Exchange):
-                    _exchange(statement, threads)
+                    _exchange(statement, threads, program.block)
                 elif any(thread.run((statement,)) for thread in threads):
                     raise Meaningless("a jump leaves the kernel")
-            meaning.observed += [[thread.value(e) for thread in threads] for e in probe.observed]
+            meaning.observed += [list(map(shared.code(one), threads)) for one in probe.observed]
     except LookupError as error:
         raise Meaningless(f"{error} has no value") from None
     return meaning
 
 
-def _exchange(statement: tree.Exchange, threads: list["_Thread"]) -> None:
+def _exchange(statement: tree.Exchange, threads: list["_Thread"], block: int) -> None:
     collective = COLLECTIVES[statement.collective]
-    size = WARP if collective.feature == "warp" else len(threads)
-    if len(threads) % size:
+    size = WARP if collective.feature == "warp" else block
+    if block % size:
         raise Meaningless("a warp is not full")
     for start in range(0, len(threads), size):
         group = threads[start : start + size]
@@ -70,49 +70,113 @@ def _exchange(statement: tree.Exchange, threads: list["_Thread"]) -> None:
 
 @dataclass
 class _Shared:
+    """What all threads have in common. Each expression is turned into a closure once."""
+
     definitions: dict[str, tree.Definition]
     meaning: Meaning
+    sampling: bool
     constants: dict[str, Any] = field(default_factory=dict)
     statements: int = 0
+    _codes: dict[int, _Code] = field(default_factory=dict)
+
+    def code(self, node: Expr) -> _Code:
+        if (found := self._codes.get(id(node))) is None:
+            found = self._value(node)
+            if self.sampling and isinstance(node.type, Scalar):
+                found = self._sampled(node, found)
+            self._codes[id(node)] = found
+        return found
+
+    def _sampled(self, node: Expr, code: _Code) -> _Code:
+        def sample(thread: _Thread) -> Any:
+            value = self.meaning.samples[id(node)][thread.number] = code(thread)
+            return value
+
+        return sample
+
+    def _value(self, node: Expr) -> _Code:
+        match node:
+            case tree.Literal(value=value) | tree.Input(values=(value,), uniform=True):
+                return lambda thread: value
+            case tree.Input(values=values):
+                return lambda thread: values[thread.number]
+            case tree.Thread():
+                return lambda thread: thread.number
+            case tree.Var(name, Scalar()) if name not in self.definitions:
+                return lambda thread: thread.frame[name]
+            case tree.Op():
+                return self._operation(node)
+            case tree.Cast():
+                return self._conversion(node)
+            case tree.Select():
+                truth, then, otherwise = map(self.code, (node.condition, node.then, node.otherwise))
+                return lambda thread: then(thread) if truth(thread) else otherwise(thread)
+            case tree.Lookup(index, length):
+                return lambda thread: node.entry(thread.index(node, index, length))
+            case tree.Address(place=place):
+                return lambda thread: thread.place(place)
+            case tree.Aggregate():
+                return lambda thread: thread.assemble(node)
+        return lambda thread: thread.load(node)
+
+    def _operation(self, node: tree.Op) -> _Code:
+        compute, defined = node.operation.compute, node.operation.defined
+        operands, guards, key = (
+            list(map(self.code, node.operands)),
+            self.meaning.needs_guard,
+            id(node),
+        )
+        if len(operands) == 2 and not defined:
+            left, right = operands
+            return lambda thread: compute(left(thread), right(thread))
+
+        def operate(thread: _Thread) -> Any:
+            values = [operand(thread) for operand in operands]
+            if defined and key not in guards and not defined(*values):
+                guards.add(key)
+            return compute(*values)
+
+        return operate
+
+    def _conversion(self, node: tree.Cast) -> _Code:
+        operand, to, source = self.code(node.operand), node.type, tree.scalar_type(node.operand)
+        if to.is_integer and source.kind != "float":
+            least, mask = to.least, to.most - to.least
+            if least <= source.least and source.most <= to.most:
+                return operand
+            return lambda thread: (operand(thread) - least & mask) + least
+
+        def convert(thread: _Thread) -> Any:
+            if not to.takes(value := operand(thread)):
+                self.meaning.needs_guard.add(id(node))
+            return to.convert(value)
+
+        return convert
 
 
 class _Thread:
     def __init__(self, number: int, shared: _Shared) -> None:
         self.number = number
         self.shared = shared
-        self.needs_guard = shared.meaning.needs_guard
         self.frame: dict[str, Any] = {}
         self.slots: dict[str, Any] = {}
         self.depth = 0
         self.returned: Any = None
 
     def value(self, node: Expr) -> Any:
-        return _VALUES[type(node)](self, node)
+        return self.shared.code(node)(self)
 
-    def _operate(self, node: tree.Op) -> Any:
-        operation = tree.OPERATIONS[node.name]
-        operands = [self.value(operand) for operand in node.operands]
-        if operation.defined and not operation.defined(*operands):
-            self.needs_guard.add(id(node))
-        return operation.compute(*operands)
-
-    def _convert(self, node: tree.Cast) -> Any:
-        operand = self.value(node.operand)
-        if not node.type.takes(operand):
-            self.needs_guard.add(id(node))
-        return node.type.convert(operand)
-
-    def _assemble(self, node: tree.Aggregate) -> Any:
+    def assemble(self, node: tree.Aggregate) -> Any:
         items = [self.value(item) for item in node.items]
         if isinstance(node.type, Struct):
             return {f.name: f.hold(item) for f, item in zip(node.type.fields, items, strict=True)}
         return items
 
-    def _load(self, node: Expr) -> Any:
-        container, key = self._place(node)
+    def load(self, node: Expr) -> Any:
+        container, key = self.place(node)
         return _copied(container[key])
 
-    def _place(self, node: Expr) -> Place:
+    def place(self, node: Expr) -> Place:
         if isinstance(node, tree.Var):
             for home in (self.frame, self.shared.constants):
                 if node.name in home:
@@ -123,14 +187,16 @@ class _Thread:
         if isinstance(node, tree.Deref):
             return cast(Place, self.value(node.pointer))
         assert isinstance(node, tree.Member | tree.Element)
-        container, key = self._place(node.base)
+        container, key = self.place(node.base)
         whole = container[key]
         if isinstance(node, tree.Member):
             return whole, node.name
-        index = self.value(node.index)
-        if not 0 <= index < len(whole):
-            self.needs_guard.add(id(node))
-        return whole, U32.wrap(index) % len(whole)
+        return whole, self.index(node, node.index, len(whole))
+
+    def index(self, node: Expr, index: Expr, length: int) -> int:
+        if not 0 <= (value := self.value(index)) < length:
+            self.shared.meaning.needs_guard.add(id(node))
+        return U32.wrap(value) % length
 
     def run(self, block: Block) -> str | None:
         """The keyword of the jump that ended it early."""
@@ -149,7 +215,7 @@ class _Thread:
         value = self.value(node.value)
         if isinstance(node.place, tree.Member):
             value = node.place.owner.field(node.place.name).hold(value)
-        _store(*self._place(node.place), value)
+        _store(*self.place(node.place), value)
 
     def _copy_bytes(self, node: tree.CopyBytes) -> None:
         source, target = (bytearray(self._bytes_of(var)) for var in (node.source, node.target))
@@ -160,12 +226,12 @@ class _Thread:
         item = _item_type(node.target)
         width = item.bits // 8
         words = (target[start : start + width] for start in range(0, len(target), width))
-        _store(*self._place(node.target), [item.wrap(int.from_bytes(w, "little")) for w in words])
+        _store(*self.place(node.target), [item.wrap(int.from_bytes(w, "little")) for w in words])
 
     def _bytes_of(self, array: tree.Var) -> bytes:
         item = _item_type(array)
         signed = item.kind == "signed"
-        values = self._load(array)
+        values = self.load(array)
         return b"".join(value.to_bytes(item.bits // 8, "little", signed=signed) for value in values)
 
     def _branch(self, node: tree.If) -> str | None:
@@ -217,14 +283,6 @@ class _Thread:
         self.depth -= 1
 
 
-class _SamplingThread(_Thread):
-    def value(self, node: Expr) -> Any:
-        value = super().value(node)
-        if isinstance(value, Number):
-            self.shared.meaning.samples[id(node)][self.number] = value
-        return value
-
-
 def _item_type(array: tree.Var) -> Scalar:
     return cast(Scalar, cast(Array, array.type).item)
 
@@ -245,19 +303,6 @@ def _store(container: Any, key: Any, value: Any) -> None:
         _store(container[key], inner, part)
 
 
-_VALUES: dict[type, Callable[[_Thread, Any], Any]] = {
-    tree.Literal: lambda thread, node: node.value,
-    tree.Input: lambda thread, node: node.values[0 if node.uniform else thread.number],
-    tree.Thread: lambda thread, node: thread.number,
-    tree.Address: lambda thread, node: thread._place(node.place),
-    tree.Select: lambda thread, node: thread.value(
-        node.then if thread.value(node.condition) else node.otherwise
-    ),
-    tree.Op: _Thread._operate,
-    tree.Cast: _Thread._convert,
-    tree.Aggregate: _Thread._assemble,
-    **dict.fromkeys((tree.Var, tree.Member, tree.Element, tree.Deref), _Thread._load),
-}
 _EFFECTS: dict[type, Callable[[_Thread, Any], str | None]] = {
     tree.Declare: _Thread._declare,
     tree.Assign: _Thread._assign,

@@ -56,6 +56,8 @@ class Printer:
     needs_guard: set[int]
     definitions: Mapping[str, tree.Definition]
     inputs: Mapping[tree.Input, str]
+    thread: str
+    """The thread's number in the grid."""
     names: dict[str, str] = field(default_factory=dict)
     """The definitions that go by another name in this module."""
     helpers: dict[str, None] = field(default_factory=dict)
@@ -86,7 +88,9 @@ class Printer:
             case tree.Input():
                 return self.inputs[node]
             case tree.Thread():
-                return "threadIdx.x"
+                return self.thread
+            case tree.Lookup():
+                return f"table[{self._index(node, node.index, node.length)}]"
             case tree.Member() if node.owner.field(node.name).width:
                 # A narrow unsigned bit-field would be promoted to int.
                 return f"({declarator(node.type)}){self._place(node)}"
@@ -109,15 +113,18 @@ class Printer:
         if isinstance(node, tree.Member):
             return f"{self._place(node.base)}.{node.name}"
         if isinstance(node, tree.Element):
-            wrapped = f"(unsigned){self.operand(node.index)} % {node.owner.length}"
-            index = wrapped if id(node) in self.needs_guard else self.whole(node.index)
-            return f"{self._place(node.base)}[{index}]"
+            return f"{self._place(node.base)}[{self._index(node, node.index, node.owner.length)}]"
         if isinstance(node, tree.Deref):
             return f"(*{self.operand(node.pointer)})"
         assert isinstance(node, tree.Var)
         defined = self.definitions.get(node.name)
         has_slots = isinstance(defined, tree.Global) and defined.value is None
-        return self.name(node.name) + "[threadIdx.x]" * has_slots
+        return self.name(node.name) + f"[{self.thread}]" * has_slots
+
+    def _index(self, node: Expr, index: Expr, length: int) -> str:
+        if id(node) in self.needs_guard:
+            return f"(unsigned){self.operand(index)} % {length}"
+        return self.whole(index)
 
     def _operation(self, node: tree.Op, guarded: bool) -> str:
         operation = node.operation

@@ -5,11 +5,22 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from conformance.hunt.language.instructions import all_instructions
 from conformance.hunt.language.intrinsics import all_intrinsics
 from conformance.hunt.language.operations import Operation, all_operators
-from conformance.hunt.language.types import U32, Array, Node, Number, Pointer, Scalar, Struct, Type
+from conformance.hunt.language.types import (
+    I32,
+    U32,
+    Array,
+    Node,
+    Number,
+    Pointer,
+    Scalar,
+    Struct,
+    Type,
+)
 
-OPERATIONS = {one.name: one for one in (*all_operators(), *all_intrinsics())}
+OPERATIONS = {one.name: one for one in (*all_operators(), *all_intrinsics(), *all_instructions())}
 MOST_MODULES = 4
 
 
@@ -32,6 +43,8 @@ class Input(Node):
 
 @dataclass(frozen=True)
 class Thread(Node):
+    """The thread's number in the whole grid."""
+
     type: Scalar = U32
 
 
@@ -69,6 +82,19 @@ class Element(Node):
     @property
     def type(self) -> Type:
         return self.owner.item
+
+
+@dataclass(frozen=True)
+class Lookup(Node):
+    """An entry of a table that the host passes. An index past `length` is taken modulo it."""
+
+    index: "Expr"
+    length: int
+    type: Scalar = I32
+
+    @staticmethod
+    def entry(index: int) -> int:
+        return 1000 + 7 * index
 
 
 @dataclass(frozen=True)
@@ -125,7 +151,7 @@ class Aggregate(Node):
 
 Expr = (
     Literal | Input | Thread | Var | Member | Element | Deref | Address | Op | Cast | Select
-    | Aggregate
+    | Aggregate | Lookup
 )  # fmt: skip
 
 
@@ -266,11 +292,19 @@ class Probe(Node):
 
 @dataclass(frozen=True)
 class Program(Node):
-    """The kernel is in module 0, and runs as one block."""
+    """The kernel is in module 0."""
 
     probes: tuple[Probe, ...]
     definitions: tuple[Definition, ...]
     threads: int
+    """In all its blocks together."""
+    blocks: int = 1
+    flat: bool = False
+    """Whether it keeps to what can be written as PTX or NVVM IR too."""
+
+    @property
+    def block(self) -> int:
+        return self.threads // self.blocks
 
 
 T = TypeVar("T")
@@ -282,7 +316,7 @@ def walk(item: object, types: bool = False) -> Iterator[Node]:
     while pending:
         item = pending.pop()
         if isinstance(item, tuple):
-            pending += reversed(item)
+            pending += reversed(item) if item and isinstance(item[0], Node | tuple) else ()
         elif isinstance(item, Node):
             yield item
             names = reversed(item.__match_args__)
@@ -293,10 +327,11 @@ def rewrite(item: T, change: Callable[[Any], Any]) -> T:
     """Rebuilt from the leaves up, types included, with `change` applied to every node."""
     rebuilt: Any = item
     if isinstance(item, tuple):
-        rebuilt = tuple(rewrite(part, change) for part in item)
+        is_of_nodes = item and isinstance(item[0], Node)
+        rebuilt = tuple(rewrite(part, change) for part in item) if is_of_nodes else item
     elif isinstance(item, Node):
-        parts = {name: rewrite(getattr(item, name), change) for name in item.__match_args__}
-        rebuilt = change(replace(rebuilt, **parts))
+        parts = (rewrite(getattr(item, name), change) for name in item.__match_args__)
+        rebuilt = change(type(item)(*parts))
     return typing.cast(T, rebuilt)
 
 
@@ -321,6 +356,25 @@ def pruned(program: Program) -> Program:
         reached |= pending
         pending = references(tuple(by_name[name] for name in pending))
     return replace(program, definitions=tuple(d for d in program.definitions if d.name in reached))
+
+
+def recurses(program: Program) -> bool:
+    """Only then does a function call one that is not defined before it."""
+    later = {one.name for one in program.definitions}
+    for one in program.definitions:
+        if references(one) & later:
+            return True
+        later.remove(one.name)
+    return False
+
+
+def has_unknown_depth(program: Program) -> bool:
+    return any(isinstance(one, Dispatch) for one in program.definitions) or recurses(program)
+
+
+def first_arch(program: Program) -> int:
+    """The oldest architecture that has all its operations, as in 90."""
+    return max((n.operation.first_arch for n in walk(program) if isinstance(n, Op)), default=0)
 
 
 def cast(to: Scalar, operand: Expr) -> Expr:

@@ -37,7 +37,7 @@ class Scalar:
 
     def wrap(self, value: int) -> int:
         least = self.least
-        return (value - least & self.most - least) + least
+        return value if least <= value <= self.most else (value - least & self.most - least) + least
 
     def takes(self, value: Number) -> bool:
         """Whether C++ defines the conversion of `value` to this type."""
@@ -55,18 +55,35 @@ class Scalar:
 
     def nearest(self, value: Number | Fraction) -> float:
         """Rounded once, to even. Going through a double would round twice."""
+        if isinstance(value, int) and abs(value) < 2**53:
+            value = float(value)
         if isinstance(value, float) and (self.bits == 64 or not math.isfinite(value)):
             return value
-        digits, least_exponent, limit = (24, -149, 128) if self.bits == 32 else (53, -1074, 1024)
-        exact = Fraction(value)
-        # Every denominator is a power of two.
-        exponent = exact.numerator.bit_length() - exact.denominator.bit_length() + 1
-        unit = Fraction(2) ** max(exponent - digits, least_exponent)
-        rounded = round(exact / unit) * unit
+        digits, least_exponent, limit = _FORMATS[self.name]
+        if isinstance(value, float):
+            scale = max(math.frexp(value)[1] - digits, least_exponent)
+            rounded: float | Fraction = round(math.ldexp(value, -scale)) * 2.0**scale
+        else:
+            exact = Fraction(value)
+            # Every denominator is a power of two.
+            exponent = exact.numerator.bit_length() - exact.denominator.bit_length() + 1
+            unit = Fraction(2) ** max(exponent - digits, least_exponent)
+            rounded = round(exact / unit) * unit
         if abs(rounded) >= 2**limit:
             return math.inf if rounded > 0 else -math.inf
         return float(rounded)
 
+    def fused(self, a: float, b: float, c: float) -> float:
+        """`a * b + c`, rounded once."""
+        if math.isfinite(a) and math.isfinite(b):
+            return self.nearest(Fraction(a) * Fraction(b) + Fraction(c)) if math.isfinite(c) else c
+        return a * b + c
+
+
+_FORMATS = {
+    "f16": (11, -24, 16), "bf16": (8, -133, 128), "f32": (24, -149, 128), "f64": (53, -1074, 1024),
+}  # fmt: skip
+"""Binary digits, the exponent of the least subnormal, and that at which a number overflows."""
 
 BOOL = Scalar("bool", "bool", 1, "bool")
 I8, U8 = Scalar("i8", "signed char", 8, "signed"), Scalar("u8", "unsigned char", 8, "unsigned")
@@ -77,6 +94,8 @@ U64 = Scalar("u64", "unsigned long long", 64, "unsigned")
 I128 = Scalar("i128", "__int128", 128, "signed")
 U128 = Scalar("u128", "unsigned __int128", 128, "unsigned")
 F32, F64 = Scalar("f32", "float", 32, "float"), Scalar("f64", "double", 64, "float")
+F16, BF16 = Scalar("f16", "", 16, "float"), Scalar("bf16", "", 16, "float")
+"""No value has these two types. Operations on floats round to them."""
 
 INTEGERS = (I8, U8, I16, U16, I32, U32, I64, U64, I128, U128)
 FLOATS = (F32, F64)

@@ -203,6 +203,8 @@ def _operands(node: Expr) -> list[Expr]:
             inner = node.operands
         case tree.Cast():
             inner = (node.operand,)
+        case tree.Lookup():
+            inner = (node.index,)
         case tree.Select():
             inner = (node.condition, node.then, node.otherwise)
     deeper = (_operands(one) for one in inner if isinstance(one, tree.Cast) or inner[1:] == ())
@@ -263,6 +265,7 @@ def in_one_module(program: Program) -> Iterator[Program]:
         return replace(node, module=0) if getattr(node, "module", 0) else node
 
     yield tree.rewrite(program, moved)
+    yield replace(program, blocks=1)
 
 
 def plainer_definitions(program: Program) -> Iterator[Program]:
@@ -322,7 +325,7 @@ def fewer_threads(program: Program) -> Iterator[Program]:
             varies = isinstance(node, tree.Input) and not node.uniform
             return replace(node, values=node.values[kept.start : kept.stop]) if varies else node
 
-        return replace(tree.rewrite(program, change), threads=len(kept))
+        return replace(tree.rewrite(program, change), threads=len(kept), blocks=1)
 
     if program.threads > 4:  # a few right values beside a wrong one help a reader
         half = program.threads // 2

@@ -9,7 +9,7 @@ from itertools import islice
 from conformance.hunt.language import oracle, tree
 from conformance.hunt.language.types import Node, Struct
 from conformance.hunt.reduction import edits
-from conformance.hunt.routes import Route
+from conformance.hunt.routes import Language, Route
 from conformance.hunt.subject import Subject
 from conformance.model.kinds import Kind
 
@@ -28,9 +28,10 @@ def _of_programs(edit: edits.Edit) -> Pass:
 
 def _plainer_routes(subject: Subject) -> Iterator[Subject]:
     """Each is a step towards PTX in one link, so they come to an end."""
-    modules = subject.written.sources.keys()
-    route, plain = subject.route.among(modules), Route.plain(Kind.PTX)
-    found = [plain, Route.plain(Kind.LTOIR)] if route.uses_lto else [plain]
+    modules = subject.sources.keys()
+    route = subject.route.among(modules)
+    plain = Route.plain(Kind.PTX, route.language)
+    found = [plain, Route.plain(Kind.LTOIR, route.language)] if route.uses_lto else [plain]
     if route == plain.among(modules):
         return
     for name in ("settings", "cuts", "fatbins", "archived", "order"):
@@ -48,7 +49,13 @@ def _one_module_without_lto(subject: Subject) -> Iterator[Subject]:
         merged = tree.rewrite(
             subject.program, lambda n: replace(n, module=0) if getattr(n, "module", 0) else n
         )
-        yield Subject(merged, Route.plain(Kind.PTX))
+        yield Subject(merged, Route.plain(Kind.PTX, subject.route.language))
+
+
+def _as_cuda(subject: Subject) -> Iterator[Subject]:
+    """It is the shortest to read, and the slowest to try."""
+    if subject.route.language != Language.CUDA:
+        yield subject.by(replace(subject.route, language=Language.CUDA))
 
 
 ISOLATE = [_of_programs(edits.fewer_probes)]
@@ -67,13 +74,16 @@ FINE = [
     _of_programs(edits.plainer_definitions),
     *COARSE,
 ]
-LAST = [_of_programs(edits.fewer_threads)]
+LAST = [_of_programs(edits.fewer_threads), _as_cuda]
 
 
 @dataclass
 class Search:
     best: Subject
     fails: Callable[[Subject], bool]
+    foresee: Callable[[Sequence[Subject]], None] = lambda subjects: None
+    """Is told of the next few candidates, before `fails` is asked about the first."""
+    ahead: int = 1
     _tried: set[int] = field(default_factory=set)
 
     def run(self, passes: Sequence[Pass], deadline: float = math.inf) -> bool:
@@ -89,22 +99,24 @@ class Search:
         return time.time() < deadline
 
     def _advance(self, one: Pass, start: int, deadline: float) -> int | None:
-        for position, candidate in enumerate(islice(one(self.best), start, None), start):
-            if time.time() >= deadline:
-                break
-            if self._is_new(candidate) and self.fails(candidate):
-                self.best = candidate
-                return position
+        numbered = enumerate(islice(one(self.best), start, None), start)
+        untried = (pair for pair in numbered if self._is_worth_trying(pair[1]))
+        while time.time() < deadline and (window := list(islice(untried, self.ahead))):
+            self.foresee([candidate for _, candidate in window])
+            for position, candidate in window:
+                self._tried.add(hash(candidate))
+                if self.fails(candidate):
+                    self.best = candidate
+                    return position
         return None
 
-    def _is_new(self, candidate: Subject) -> bool:
-        key = hash(candidate)
-        if key in self._tried:
+    def _is_worth_trying(self, candidate: Subject) -> bool:
+        if hash(candidate) in self._tried:
             return False
-        self._tried.add(key)
         try:
-            return bool(candidate.written)
+            return bool(candidate.sources)
         except oracle.Meaningless:
+            self._tried.add(hash(candidate))
             return False
 
 
@@ -127,7 +139,7 @@ def _is_well_formed(program: tree.Program) -> bool:
 
 
 def _size(program: tree.Program) -> int:
-    return program.threads + sum(map(_weight, tree.walk(program, types=True)))
+    return program.threads + program.blocks + sum(map(_weight, tree.walk(program, types=True)))
 
 
 def _weight(node: Node) -> int:

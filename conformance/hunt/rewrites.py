@@ -1,0 +1,170 @@
+"""The changes to a program that cure known faults. A fault's record names its own.
+
+A hunt makes them beforehand, to steer around those faults, and afterwards, to see whether a
+failure is one of them.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from conformance.hunt.language import tree
+from conformance.hunt.language.lowering import stored
+from conformance.hunt.language.types import I8, Array, Scalar, Struct, Type, promoted
+from conformance.hunt.routes import Route
+from conformance.hunt.subject import Subject
+from conformance.model.kinds import Kind
+
+_Change = Callable[[Any], Any]
+
+
+def of_program(program: tree.Program, names: Iterable[str]) -> tree.Program:
+    """`hide a|b in c|d` hides those values from the optimiser where these operations read them."""
+    changes = [
+        _hiding(name) if name.startswith("hide ") else _OF_NODES[name](program)
+        for name in names
+        if name not in _OF_ROUTES
+    ]
+
+    def change(node: Any) -> Any:
+        for one in changes:
+            node = one(node)
+        return node
+
+    return tree.pruned(tree.rewrite(program, change)) if changes else program
+
+
+def of_route(subject: Subject, names: Iterable[str]) -> Subject:
+    for name in _OF_ROUTES.keys() & names:
+        subject = subject.by(_OF_ROUTES[name](subject.route, subject.program))
+    return subject
+
+
+def cured(subject: Subject, name: str) -> Subject:
+    return of_route(Subject(of_program(subject.program, [name]), subject.route), [name])
+
+
+def _hidden(value: tree.Expr) -> tree.Expr:
+    t = tree.scalar_type(value)
+    return tree.cast(t, tree.Op(f"hidden.{promoted(t).name}", (tree.cast(promoted(t), value),)))
+
+
+def _is_among(node: tree.Expr, names: list[str]) -> bool:
+    if isinstance(node, tree.Op):
+        return node.name in names or node.operation.family in names
+    return type(node).__name__.lower() in names
+
+
+def _hiding(name: str) -> _Change:
+    inner, outer = (part.split("|") for part in name.removeprefix("hide ").split(" in "))
+
+    def hide(value: tree.Expr) -> tree.Expr:
+        if _is_among(value, inner) and tree.scalar_type(value).is_integer:
+            return _hidden(value)
+        return replace(value, operand=hide(value.operand)) if type(value) is tree.Cast else value
+
+    def change(node: Any) -> Any:
+        if type(node) is tree.Op and _is_among(node, outer):
+            return replace(node, operands=tuple(map(hide, node.operands)))
+        return node
+
+    return change
+
+
+def _setting(kind: Any, when: Callable[[Any], object], **plain: object) -> _Change:
+    return lambda node: replace(node, **plain) if type(node) is kind and when(node) else node
+
+
+def _natural_alignment(of: Type) -> int:
+    if isinstance(of, Struct):
+        return max(max(_natural_alignment(one.type), of.alignment or 1) for one in of.fields)
+    if isinstance(of, Array):
+        return _natural_alignment(of.item)
+    return max(of.bits // 8, 1) if isinstance(of, Scalar) else 8
+
+
+def _hidden_byte_parameters(program: tree.Program) -> _Change:
+    def change(node: Any) -> Any:
+        if type(node) is tree.Input and node.uniform and node.type is I8:
+            return _hidden(node)
+        if type(node) is tree.Function:
+            first = (tree.Assign(one, _hidden(one)) for one in node.parameters if one.type is I8)
+            return replace(node, body=(*first, *node.body))
+        return node
+
+    return change
+
+
+def _direct_calls_with_structs(program: tree.Program) -> _Change:
+    first = {d.name: d.functions[0] for d in program.definitions if isinstance(d, tree.Dispatch)}
+
+    def change(node: Any) -> Any:
+        is_indirect = type(node) is tree.Call and node.callee in first
+        if is_indirect and any(type(v.type) is Struct for v in (node.result, *node.arguments)):
+            return replace(node, callee=first[node.callee], selector=None)
+        return node
+
+    return change
+
+
+def _no_exchanges_beside_divergent_calls(program: tree.Program) -> _Change:
+    def change(node: Any) -> Any:
+        is_one = type(node) is tree.Exchange
+        return tree.Declare(node.result, node.value) if is_one else node
+
+    return change if tree.has_unknown_depth(program) else lambda node: node
+
+
+def _whole_copies(program: tree.Program) -> _Change:
+    def change(node: Any) -> Any:
+        if type(node) is not tree.CopyBytes:
+            return node
+        width = max(stored(one.type)[0].bits for one in (node.source, node.target)) // 8
+        names = ("source_offset", "target_offset", "size")
+        return replace(node, **{name: getattr(node, name) // width * width for name in names})
+
+    return change
+
+
+_OF_NODES: dict[str, Callable[[tree.Program], _Change]] = {
+    "no packed structs": lambda _: _setting(Struct, lambda one: one.packed, packed=False),
+    "natural alignment": lambda _: _setting(
+        Struct,
+        lambda one: one.alignment and one.alignment < _natural_alignment(one),
+        alignment=None,
+    ),
+    "no weak rivals": lambda _: _setting(
+        tree.Function, lambda one: one.linkage == "overriding", linkage="extern"
+    ),
+    "hidden byte parameters": _hidden_byte_parameters,
+    "direct calls with structs": _direct_calls_with_structs,
+    "no exchanges beside divergent calls": _no_exchanges_beside_divergent_calls,
+    "copies of whole items": _whole_copies,
+}
+
+
+def _has_constants(program: tree.Program) -> bool:
+    return any(
+        "constant" in (vars(d).get("space"), vars(d).get("through")) for d in program.definitions
+    )
+
+
+def _unmixed(route: Route) -> Route:
+    is_mixed = "mixed" in route.traits
+    return replace(route, forms=Route.plain(Kind.LTOIR).forms) if is_mixed else route
+
+
+_OF_ROUTES: dict[str, Callable[[Route, tree.Program], Route]] = {
+    "no chains with constants": lambda route, program: (
+        replace(route, cuts=frozenset()) if _has_constants(program) else route
+    ),
+    "keep unused constants": lambda route, program: (
+        replace(route, settings=())
+        if "kernels-used" in route.settings and _has_constants(program)
+        else route
+    ),
+    "no mixed links": lambda route, program: _unmixed(route),
+    "no mixed links with tables": lambda route, program: (
+        _unmixed(route) if any(type(d) is tree.Dispatch for d in program.definitions) else route
+    ),
+}

@@ -1,0 +1,117 @@
+"""A failure counts as a known fault only when that is shown. A stated rule plays the toolkit."""
+
+from dataclasses import replace
+
+import pytest
+
+from conformance.cases import faults
+from conformance.engine.targets import Choice, expand
+from conformance.hunt import ground, recognition, rewrites
+from conformance.hunt.generation.programs import generate
+from conformance.hunt.language import tree
+from conformance.hunt.language.types import I32, U8, U64, Array
+from conformance.hunt.recipe import Recipe
+from conformance.hunt.routes import Route
+from conformance.hunt.subject import Subject
+from conformance.hunt.symptoms import Symptom
+from conformance.model.kinds import Kind
+from conformance.model.result import Outcome, Result
+from conformance.model.versions import in_range
+from conformance.runs.findings import Harm
+
+PTX = Route.plain(Kind.PTX)
+
+
+def observing(value, *body):
+    return Subject(tree.Program((tree.Probe(body, (value,)),), (), 1), PTX)
+
+
+def array(name, item):
+    var = tree.Var(name, Array(item, 4))
+    return tree.Declare(var, tree.Aggregate(var.type, (tree.Literal(item, 1),) * 4))
+
+
+X = tree.Input(I32, (5,))
+CLAMP = observing(
+    tree.cast(I32, tree.Op("eq.i32", (tree.Op("max.i32", (tree.Op("min.i32", (X, X)), X)), X)))
+)
+A, B = array("a", U8), array("b", U64)
+COPY = observing(
+    tree.Element(A.var, tree.Literal(I32, 0)), A, B, tree.CopyBytes(A.var, B.var, 1, 3, 2)
+)
+
+
+def known(subject, release, shows):
+    versions = faults.of_toolkit(release)
+    named = {"cell": "", "case": "", "backend": "", "outcome": Outcome.FAIL, "arch": "sm_90"}
+    result = Result(**named, toolkit=release, versions=versions)
+    alike = recognition.lookalikes(
+        Symptom(Harm.WRONG_VALUE), "assembler", set(subject.traits()), result
+    )
+    asks = lambda one, other: shows(one, other or release)  # noqa: E731
+    matches = (recognition.confirm(issue, subject, result, asks) for issue in alike)
+    return next((match.issue.bug for match in matches if match), None)
+
+
+@pytest.mark.parametrize(
+    ("release", "wrong_on", "fault"),
+    [
+        ("12.9.86", "<=13.3", "clamp-then-compare"),
+        ("12.9.86", ">=12.0", None),  # it outlives that fault
+        ("13.5.79", ">=13.5", None),  # that release has no such fault
+    ],
+)
+def test_a_fault_is_known_only_if_it_ends_where_that_fault_does(release, wrong_on, fault):
+    assert known(CLAMP, release, lambda _, there: in_range(there, wrong_on)) == fault
+
+
+def test_a_fault_that_still_lasts_is_known_only_if_its_cure_works():
+    assert known(COPY, "13.5.79", lambda one, _: one == COPY) == "byte-in-upper-half"
+    assert known(COPY, "13.5.79", lambda one, _: True) is None
+
+
+def test_a_release_that_nobody_has_tried_may_have_a_new_fault_with_old_looks():
+    assert known(COPY, "14.0.1", lambda one, _: one == COPY) == "byte-in-upper-half"
+    assert known(COPY, "14.0.1", lambda one, there: one == COPY and there == "14.0.1") is None
+
+
+def test_what_cannot_be_tried_is_not_known():
+    assert known(CLAMP, "12.9.86", lambda *_: None) is None
+
+
+def test_every_rewrite_leaves_a_program_that_has_a_meaning():
+    names = {issue.rewrite for issue in faults.built_in()} - {""}
+    features = {"structs", "packed", "aligned", "memcpy", "tables", "warp", "linkage", "narrow"}
+    subject = Subject(generate("rewrites", always=features), PTX)
+    changed = Subject(rewrites.of_program(subject.program, names), PTX)
+    assert "packed" in subject.traits() and "packed" not in changed.traits()
+    assert rewrites.of_route(changed, names).sources
+
+
+def test_hiding_a_value_leaves_it_as_it_was():
+    subject = observing(tree.Op("max.i32", (tree.Op("neg.i32", (X,)), tree.Literal(I32, -9))))
+    cured = rewrites.cured(subject, "hide neg in min|max")
+    assert "threadIdx.z" in cured.sources[0]
+    assert cured.signature.parameters == subject.signature.parameters
+
+
+def test_a_hunt_steers_around_the_faults_of_its_release_unless_told_to_meet_them():
+    recipe = Recipe(routes=1, focus=("packed", "structs"))
+    targets = expand(Choice(toolkits=["13.5.79"]))
+
+    def packs(**changes):
+        drawn = (one for n in range(4) for _, one in replace(recipe, **changes).cells(n, targets))
+        return any("packed" in subject.traits() for subject in drawn)
+
+    assert (packs(), packs(meet=("all",)), packs(meet=("packed-result",))) == (False, True, True)
+
+
+def test_what_is_left_open_is_covered_by_turns():
+    def covered(**choice):
+        (row,) = ground.of(Choice(**choice))
+        return {one.toolkit.version for one in row}, {one.arch for one in row}
+
+    patches, archs = covered(toolkits=["12.6"])
+    assert {"12.6.77", "12.6.85"} <= patches and archs == {f"sm_{n}" for n in (75, 80, 86, 89, 90)}
+    assert "sm_120" in covered(toolkits=["13.2.78"])[1]
+    assert covered(toolkits=["13.2.78"], archs=["sm_80"]) == ({"13.2.78"}, {"sm_80"})
