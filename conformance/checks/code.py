@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
+from fnmatch import fnmatchcase
 from typing import Any, Literal, get_args
 
 from conformance.binaries.elf import Elf
@@ -15,13 +16,14 @@ from conformance.checks.outputs import (
     module_of,
     named,
     output,
+    possibly_named,
     ptx_of,
     the_one_named,
 )
 from conformance.model import tables
 from conformance.model.arch import parse_arch
 from conformance.model.check import Check, Place
-from conformance.model.errors import UsageError
+from conformance.model.errors import UsageError, unknown
 from conformance.model.kinds import Kind
 from conformance.model.observation import Observation
 
@@ -32,6 +34,26 @@ RELATIONS = {
     "==": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
 }  # fmt: skip
 _BOUND = re.compile(r"\s*(==|<=|>=|<|>)?\s*(?:step\s*(\d+)\s*(?:([-+])\s*(\d+))?|(\d+))\s*")
+
+# The sections that mirror another, or that hold its relocations.
+_PREFIX = r"(?:\.nv\.(?:cap)?merc)?(?:\.rela?)?"
+_OF_A_FUNCTION = re.compile(
+    rf"({_PREFIX}\.(?:text|nv\.(?:info|shared|local|constant\d+))\.)(?!reserved)(.+)"
+)
+_DWARF = "abbrev aranges frame info line loc macinfo pubnames pubtypes ranges str"
+_SECTIONS = [
+    *(f".debug_{part}" for part in _DWARF.split()),
+    *(f".nv_debug_{part}" for part in ("info_reg_sass", "info_reg_type", "line_sass", "ptx_txt")),
+    *(f".nv.{part}" for part in ("callgraph", "compat", "info", "prototype", "rel.action")),
+    *(f".nv.{part}" for part in ("global", "global.init", "shared.reserved.0", "uft", "udt")),
+    *(f".nv.constant{bank}" for bank in (*range(18), ".pic", ".user")),
+    *(f".note.nv.{part}" for part in ("cuinfo", "cuver", "tkinfo")),
+    *(".nv.metadata", ".nv_debug.shared", ".shstrtab", ".strtab", ".symtab"),
+]
+_SAMPLE_SECTIONS = [
+    *_SECTIONS,
+    *(f".{kind}.f" for kind in ("text", "nv.shared", "nv.local", "nv.constant0")),
+]
 
 
 @dataclass(frozen=True)
@@ -61,30 +83,53 @@ class Targets(Check, key="target"):
         return f"target {self.arch}"
 
 
-def _sections(step: Observation, pattern: str) -> list[str]:
-    """By size, since shared memory and zeroed variables take no room in the file."""
-    sections = Elf(output(step, Kind.CUBIN)).sections
-    return named(pattern, [section.name for section in sections if section.size])
-
-
 @dataclass(frozen=True)
-class HasSection(Check, key="has_sections"):
+class _OfSection(Check):
     name: str
 
+    def _present(self, step: Observation) -> list[str]:
+        """By size, since shared memory and zeroed variables take no room in the file."""
+        return [section.name for section in Elf(output(step, Kind.CUBIN)).sections if section.size]
+
+    def _possibly_meant(self, step: Observation) -> list[str]:
+        present = self._present(step)
+        if not (own := _OF_A_FUNCTION.fullmatch(self.name)):
+            numbered = [name for name in present if re.sub(r"\.\d+$", "", name) == self.name]
+            return named(self.name, present) or numbered
+        functions = [name.removeprefix(own[1]) for name in present if name.startswith(own[1])]
+        return [own[1] + function for function in possibly_named(own[2], functions)]
+
+    def _function(self) -> list[str]:
+        """The function that it is about, if any. A section that no cubin has is refused."""
+        if own := _OF_A_FUNCTION.fullmatch(self.name):
+            return [own[2]]
+        spellings = {self.name, re.sub(rf"^{_PREFIX}|\.[\d*]+$", "", self.name)}
+        if not any(fnmatchcase(known, one) for known in _SAMPLE_SECTIONS for one in spellings):
+            raise unknown("section", self.name, _SECTIONS)
+        return []
+
+
+class HasSection(_OfSection, key="has_sections"):
     def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
-        return None if _sections(step, self.name) else "it is missing or empty"
+        return None if named(self.name, self._present(step)) else "it is missing or empty"
+
+    def names_it_holds_without(self, negated: bool = False) -> Iterable[str]:
+        return self._function() if negated else ()
+
+    def as_denied(self, step: Observation) -> Iterable[Check]:
+        return map(HasSection, self._possibly_meant(step) or [self.name])
 
     def __str__(self) -> str:
         return f"have the section {self.name}"
 
 
-@dataclass(frozen=True)
-class LacksSection(Check, key="lacks_sections"):
-    name: str
-
+class LacksSection(_OfSection, key="lacks_sections"):
     def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
-        found = _sections(step, self.name)
+        found = self._possibly_meant(step)
         return f"it has {listed(found)}" if found else None
+
+    def names_it_holds_without(self, negated: bool = False) -> Iterable[str]:
+        return () if negated else self._function()
 
     def __str__(self) -> str:
         return f"have no section {self.name}"

@@ -20,13 +20,20 @@ class _Around(Check):
     def ptx_needed_from(self, own_step: int) -> set[int]:
         return self.check.ptx_needed_from(own_step)
 
+    def names_it_holds_without(self, negated: bool = False) -> Iterable[str]:
+        return self.check.names_it_holds_without(negated)
+
     def written(self) -> Any:
         return as_table(self.check)
 
 
 class Not(_Around, key="not"):
     def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
-        return None if self.check.judge(step, steps) else "it does"
+        meant = self.check.as_denied(step)
+        return None if all(check.judge(step, steps) for check in meant) else "it does"
+
+    def names_it_holds_without(self, negated: bool = False) -> Iterable[str]:
+        return self.check.names_it_holds_without(not negated)
 
     def __str__(self) -> str:
         return f"not {self.check}"
@@ -75,6 +82,15 @@ class Either(_Around, key="either"):
 
     def ptx_needed_from(self, own_step: int) -> set[int]:
         return self.check.ptx_needed_from(own_step) | self.other.ptx_needed_from(own_step)
+
+    def names_it_holds_without(self, negated: bool = False) -> Iterable[str]:
+        both = (self.check, self.other)
+        return [name for check in both for name in check.names_it_holds_without(negated)]
+
+    def as_denied(self, step: Observation) -> Iterable[Check]:
+        return [
+            Either(a, b) for a in self.check.as_denied(step) for b in self.other.as_denied(step)
+        ]
 
     def __str__(self) -> str:
         return f"{self.check} or {self.other}"

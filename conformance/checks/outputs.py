@@ -54,6 +54,25 @@ def named(pattern: str, names: Iterable[str]) -> list[str]:
     ]
 
 
+def possibly_named(pattern: str, names: Iterable[str]) -> list[str]:
+    """The symbols that a denial of `pattern` covers: also C++ names that only end in it."""
+    names = list(names)
+    strictly = named(pattern, names)
+    if pattern.startswith("::"):
+        return strictly
+
+    def is_meant(symbol: str) -> bool:
+        scope, base, *_ = parts(symbol)
+        inner = [scope[at.end() :] for at in re.finditer("::", scope)]
+        if "*" in re.split("[(<]", pattern)[0]:
+            return any(fnmatchcase(start + base, pattern) for start in (scope, *inner))
+        return base in pattern and any(
+            matching(scope.removesuffix(start) + pattern, [symbol]) for start in (scope, *inner)
+        )
+
+    return [name for name in names if name in strictly or is_meant(name)]
+
+
 def _qualified(symbol: str) -> str:
     return "".join(parts(symbol))
 

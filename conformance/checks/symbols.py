@@ -1,12 +1,23 @@
 """Checks on the symbols of a cubin, or of PTX output."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import product, starmap
 from typing import Any, get_args
 
 from conformance.binaries.symbols import Binding, Space, SymbolKind
 from conformance.checks.logic import Not
-from conformance.checks.outputs import cubin_of, demangled, listed, module_of, named, the_one_named
+from conformance.checks.outputs import (
+    NoOutput,
+    cubin_of,
+    demangled,
+    listed,
+    module_of,
+    named,
+    possibly_named,
+    the_one_named,
+)
 from conformance.model import tables
 from conformance.model.check import Check, OfNames, Place
 from conformance.model.launch import Number, pack, read_dtype, require_fit
@@ -17,7 +28,24 @@ def _unmatched(patterns: Sequence[str], names: Sequence[str]) -> tuple[str, ...]
     return tuple(pattern for pattern in patterns if not named(pattern, names))
 
 
-class Defines(OfNames, key="defines"):
+def _meanings(name: str, step: Observation) -> list[str]:
+    with suppress(NoOutput):
+        module = module_of(step)
+        return possibly_named(name, module.defined + module.undefined) or [name]
+    return [name]
+
+
+class _OfPresent(OfNames):
+    """A check that needs each of its symbols to be in the output."""
+
+    def names_it_holds_without(self, negated: bool = False) -> Iterable[str]:
+        return self.names if negated else ()
+
+    def as_denied(self, step: Observation) -> Iterable[Check]:
+        return starmap(type(self), product(*(_meanings(name, step) for name in self.names)))
+
+
+class Defines(_OfPresent, key="defines"):
     def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
         return f"it defines {demangled(module_of(step).defined)}" if self.culprits(step) else None
 
@@ -34,13 +62,16 @@ class Omits(OfNames, key="omits"):
 
     def culprits(self, step: Observation) -> tuple[str, ...]:
         present = module_of(step).defined + module_of(step).undefined
-        return tuple(name for one in self.names for name in named(one, present))
+        return tuple(name for one in self.names for name in possibly_named(one, present))
+
+    def names_it_holds_without(self, negated: bool = False) -> Iterable[str]:
+        return () if negated else self.names
 
     def __str__(self) -> str:
         return f"omit {listed(self.names)}"
 
 
-class LeavesUndefined(OfNames, key="undefined"):
+class LeavesUndefined(_OfPresent, key="undefined"):
     def judge(self, step: Observation, steps: Sequence[Observation]) -> str | None:
         return f"undefined: {demangled(module_of(step).undefined)}" if self.culprits(step) else None
 
@@ -84,6 +115,12 @@ class SymbolIs(Check, key="symbols"):
         found = [getattr(symbol, self.attribute) for symbol in symbols if symbol.defined]
         return None if found == [self.value] else f"found {found or 'no definition'}"
 
+    def names_it_holds_without(self, negated: bool = False) -> Iterable[str]:
+        return [self.name] * negated
+
+    def as_denied(self, step: Observation) -> Iterable[Check]:
+        return [replace(self, name=one) for one in _meanings(self.name, step)]
+
     def __str__(self) -> str:
         return f"give {self.name} the {self.attribute} {self.value}"
 
@@ -117,6 +154,12 @@ class Holds(Check, key="holds"):
         found = cubin_of(step).initial_value(variable)
         holds = found.startswith(pack(self.dtype, self.values))
         return None if holds else f"its bytes are {found[:64].hex()}"
+
+    def names_it_holds_without(self, negated: bool = False) -> Iterable[str]:
+        return [self.variable] * negated
+
+    def as_denied(self, step: Observation) -> Iterable[Check]:
+        return [replace(self, variable=one) for one in _meanings(self.variable, step)]
 
     def __str__(self) -> str:
         return f"initialise {self.variable} to {listed([str(value) for value in self.values])}"

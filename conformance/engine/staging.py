@@ -12,7 +12,7 @@ from pathlib import Path
 from conformance import producers
 from conformance.backends import registry
 from conformance.binaries import archive, fixtures
-from conformance.engine import compiled_cache
+from conformance.engine import compiled_cache, denied_names
 from conformance.engine.compiled_cache import Product
 from conformance.engine.matrix import Cell
 from conformance.engine.targets import unmet, wrappers_for
@@ -69,7 +69,11 @@ class Stage:
         return Conditions(timeout=max(own.timeout, given.timeout), memory_limit=own.memory_limit)
 
     def job(self) -> Job:
-        return Job(tuple(map(self._job_step, self.cell.case.steps)), self.cell.conditions)
+        case = self.cell.case
+        job = Job(tuple(map(self._job_step, case.steps)), self.cell.conditions)
+        if case.suite:
+            denied_names.require_real(case, Stage(self.cell).bytes_of)
+        return job
 
     def linker(self) -> ToolSpec:
         target = self.cell.target

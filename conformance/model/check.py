@@ -50,6 +50,14 @@ class Check(ABC):
         """Of a check on several symbols, those that it fails for."""
         return ()
 
+    def names_it_holds_without(self, negated: bool = False) -> Iterable[str]:
+        """The symbols whose mere absence satisfies it, or its negation. A typo would do so too."""
+        return ()
+
+    def as_denied(self, step: Observation) -> Iterable["Check"]:
+        """The checks that `not` denies: this one, for each symbol that its name may stand for."""
+        return [self]
+
     def ptx_needed_from(self, own_step: int) -> set[int]:
         """The steps whose post-LTO PTX this check reads."""
         return set()

@@ -93,7 +93,7 @@ def test_an_nvcc_that_was_replaced_in_place_compiles_again(run_case, tmp_path):
 
 def test_not_denies_each_symbol_of_a_list(run_case):
     result = run_case(
-        'inputs = ["kernel.cu", "func.cu"]\nexpect.not.defines = ["absent", "entry"]',
+        'inputs = ["kernel.cu", "func.cu"]\nexpect.not.defines = ["__absent", "entry"]',
         *("--backend", "nvjitlink"),
     )
     assert result["signature"] == "must not define entry"

@@ -5,7 +5,6 @@ import tomllib
 from pathlib import Path
 
 import pytest
-import tomli_w
 
 from conformance import checks
 from conformance.cases import selection
@@ -16,6 +15,7 @@ from conformance.model.case import Step
 from conformance.model.errors import UsageError
 from conformance.model.observation import Observation
 from conformance.suites import reader
+from conformance.suites.toml_file import as_toml
 
 HERE = Path(__file__).parent
 FALSE_STATEMENTS = tomllib.loads((HERE / "checks-that-cannot-fail/suite.toml").read_text())["case"]
@@ -48,7 +48,7 @@ STATEMENTS = {
     "facts": (LINK, {"handle_cleared": 1}, {"handle_cleared": 0}),
     "facts_at_most": (LINK, {"handle_cleared": 1}, {"peak_kib": 1}),
     "not": (LINK, {"defines": "absent"}, {"defines": ["absent", "entry"]}),
-    "either": (LINK, [{"omits": "k"}, {"omits": "x"}], [{"omits": "k"}, {"defines": "x"}]),
+    "either": (LINK, [{"omits": "k"}, {"omits": "absent"}], [{"omits": "k"}, {"defines": "absent"}]),
     "if_rejected": (REFUSED, {"code": "INTERNAL"}, {"code": "INVALID_INPUT"}),
 }
 
@@ -58,10 +58,11 @@ def run(tmp_path):
     shutil.copytree(HERE / "checks-that-cannot-fail", tmp_path, dirs_exist_ok=True)
     (tmp_path / "table.cu").write_text(
         "__device__ int table[3] = {1, 2, 3}; __global__ void t(int *p) { *p = table[*p]; }"
+        "static __device__ int absent() { return 0; }"
     )
 
     def run_case(case, folder=tmp_path):
-        (folder / "one.toml").write_text(tomli_w.dumps({"case": [{"id": "a", **case}]}))
+        (folder / "one.toml").write_text(as_toml({"case": [{"id": "a", **case}]}))
         choice = targets.Choice(toolkits=["13.5"])
         (cell,) = matrix.expand(reader.load(folder / "one.toml").cases, targets.expand(choice))
         return runner.run(cell).result
