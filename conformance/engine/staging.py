@@ -12,7 +12,7 @@ from pathlib import Path
 from conformance import producers
 from conformance.backends import registry
 from conformance.binaries import archive, fixtures
-from conformance.engine import compiled_cache, denied_names
+from conformance.engine import compiled_cache, compiler_hints, denied_names
 from conformance.engine.compiled_cache import Product
 from conformance.engine.matrix import Cell
 from conformance.engine.targets import unmet, wrappers_for
@@ -44,12 +44,12 @@ INCLUDE = re.compile(rb"#\s*include|__has_include")
 class CompileError(ConformanceError):
     """A source did not compile."""
 
-    def __init__(self, failure: Failure) -> None:
-        super().__init__(failure)
-        self.failure = failure
+    def __init__(self, failure: Failure, hint: str = "") -> None:
+        super().__init__(failure, hint)
+        self.failure, self.hint = failure, hint
 
     def __str__(self) -> str:
-        return f"{self.failure} {self.failure.seen}"
+        return f"{self.failure} {self.failure.seen}" + (f"\nhint: {self.hint}" if self.hint else "")
 
 
 @dataclass
@@ -203,7 +203,8 @@ class Stage:
         if product.failed:
             name = request.inputs[0].name
             code = product.failed if product.failed in DEATHS.values() else ""
-            raise CompileError(Failure(check="compiles", where=name, code=code, seen=product.log))
+            failure = Failure(check="compiles", where=name, code=code, seen=product.log)
+            raise CompileError(failure, compiler_hints.hint(request, product.log))
         if product.log and self.warnings:
             self.warnings[-1].append(product.log)
         return product.data

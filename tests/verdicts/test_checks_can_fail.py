@@ -48,7 +48,11 @@ STATEMENTS = {
     "facts": (LINK, {"handle_cleared": 1}, {"handle_cleared": 0}),
     "facts_at_most": (LINK, {"handle_cleared": 1}, {"peak_kib": 1}),
     "not": (LINK, {"defines": "absent"}, {"defines": ["absent", "entry"]}),
-    "either": (LINK, [{"omits": "k"}, {"omits": "absent"}], [{"omits": "k"}, {"defines": "absent"}]),
+    "either": (
+        LINK,
+        [{"omits": "k"}, {"omits": "absent"}],
+        [{"omits": "k"}, {"defines": "absent"}],
+    ),
     "if_rejected": (REFUSED, {"code": "INTERNAL"}, {"code": "INVALID_INPUT"}),
 }
 

@@ -8,7 +8,6 @@ from conformance.binaries.names import demangle_text
 from conformance.diagnosis import known_faults
 from conformance.diagnosis.support.pieces import Library, Way
 from conformance.engine import prefetch, runner, side_by_side
-from conformance.engine.advice import suspicions
 from conformance.engine.advice.link import DEFINED_TWICE, all_logs, undefined_in
 from conformance.engine.matrix import Cell
 from conformance.engine.targets import Target
@@ -93,7 +92,7 @@ def _missing(result: Result) -> list[str]:
 
 
 def _unnamed_template(result: Result) -> bool:
-    return any(suspicions.UNNAMED_TEMPLATE in said for said in result.steps[-1].warnings)
+    return any("is compiled only if it is named" in said for said in result.steps[-1].warnings)
 
 
 def _is_the_companions_fault(result: Result) -> bool:

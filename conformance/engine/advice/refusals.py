@@ -6,6 +6,7 @@ from collections.abc import Callable
 from conformance.binaries import releases
 from conformance.binaries.describe import BSD_NAMES, Description
 from conformance.binaries.names import demangle
+from conformance.binaries.text import BITCODE_MAGICS
 from conformance.engine.advice import undefined
 from conformance.engine.advice.link import DEFINED_TWICE, Link, modules
 from conformance.model.inputs import Compiled
@@ -39,16 +40,47 @@ _BY_MESSAGE = {
     r"Entry function '(.+?)' uses too much shared data": (
         "{} and its callees pass the limit on static shared memory; use dynamic shared memory"
     ),
-    r"uses too much global constant data()": (
+    r"uses too much global constant data": (
         "all inputs share one bank of 64 KiB of constant memory; move tables to __device__ memory"
     ),
+    r"recompile with -Xptxas (\S+)": (
+        "nvJitLink takes that flag as one word, -Xptxas={0} (the option ptxas_options). An input "
+        "that is already machine code must be compiled with it"
+    ),
+    r"unrecognized option: (-Xptxas|-Xnvvm)\s*$": "nvJitLink takes it as one word: {0}=FLAG",
+    r"unrecognized option: (-Xptxas|-Xnvvm) +(\S+)": "nvJitLink takes it as one word: {0}={1}",
+    r"PTX \.version (\S+) does not support \.target (\w+)": (
+        "the PTX states .version {}, which is from before {}; have its compiler write a newer "
+        "version. For LLVM that is a feature such as +ptx80"
+    ),
+    r"'([^'\n]+)' requires PTX ISA \.version (\d+)\.(\d)": (
+        "{0} needs PTX that states .version {1}.{2} or later; for LLVM, add the feature +ptx{1}{2}"
+    ),
+    r"'([^'\n]+)' requires \.target (\w+) or higher": (
+        "{} needs PTX that was compiled for {} or later; linking for that is not enough"
+    ),
+    r"'(\w+)' without '\.sync' is not supported": (
+        "from sm_70 on, {0} must be {0}.sync, with a mask of the threads that take part"
+    ),
+    r"'((?:wgmma|setmaxnreg|tcgen05)[^'\n]*)' not supported on \.target '(sm_\d+)'": (
+        "{0} exists only on a target whose name ends in `a`; compile and link for one, such as "
+        "{1}a if that GPU has it"
+    ),
+    r"PTX with \.target '(\w+a)' cannot be compiled for architecture '(\w+)'": (
+        "the linker took PTX for {0}, which serves no other target; link for {0}, or give it an "
+        "input that has PTX for {1} alone"
+    ),
+    r"Debug information not found in presence of \.target debug": (
+        "the PTX says `.target ..., debug`, but has no debug sections; take that word out"
+    ),
+    r"32-Bit ABI": "the PTX is for 32-bit addresses; build it for nvptx64, with .address_size 64",
     r"unsupported architecture \(compute_(\w+)\)": (
         "this linker has dropped sm_{}; use an older one for that architecture"
     ),
     r"(?:unrecognized architecture \(compute_|Value 'sm_)(\d+[af]?)\b": (
         "this linker does not know sm_{}; if that architecture exists, it takes a newer linker"
     ),
-    r"'Debug Info Version': IDs have conflicting behaviors()": (
+    r"'Debug Info Version': IDs have conflicting behaviors": (
         "the inputs' debug information cannot be merged; compile them without lineinfo and debug"
     ),
 }
@@ -63,8 +95,32 @@ def cause(link: Link) -> str | None:
 
 def _in_the_message(link: Link) -> str | None:
     for pattern, hint in _BY_MESSAGE.items():
-        if found := re.search(pattern, link.said):
-            return hint.format(demangle(found[1]))
+        if found := re.search(pattern, link.said, re.MULTILINE):
+            return hint.format(*map(demangle, found.groups()))
+    return None
+
+
+def _dot_in_a_name(link: Link) -> str | None:
+    """LLVM allows dots in names, and PTX does not."""
+    near = re.search(r"Parsing error near '(\.\w+)", link.said)
+    texts = (one.data for one in link.request.inputs if near and one.kind == Kind.PTX)
+    declared = r"(?m)^[ \t]*\.(?:extern|visible|weak|func|entry|global|const|shared)\b.*?\s"
+    for ptx in (data.decode(errors="replace") for data in texts):
+        assert near
+        if found := re.search(rf"{declared}([A-Za-z_$][\w$]*{re.escape(near[1])}[\w.$]*)", ptx):
+            if found[1].startswith("llvm."):
+                return (
+                    f"the compiler does not know the intrinsic {found[1]}, and left it as a call; "
+                    "below sm_100, libNVVM has only those of LLVM 7"
+                )
+            return f"PTX allows no dot in a name, as in {found[1]}; rename it in the front end"
+    return None
+
+
+def _bitcode_as_ltoir(link: Link) -> str | None:
+    for one in link.request.inputs if "does not match type" in link.said else ():
+        if one.stated_type == Kind.LTOIR and one.data.startswith(BITCODE_MAGICS):
+            return f"{one.name} is plain LLVM bitcode; make LTO-IR of it with libNVVM's -gen-lto"
     return None
 
 
@@ -89,12 +145,7 @@ def _too_new(link: Link) -> str | None:
     if not linker or link.undefined or link.seen.code == "ARCH_MISMATCH":
         return None
     for item in link.inputs:
-        # A container is only as new as the oldest of the entries that could serve.
-        floors = [
-            min(map(_floor, link.serving(entries)), key=numbers)
-            for entries in modules(item)
-            if link.serving(entries)
-        ]
+        floors = [_floor(link, link.serving(entries)) for entries in modules(item)]
         needed = releases.newest(floors)
         if needed and numbers(needed) > numbers(linker)[:2]:
             knows = numbers(releases.first_to_know(link.arch or "")) <= numbers(linker)
@@ -172,6 +223,8 @@ def _turns_rdc_off(recipe: Compiled) -> bool:
 
 _CAUSES: tuple[Callable[[Link], str | None], ...] = (
     _in_the_message,
+    _dot_in_a_name,
+    _bitcode_as_ltoir,
     _switch_in_words,
     _ltoir_without_lto,
     _lto_without_ltoir,
@@ -183,9 +236,17 @@ _CAUSES: tuple[Callable[[Link], str | None], ...] = (
 )
 
 
-def _floor(entry: Description) -> str:
-    """No linker before this release takes the entry."""
-    return entry.oldest_linker or next(iter(entry.possible_toolkits), "0")
+def _floor(link: Link, entries: list[Description]) -> str:
+    """No linker before this release takes the image of one module that this link would use."""
+    used = [entry for entry in entries if entry.holds_ltoir == bool(link.options.lto)] or entries
+    stated = {entry.toolkit or entry.oldest_linker for entry in entries}
+
+    def of(entry: Description) -> str:
+        # A fatbin only narrows its LTO-IR down to several releases. The images beside it may tell.
+        possible = [one for one in entry.possible_toolkits if one in stated]
+        return entry.oldest_linker or next(iter(possible or entry.possible_toolkits), "0")
+
+    return min(map(of, used), key=numbers, default="0")
 
 
 def _may_define(entries: list[Description], symbols: list[str]) -> bool:

@@ -12,7 +12,6 @@ from conformance.engine.advice.link import Link, modules
 from conformance.model.inputs import Blob, Compiled, Input
 from conformance.model.kinds import Kind
 
-UNNAMED_TEMPLATE = "is compiled only if it is named"
 _ERROR_LINE = re.compile(r"^.*\b(?:error|fatal)\b.*$", re.IGNORECASE | re.MULTILINE)
 _TEMPLATE_KERNEL = re.compile(rb"\btemplate\s*<[^;{}]{0,400}\b__global__")
 _WITHOUT_RDC = "was built without relocatable device code, so the linker ignores it"
@@ -64,15 +63,15 @@ def _lost_kernels(link: Link, kernels: list[str]) -> str | None:
             return (
                 f"the output has no kernel, though {item.name} defines {demangle(item.kernels[0])}"
             )
-    if templated := [item.name for item in link.step.inputs if _has_template_kernel(item)]:
+    if templated := [item.name for item in link.step.inputs if has_template_kernel(item)]:
         return (
-            f"the output has no kernel; a template kernel in {templated[0]} {UNNAMED_TEMPLATE}, "
-            "as in --name-expression 'kernel<int>', or name_expressions in a suite"
+            f"the output has no kernel; a template kernel in {templated[0]} is compiled only if it "
+            "is named, as in --name-expression 'kernel<int>', or name_expressions in a suite"
         )
     cure = "; under LTO, a kernel in NVVM IR stays only if @llvm.used lists it"
     return "the output has no kernel" + (cure if link.options.lto else "")
 
 
-def _has_template_kernel(item: Input) -> bool:
+def has_template_kernel(item: Input) -> bool:
     source = item.recipe.sources[0].recipe if isinstance(item.recipe, Compiled) else None
     return isinstance(source, Blob) and bool(_TEMPLATE_KERNEL.search(source.data))
