@@ -1,5 +1,6 @@
 """`conformance doctor`: whether an environment can compile and link, and what mends it."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -22,27 +23,34 @@ def doctor(
             help="An interpreter, virtual environment or conda prefix. [default: the active one]",
         ),
     ] = None,
+    suite: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Also run your cases with its libraries. Repeatable."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Diagnose an environment's CUDA libraries. Exits 1 when it is broken.
 
     With --toolkit, --backend, --producer or --with, try one small link on each backend instead.
     """
+    from conformance.cases import selection
     from conformance.cli import doctor_report
     from conformance.diagnosis.doctor import environment
     from conformance.diagnosis.doctor.report import diagnose
 
     if targets.toolkit or targets.backend or targets.producer or targets.pins:
-        if python is not None:
+        if python is not None or suite:
             raise UsageError(
-                "--python tries the environment's own libraries, so it does not go with "
+                f"{'--suite' if suite else '--python'} tries the environment's own libraries, "
+                "so it does not go with "
                 "--toolkit, --backend, --producer or --with"
             )
         _describe_host(as_json)
         raise typer.Exit(_try_backends(targets, as_json))
 
     choice = targets.choice()
-    diagnosis = diagnose(environment.find(python), [*choice.archs], choice.conditions)
+    own = selection.gather(suite) if suite else None
+    diagnosis = diagnose(environment.find(python), [*choice.archs], choice.conditions, own)
     _describe_host(as_json)
     if as_json:
         for record in doctor_report.records(diagnosis):
@@ -50,8 +58,8 @@ def doctor(
     else:
         doctor_report.show(diagnosis)
     status, verdict = _verdict(diagnosis)
-    if python is None and not diagnosis.has_own_libraries and not diagnosis.problems:
-        verdict = "The environment has no CUDA libraries of its own, so the backends were tried."
+    if not (python or environment.active() or diagnosis.trials or diagnosis.problems):
+        verdict = "No environment is active and no nvJitLink is found, so a fetched one was tried."
         status = _try_backends(targets, as_json)
     if as_json:
         cures = [*dict.fromkeys(finding.cure for finding in diagnosis.problems if finding.cure)]
@@ -66,6 +74,8 @@ def _verdict(diagnosis: "Diagnosis") -> tuple[int, str]:
     if count := len(diagnosis.problems):
         return 1, f"Broken: {count} problem{'s' if count > 1 else ''}."
     linked = sum(trial.outcome == "pass" for trial in diagnosis.trials)
+    if not diagnosis.trials and not any(copy.manager for copy in diagnosis.copies):
+        return 2, "Cannot tell: it has no CUDA libraries. `doctor --toolkit T` tries a fetched one."
     if not linked:
         return 2, "Cannot tell: no link could be tried."
     return 0, f"No problem found: {linked} of {len(diagnosis.trials)} trial links were made."
@@ -115,6 +125,6 @@ def _wrappers(result: "Result") -> str:
 
 
 def _state(result: "Result") -> str:
-    if result.outcome == "pass":
-        return "links, and its kernel runs" if result.executed else "links"
-    return f"{result.outcome}: {' '.join(result.reason.split())}"
+    from conformance.diagnosis.doctor.trials import state_of
+
+    return ": ".join(filter(None, state_of(result)))

@@ -1,16 +1,17 @@
 """Show an environment's diagnosis, as plain text that can be pasted into a bug report."""
 
-import textwrap
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from conformance.cli.output import say, table
+from conformance.cli.fault_report import show_met
+from conformance.cli.output import say, table, wrapped
 from conformance.diagnosis.doctor.libraries import KNOWN, Copy
 from conformance.diagnosis.doctor.report import Diagnosis
+from conformance.model.text import counted
 
 _COLOURS = {"problem": "red", "warning": "yellow", "note": None}
-_WIDTH = 100
+_WHERE_TO_LOOK = "`conformance faults` lists them, and `doctor --suite FILE` tries your own cases."
 
 
 def records(diagnosis: Diagnosis) -> Iterator[dict[str, Any]]:
@@ -27,6 +28,7 @@ def records(diagnosis: Diagnosis) -> Iterator[dict[str, Any]]:
     for copy in diagnosis.copies:
         yield {"type": "library", **asdict(copy), "path": str(copy.path)}
     yield from ({"type": "trial", **asdict(trial)} for trial in diagnosis.trials)
+    yield from ({"type": "met", **asdict(fault)} for fault in diagnosis.met)
     yield from ({"type": "fault", **asdict(fault)} for fault in diagnosis.faults)
     yield from ({"type": "finding", **asdict(finding)} for finding in diagnosis.findings)
 
@@ -54,12 +56,19 @@ def show(diagnosis: Diagnosis) -> None:
             for trial in diagnosis.trials
         ]
         table([("compiler", "LTO", "arch", "result"), *rows], left=4)
-    if diagnosis.faults:
-        say("\nKnown faults of these releases:")
-    for fault in diagnosis.faults:
-        say(_wrapped(f"  {fault.grade}: {fault.reason}"))
+    if diagnosis.met or diagnosis.faults:
+        say()
+    show_met(diagnosis.met, "your cases")
+    if diagnosis.of_packages:
+        say("Known faults that the installed packages meet:")
+    for fault in diagnosis.of_packages:
+        say(wrapped(f"{fault.name} ({fault.grade}): {fault.reason} {fault.cure}".strip(), "  "))
+    told = {one.name for one in diagnosis.met} | {one.name for one in diagnosis.of_packages}
+    if others := [fault for fault in diagnosis.faults if fault.name not in told]:
+        some = counted(len(others), "other known fault" if told else "known fault")
+        say(wrapped(f"These releases have {some} that only certain code meets. {_WHERE_TO_LOOK}"))
     for finding in diagnosis.findings:
-        say("\n" + _wrapped(f"{finding.level}: {finding.text}"), _COLOURS[finding.level])
+        say("\n" + wrapped(f"{finding.level}: {finding.text}"), _COLOURS[finding.level])
         if finding.cure:
             say(f"    To mend it:\n    {finding.cure}")
 
@@ -73,9 +82,3 @@ def _role(copy: Copy) -> str:
     roles = ["Python loads it"] if copy.by_python else []
     roles += [f"the loader gives it for {copy.by_name[0]}"] if copy.by_name else []
     return ", and ".join(roles) or "Python does not load it"
-
-
-def _wrapped(text: str) -> str:
-    return textwrap.fill(
-        text, _WIDTH, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
-    )

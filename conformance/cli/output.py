@@ -2,6 +2,7 @@
 
 import json
 import sys
+import textwrap
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,10 +15,23 @@ from conformance.model.text import printable
 STATUS_COLOURS = ("green", "red", "yellow")
 """By exit status."""
 _SECONDS_BETWEEN_LINES = 30
+_WIDTH = 100
 
 
 def say(text: str = "", colour: str | None = None, *, err: bool = False) -> None:
     typer.secho(printable(text), fg=colour, err=err)
+
+
+def wrapped(text: str, indent: str = "") -> str:
+    """A paragraph whose later lines are indented. No name or flag is broken."""
+    return textwrap.fill(
+        text,
+        _WIDTH,
+        initial_indent=indent,
+        subsequent_indent="    ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def emit(record: Mapping[str, Any]) -> None:

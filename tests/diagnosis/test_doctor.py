@@ -33,12 +33,15 @@ class Environment:
         chosen = [] if with_pip else ["--python", sys.executable]
         subprocess.run([*maker, *chosen, root], check=True)
         (self.site,) = root.glob("lib/*/site-packages")
-        for folder in (unpacked_wheel(*part) for part in parts):
-            for file in filter(Path.is_file, folder.glob("[!.]*/**/*")):
-                placed = self.site / file.relative_to(folder)
-                placed.parent.mkdir(parents=True, exist_ok=True)
-                if not placed.exists():
-                    placed.symlink_to(file)
+        for part in parts:
+            self.place(unpacked_wheel(*part))
+
+    def place(self, folder):
+        for file in filter(Path.is_file, folder.glob("[!.]*/**/*")):
+            placed = self.site / file.relative_to(folder)
+            placed.parent.mkdir(parents=True, exist_ok=True)
+            if not placed.exists():
+                placed.symlink_to(file)
 
     def add(self, name, requires="", file=""):
         info = self.site / f"{name.replace('-', '_')}-1.0.dist-info"
@@ -205,3 +208,52 @@ def test_what_is_no_environment_is_refused(cli, arguments, message):
 def test_the_libraries_are_held_against_the_driver(driver, versions, level, words):
     found = [(one.level, words in one.text) for one in findings.of_driver(driver, versions)]
     assert found == ([(level, True)] if level else [])
+
+
+def test_an_nvrtc_that_cannot_open_its_builtins_is_a_problem(doctor, tmp_path):
+    Environment(tmp_path / "env", ("nvrtc", "13.0"), ("nvjitlink", "13.0"))
+    (problem,) = doctor("--python", "env").problems
+    assert "NVRTC 13.0.88 cannot open its builtins" in problem["text"]
+    variable, _, folder = problem["cure"].removeprefix("export ").partition("=")
+    assert doctor("--python", "env", **{variable: folder}).returncode == 0
+
+
+@pytest.mark.parametrize("by_variable", [False, True])
+def test_headers_that_are_older_than_nvrtc_are_named(doctor, tmp_path, by_variable):
+    def wheel_of_headers(release):
+        return toolkits.resolve([release])[0].include_dirs()[0].parents[2]
+
+    env = Environment(tmp_path / "env", ("nvrtc", "12.9"), ("nvjitlink", "12.9"))
+    older = wheel_of_headers("12.0")
+    home = {"CUDA_PATH": older / "nvidia/cuda_runtime"} if by_variable else {}
+    if not by_variable:
+        env.place(older)
+    (problem,) = doctor("--python", "env", **home).problems
+    assert "CUDA 12.0 headers" in problem["text"] and "older than NVRTC 12.9.86" in problem["text"]
+    assert problem["cure"].endswith("'nvidia-cuda-runtime-cu12>=12.9,<12.10'")
+    if by_variable:
+        env.place(wheel_of_headers("12.9"))
+        assert doctor("--python", "env", **home).returncode == 0
+
+
+def test_an_active_environment_without_cuda_is_no_all_clear(doctor, tmp_path):
+    env = Environment(tmp_path / "env")
+    env.add("old", requires='nvidia-nvjitlink; os_name ~= "posix"')
+    with (env.site / "old-1.0.dist-info/METADATA").open("ab") as metadata:
+        metadata.write("Author: Müller\n".encode("latin-1"))
+    ran = doctor(VIRTUAL_ENV=tmp_path / "env")
+    assert ran.returncode == 2 and "has no CUDA libraries" in ran.records[-1]["verdict"]
+    assert not any(record["type"] == "backend" for record in ran.records)
+
+
+def test_the_faults_that_the_user_s_cases_meet_come_before_the_others(cli, sources):
+    Environment(sources / "env", ("nvrtc", "13.5"), ("nvjitlink", "13.5"))
+    (sources / "suite.toml").write_text(
+        "[[case]]\nid = 'mixed'\noptions.lto = true\n"
+        "inputs = ['kernel.cu', { file = 'func.cu', compile.as = 'ptx' }]\n"
+        "[[case]]\nid = 'alone'\ninputs = 'kernel.cu'"
+    )
+    ran = cli("doctor", "--python", "env", "--suite", "suite.toml")
+    met = "your cases meet:\n  cache-use-after-free (crash) on 13.5.79: mixed"
+    assert ran.stdout.index(met) < ran.stdout.index("other known faults")
+    assert ran.returncode == 1 and "problem: alone, fail" in ran.stdout

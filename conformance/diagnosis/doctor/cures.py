@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 
 from conformance.diagnosis.doctor import libraries
 from conformance.diagnosis.doctor.environment import Environment, Manager, Package
@@ -16,7 +16,12 @@ from conformance.diagnosis.doctor.libraries import Copy
 from conformance.model.versions import minor, numbers
 from conformance.toolkits import components
 
-_CONDA_PACKAGES = {"nvjitlink": "libnvjitlink", "nvrtc": "cuda-nvrtc", "nvvm": "cuda-nvvm-impl"}
+_CONDA_PACKAGES = {
+    "nvjitlink": "libnvjitlink",
+    "nvrtc": "cuda-nvrtc",
+    "nvvm": "cuda-nvvm-impl",
+    "runtime": "cuda-cudart-dev",
+}
 
 
 def align(environment: Environment, linker: Copy, ahead: Sequence[Copy]) -> tuple[str, str]:
@@ -50,8 +55,8 @@ def linker_from(environment: Environment, like: Copy | None, release: str) -> st
     return _install(environment, manager, release, {"nvjitlink": _from(release)})
 
 
-def add(environment: Environment, component: str, release: str) -> str:
-    return _install(environment, None, release, {component: _of(release)})
+def add(environment: Environment, component: str, release: str, by: Manager | None = None) -> str:
+    return _install(environment, by, release, {component: _of(release)})
 
 
 def _install(
@@ -94,6 +99,14 @@ def unhide(hider: Copy) -> str:
     return f"export {variable}={shlex.quote(':'.join(kept))}" if kept else f"unset {variable}"
 
 
+def search_first(folder: Path) -> str:
+    """A shell command that has the loader look in this folder before others."""
+    if os.name == "nt":
+        return f'set "PATH={folder};%PATH%"'
+    folders = ":".join(map(str, [folder, *libraries.searched_folders()]))
+    return f"export {libraries.SEARCH_PATH}={shlex.quote(folders)}"
+
+
 def _from(version: str) -> str:
     return f">={minor(version)},<{numbers(version)[0] + 1}"
 
@@ -107,7 +120,7 @@ def _holder(environment: Environment, copy: Copy, version: str) -> str | None:
     """The installed package whose requirement keeps `copy` from moving to this version."""
     for package in environment.packages.values():
         for text in package.requires:
-            with suppress(InvalidRequirement):
+            with suppress(ValueError, KeyError):
                 need = Requirement(text)
                 applies = not need.marker or need.marker.evaluate({"extra": ""})
                 about_it = applies and components.normalised(need.name) == copy.origin

@@ -37,6 +37,8 @@ class Package:
     """Its shared libraries, as far as they are still on disk."""
     damaged: tuple[str, ...] = ()
     """Those that are gone, or shorter than they were installed."""
+    headers: tuple[Path, ...] = ()
+    """Its folders of the runtime's, crt's or CCCL's headers."""
 
     @property
     def is_about_cuda(self) -> bool:
@@ -64,10 +66,13 @@ class Environment:
         return _ask(self.python or Path(sys.executable), [question, *names], variables)
 
 
+def active() -> str | None:
+    return os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
+
+
 def find(named: str | None) -> Environment:
     """The one that is named, or else the active one, or else this interpreter's."""
-    active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
-    given = named or active or sys.executable
+    given = named or active() or sys.executable
     # Not resolved: a virtual environment's interpreter is a link to another one.
     path = Path(given).expanduser().absolute()
     if not path.exists():
@@ -124,21 +129,37 @@ def _ask(python: Path, arguments: Sequence[str], variables: Mapping[str, str]) -
         raise UsageError(f"{python} does not answer as Python 3.8 or newer: {last}") from None
 
 
+class _Distribution(metadata.PathDistribution):
+    """One whose files need not be UTF-8, as those of old packages are not."""
+
+    def __init__(self, info: Path) -> None:
+        super().__init__(info)
+        self._info = info
+
+    def read_text(self, filename: str | os.PathLike[str]) -> str:
+        try:
+            return (self._info / filename).read_text("utf-8", "replace")
+        except OSError:
+            return ""
+
+
 def _wheels(path: list[str]) -> Iterator[Package]:
-    for found in metadata.distributions(path=path):
+    infos = (info for site in path for info in sorted(Path(site).glob("*.*-info")))
+    for found in map(_Distribution, infos):
         described = found.metadata
         if "Name" not in described or "Version" not in described:  # half removed
             continue
-        rows = csv.reader((found.read_text("RECORD") or "").splitlines())
-        sizes = {row[0]: row[-1] for row in rows if row and _SHARED.search(row[0])}
+        rows = list(filter(None, csv.reader(found.read_text("RECORD").splitlines())))
+        sizes = {row[0]: row[-1] for row in rows if _SHARED.search(row[0])}
         root = Path(str(found.locate_file("")))
         yield Package(
             components.normalised(described["Name"]),
             described["Version"],
-            "conda" if "conda" in (found.read_text("INSTALLER") or "") else "pip",
+            "conda" if "conda" in found.read_text("INSTALLER") else "pip",
             tuple(described.get_all("Requires-Dist") or ()),
             _libraries(root, list(sizes)),
             tuple(name for name, size in sizes.items() if not _is_whole(root / name, size)),
+            _header_folders(root, [row[0] for row in rows]),
         )
 
 
@@ -151,8 +172,9 @@ def _conda_packages(prefix: Path) -> Iterator[Package]:
         record = cache.read_record(path)
         if "name" in record and "version" in record:
             name = components.normalised(record["name"])
-            libraries = _libraries(prefix, record.get("files", ()))
-            yield Package(name, record["version"], "conda", libraries=libraries)
+            files = record.get("files", ())
+            libraries, headers = _libraries(prefix, files), _header_folders(prefix, files)
+            yield Package(name, record["version"], "conda", libraries=libraries, headers=headers)
 
 
 def _libraries(root: Path, files: Sequence[str]) -> tuple[Path, ...]:
@@ -160,6 +182,12 @@ def _libraries(root: Path, files: Sequence[str]) -> tuple[Path, ...]:
     # A stub is only there to be built against.
     paths = (root / name for name in shared if "/stubs/" not in name)
     return tuple(path for path in paths if path.is_file())
+
+
+def _header_folders(root: Path, files: Sequence[str]) -> tuple[Path, ...]:
+    marks = [f"/{mark}" for mark in components.HEADERS.values()]
+    found = (root / name.removesuffix(m) for name in files for m in marks if name.endswith(m))
+    return tuple(dict.fromkeys(filter(Path.is_dir, found)))
 
 
 def _is_conda(prefix: Path) -> bool:

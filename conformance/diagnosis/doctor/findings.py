@@ -10,7 +10,8 @@ from conformance.diagnosis.doctor import cures, libraries
 from conformance.diagnosis.doctor.environment import Environment
 from conformance.diagnosis.doctor.libraries import KNOWN, Copy
 from conformance.diagnosis.doctor.trials import COMPILERS, Trial
-from conformance.model.result import Outcome
+from conformance.model.result import Outcome, Result, Status
+from conformance.model.text import one_line
 from conformance.model.versions import minor, numbers
 from conformance.toolkits import components
 
@@ -94,6 +95,16 @@ def _unexplained(compiler: Copy | None, linker: Copy, trial: Trial) -> Finding:
         return Finding("warning", f"{pair} could not be tried: {trial.message}")
     how = f"{'with' if trial.lto else 'without'} LTO for {trial.arch}"
     return Finding("problem", f"{pair} fails {how}: {trial.message or trial.state}")
+
+
+def of_cases(results: Sequence[Result]) -> Iterator[Finding]:
+    """The user's own cases that do not pass with the environment's libraries."""
+    for result in (one for one in results if one.outcome != Outcome.PASS):
+        said = one_line(" ".join([result.reason, *result.hints]), 400)
+        is_bad = result.outcome != Outcome.UNSUPPORTED and result.status != Status.EXPECTED
+        yield Finding(
+            "problem" if is_bad else "warning", f"{result.case}, {result.outcome}: {said}"
+        )
 
 
 def of_missing(environment: Environment, used: Mapping[str, Copy]) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from conformance.diagnosis.doctor.environment import Environment, Manager
 from conformance.model.errors import UsageError
 from conformance.model.versions import numbers
-from conformance.toolkits import labels
+from conformance.toolkits import components, labels
 
 SEARCH_PATH = "LD_LIBRARY_PATH"
 PRELOAD = "LD_PRELOAD"
@@ -101,6 +101,26 @@ def survey(environment: Environment) -> list[Copy]:
             asked = tuple(name for name, path in by_name.items() if path.resolve() == real)
             result.append(replace(copies[real], by_python=real == winner, by_name=asked))
     return result
+
+
+def header_folders(environment: Environment, compiler: Copy) -> dict[Path, str]:
+    """The toolkit's headers that a program would give this compiler, each with its origin."""
+    major = numbers(compiler.version)[:1]
+    own = {
+        folder: package.name
+        for package in environment.packages.values()
+        if package.name.startswith(("nvidia-cuda-", "cuda-cudart", "cuda-crt", "cuda-cccl"))
+        for folder in package.headers
+    }
+    # Wheels of two majors can lie side by side, and a program takes those of its own.
+    alike = {f: name for f, name in own.items() if numbers(labels.of_headers(f) or "")[:1] == major}
+    at_home = [{home / "include": name} for name, home in _homes().items()]
+    offers = (one for one in (alike, own, *at_home) if any(map(has_runtime_headers, one)))
+    return next(offers, alike)
+
+
+def has_runtime_headers(folder: Path) -> bool:
+    return (folder / components.HEADERS["runtime"]).is_file()
 
 
 def searched_folders() -> list[Path]:

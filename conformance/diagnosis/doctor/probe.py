@@ -49,6 +49,24 @@ def pathfinder(names: list[str]) -> dict[str, object]:
     return found
 
 
+def builtins(names: list[str]) -> dict[str, object]:
+    """What the NVRTC at the last name, a path, says if it cannot open its builtins.
+
+    cuda-pathfinder first loads any other names.
+    """
+    *first, path = names
+    if first:
+        pathfinder(first)
+    library, program, size = ctypes.CDLL(path), ctypes.c_void_p(), ctypes.c_size_t()
+    library.nvrtcCreateProgram(ctypes.byref(program), b"", b"empty.cu", 0, None, None)
+    if library.nvrtcCompileProgram(program, 0, None) != 7:  # BUILTIN_OPERATION_FAILURE
+        return {}
+    library.nvrtcGetProgramLogSize(program, ctypes.byref(size))
+    log = ctypes.create_string_buffer(size.value)
+    library.nvrtcGetProgramLog(program, log)
+    return {"log": log.value.decode(errors="replace")}
+
+
 def _file_of(library: ctypes.CDLL) -> str:
     handle = ctypes.c_void_p(library._handle)
     if sys.platform == "win32":

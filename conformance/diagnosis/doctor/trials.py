@@ -1,19 +1,21 @@
 """Compile and link a small program with the very files that an environment loads."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.cases import basics, dsl, nvvm_ir
 from conformance.diagnosis.doctor.libraries import Copy
-from conformance.engine import runner
+from conformance.engine import matrix, runner
 from conformance.engine.matrix import Cell
 from conformance.engine.targets import Target
 from conformance.model.case import Case
 from conformance.model.conditions import Conditions
+from conformance.model.errors import UsageError
 from conformance.model.kinds import Kind
 from conformance.model.library import Library
 from conformance.model.result import Outcome, Result
+from conformance.model.suite import Suite
 from conformance.model.text import one_line
 from conformance.toolkits import Toolkit, cache
 from conformance.toolkits.components import Part
@@ -36,65 +38,100 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class _OneLibrary(Toolkit):
-    """An environment's libraries need not share a folder or a release."""
+class _Loaded(Toolkit):
+    """An environment's libraries and headers, which need not share a folder or a release."""
 
-    path: Path
+    copies: tuple[Copy, ...]
+    headers: tuple[Path, ...]
 
     def include_dirs(self) -> list[Path]:
-        return []
+        return list(self.headers)
 
     def _library(self, part: Part) -> Library:
-        return Library(str(self.path), self.version, cache.remembered_sha256(self.path))
+        copy = self._copy(part)
+        path = copy.path.resolve()
+        return Library(str(path), copy.version, cache.remembered_sha256(path))
 
     def _file(self, part: Part) -> Path:
+        near = self._copy(part).path.parent.parent
+        for found in (*near.glob(f"*/{part.pattern}"), *near.glob(f"nvvm/*/{part.pattern}")):
+            return found
+        raise self._lacks(part.pattern)
+
+    def _copy(self, part: Part) -> Copy:
+        for copy in (one for one in self.copies if one.component == part.component):
+            return copy
         raise self._lacks(part.pattern)
 
 
-def run(used: Mapping[str, Copy], arch: str, conditions: Conditions) -> Iterator[Trial]:
-    """Each compiler with and without LTO. A linker without any compiler gets ready-made PTX."""
-    toolkits = {name: _toolkit(copy) for name, copy in used.items() if copy.version}
-    if not (linker := toolkits.get("nvjitlink")):
-        return
-    steps = [
-        (compiler, dsl.link_as(form, *sources).expect(*basics.WORKS))
-        for compiler, sources in _SOURCES.items()
-        for form in (Kind.PTX, Kind.LTOIR)
-        if compiler in toolkits
-    ]
-    for compiler, step in steps or [("", dsl.link(_READY_MADE))]:
-        producer = toolkits.get(compiler, linker)
-        target = Target(
+@dataclass(frozen=True, kw_only=True)
+class Bench:
+    """Runs cases with the files that an environment loads."""
+
+    used: Mapping[str, Copy]
+    headers: tuple[Path, ...]
+    conditions: Conditions
+
+    def trials(self, arch: str) -> Iterator[Trial]:
+        """Each compiler with and without LTO. A linker without any gets ready-made PTX."""
+        steps = [
+            (compiler, dsl.link_as(form, *sources).expect(*basics.WORKS))
+            for compiler, sources in _SOURCES.items()
+            for form in (Kind.PTX, Kind.LTOIR)
+            if self._has(compiler)
+        ]
+        for compiler, step in steps or [("", dsl.link(_READY_MADE))]:
+            if self._has("nvjitlink"):
+                case = Case(id="doctor", steps=(step,), record_ptx=False)
+                result = runner.run(Cell(case, self._target(arch, compiler))).result
+                yield _trial(compiler, bool(step.options.lto), result)
+
+    def results(self, suite: Suite, archs: Sequence[str]) -> list[Result]:
+        """Of a user's own cases."""
+        if not self._has("nvjitlink"):
+            raise UsageError("the environment has no nvJitLink to run the suite with")
+        compiler = next(filter(self._has, COMPILERS), "")
+        cells = matrix.expand(suite.cases, [self._target(arch, compiler) for arch in archs])
+        return [runner.run(cell, suite.known_issues).result for cell in cells]
+
+    def _has(self, component: str) -> bool:
+        return component in self.used and bool(self.used[component].version)
+
+    def _target(self, arch: str, compiler: str) -> Target:
+        copies = tuple(copy for copy in self.used.values() if copy.version)
+        linker, producer = (
+            _Loaded(copy.version, str(copy.path), copies, self.headers)
+            for copy in (self.used["nvjitlink"], self.used[compiler or "nvjitlink"])
+        )
+        return Target(
             backend="nvjitlink",
             adapter="nvjitlink",
             toolkit=linker,
             producer=producer,
             arch=arch,
             pins={},
-            conditions=conditions,
+            conditions=self.conditions,
             versions={"nvjitlink": linker.version, "producer": producer.version},
         )
-        finished = runner.run(Cell(Case(id="doctor", steps=(step,), record_ptx=False), target))
-        yield _trial(compiler, bool(step.options.lto), finished.result)
 
 
-def _toolkit(copy: Copy) -> Toolkit:
-    return _OneLibrary(copy.version, str(copy.path), copy.path.resolve())
+def state_of(result: Result) -> tuple[str, str]:
+    """How a trial link went, and the first words of what failed."""
+    if result.outcome == Outcome.PASS:
+        return "links, and its kernel runs" if result.executed else "links", ""
+    if result.steps and (step := result.steps[-1]).result != "linked":
+        return step.describe(), one_line(step.error_log or step.stderr, 300)
+    state = "not tried" if result.outcome == Outcome.UNSUPPORTED else str(result.outcome)
+    return state, one_line(result.reason, 300)
 
 
 def _trial(compiler: str, lto: bool, result: Result) -> Trial:
-    state, message = str(result.outcome), result.reason
-    if result.outcome == Outcome.PASS:
-        state = "links, and its kernel runs" if result.executed else "links"
-    elif result.outcome == Outcome.UNSUPPORTED:
-        state = "not tried"
-    elif result.steps and (step := result.steps[-1]).result != "linked":
-        state, message = step.describe(), step.error_log or step.stderr
+    state, message = state_of(result)
     return Trial(
         compiler=compiler,
         lto=lto,
         arch=result.arch,
         outcome=result.outcome,
         state=state,
-        message=one_line(message, 300),
+        message=message,
     )
