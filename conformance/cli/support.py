@@ -1,6 +1,5 @@
 """`conformance support`: wheel in, requirement out."""
 
-import textwrap
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
@@ -9,12 +8,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from conformance.cli.fault_report import show_met
 from conformance.cli.flags import AsJson, Overwrite, TargetFlags, Workers
-from conformance.cli.output import STATUS_COLOURS, emit, progress, say, table
+from conformance.cli.output import STATUS_COLOURS, emit, progress, say, table, wrapped
 
 if TYPE_CHECKING:
     from conformance.diagnosis.support.attempts import Attempt
     from conformance.diagnosis.support.survey import Support
+
+_WHERE_TO_LOOK = (
+    "`conformance faults` lists them; `conformance upgrade OLD NEW PATH` tries your kernels."
+)
 
 
 def support(
@@ -38,7 +42,8 @@ def support(
     """Find the nvJitLink releases that take the device code in files, folders and wheels.
 
     Tries every release unless --toolkit is given, and the files' own architectures unless --arch
-    is. Exits 1 if a wheel's requirements admit a release that fails, or if none works.
+    is. Exits 1 if a wheel's requirements admit a release that fails or a compiler that is newer
+    than its linker, or if no release works.
     """
     from conformance.diagnosis.support.survey import survey
     from conformance.reporting.page import lone_page, support_page
@@ -83,6 +88,7 @@ def _emit(found: "Support") -> None:
 def _show(found: "Support") -> None:
     from conformance.diagnosis.support.survey import span
 
+    show_met(found.met, "these files")
     for heading, ranges in (("file", found.files), ("architecture", found.architectures)):
         if rows := [(name, span(own.supported)) for name, own in ranges.items()]:
             table([(heading, "nvJitLink"), *rows], left=2)
@@ -91,24 +97,14 @@ def _show(found: "Support") -> None:
     for limit in found.limits:
         where = f" for {limit.arch}" if limit.arch else ""
         say(f"  {span(limit.releases)} {limit.state}: {limit.file}{where}", "red")
-        say(_wrapped(limit.message))
+        say(wrapped(limit.message, "    "))
     if found.faults:
-        say("\nSupported releases have known wrong code, which only your own kernels can rule out:")
-    for fault in found.faults:
-        say(_wrapped(f"{span(fault.releases)}: {fault.reason}", "  "))
-    say("\n" + "\n".join(_wrapped(note, "") for note in found.notes))
+        some = (
+            f"{len(found.faults)} known miscompilations of supported releases could reach such code"
+        )
+        say("\n" + wrapped(f"{some}, and no link shows them. {_WHERE_TO_LOOK}"))
+    say("\n" + "\n".join(wrapped(note) for note in found.notes))
     if found.requirements:
         say("\nRequirements, one for each CUDA major:")
         say("\n".join(f"  {one}" for one in found.requirements))
     say(f"\n{found.verdict}", STATUS_COLOURS[found.status])
-
-
-def _wrapped(text: str, indent: str = "    ") -> str:
-    return textwrap.fill(
-        text,
-        100,
-        initial_indent=indent,
-        subsequent_indent="    ",
-        break_long_words=False,
-        break_on_hyphens=False,
-    )

@@ -203,3 +203,75 @@ def test_the_toolkit_metapackage_stands_for_its_linker():
 def test_a_linker_that_takes_newer_code_by_luck_gets_a_note():
     found = conformance.support(fixtures.path("objects/bump-13.5.cubin"), toolkit=SOME[2:])
     assert any("is newer than 12.9.86. They take it" in note for note in found.notes)
+
+
+@pytest.mark.parametrize("toolkit", ["12.1", "13.5"])
+def test_a_function_that_no_kernel_calls_is_judged_under_lto(tmp_path, toolkit):
+    def status(instruction):
+        (tmp_path / "lib.cu").write_text(
+            f'__device__ int f(int x) {{ asm volatile("{instruction};" : "+r"(x)); return x; }}'
+        )
+        return conformance.support(tmp_path / "lib.cu", {"lto": True}, toolkit=toolkit)
+
+    assert status("shfl.sync.idx.b32 %0, %0, 0, 31, -1").verdict == "Supported by 1 of 1 release."
+    (limit,) = status("shfl.idx.b32 %0, %0, 0, 31").limits
+    assert limit.state == "refused" and "shfl.sync" in limit.message
+
+
+def test_host_code_alone_is_not_called_linked(cli, tmp_path, build_caller):
+    build_caller(tmp_path / "libuser.so")
+    said = cli("support", "libuser.so", "--toolkit", "12.9").stdout
+    assert "Each file was linked" not in said and said.endswith("Nothing was linked.\n")
+
+
+@pytest.mark.parametrize(
+    ("requires", "pair"),
+    [
+        (["nvidia-cuda-nvrtc-cu12>=12.1", "nvidia-nvjitlink-cu12>=12.1"], "NVRTC 12.9.86"),
+        (["nvidia-cuda-nvcc-cu12==12.4.*", "nvidia-nvjitlink-cu12>=12.1"], "libNVVM 12.4.131"),
+        (["nvidia-cuda-nvrtc-cu12", "cuda-toolkit[nvjitlink]==12.1.*"], "NVRTC 12.9.86"),
+        (["nvidia-cuda-nvrtc-cu12<12.2", "nvidia-nvjitlink-cu12>=12.1"], None),
+        (["cuda-toolkit[nvrtc,nvjitlink]>=12.1"], None),
+        (["nvidia-cuda-nvrtc>=13", "nvidia-nvjitlink-cu12>=12.1"], None),
+    ],
+)
+def test_compiler_and_linker_are_judged_as_pairs(tmp_path, requires, pair):
+    made = wheel(tmp_path, ["objects/bump-12.0.ptx"], *requires)
+    found = conformance.support(made, toolkit=SOME[1:3])
+    assert found.status == bool(pair)
+    assert not pair or f"admit {pair} with nvJitLink 12.1.105" in found.verdict
+
+
+@pytest.mark.parametrize("extra", ["nvjitlink", "cufft"])
+def test_a_metapackage_that_leaves_the_linker_free_is_no_exact_pin(extra):
+    package = bundles.Package("lib", (f"cuda-toolkit[{extra}]==13.2.1",))
+    releases = ["13.1.115", "13.2.78", "13.5.79"]
+    assert requirements.admitted(package, releases) == {"lib": releases[1:]}
+
+
+@pytest.mark.parametrize("marker", ['os_name ~= "posix"', '"a" == "b"', 'nonsense == "1"', "("])
+def test_a_bad_marker_is_one_message(cli, tmp_path, marker):
+    made = wheel(tmp_path, ["objects/bump-12.0.ptx"], f"nvidia-nvjitlink; {marker}")
+    ran = cli("support", made, "--toolkit", "13.5")
+    assert ran.returncode == 2 and "lib has a bad requirement" in ran.stderr
+
+
+def test_a_message_for_a_range_names_its_release_unless_it_holds_for_all():
+    found = conformance.support(fixtures.path("ltoir/bump-13.5.ltoir"), toolkit=SOME[1:3])
+    assert found.limits[0].message.startswith("on 12.1.105: bump-13.5.ltoir is newer")
+
+
+def test_the_faults_that_the_files_meet_come_first(cli):
+    mixed = [fixtures.path(one) for one in ("ltoir/kernel-12.9.ltoir", "objects/bump-12.9.ptx")]
+    heading, fault, *_ = cli("support", *mixed, "--toolkit", "12.9,13.5").stdout.splitlines()
+    assert heading == "Known faults that these files meet:"
+    assert fault.startswith("  cache-use-after-free (crash) on 13.5.79: ")
+
+
+def test_machine_code_is_not_said_to_be_in_reach_of_the_assembler():
+    def in_reach(name):
+        return {one.name for one in conformance.support(fixtures.path(name), toolkit="12.9").faults}
+
+    assert "clamp-then-compare" in in_reach("objects/bump-12.9.ptx") - in_reach(
+        "objects/bump-12.9.cubin"
+    )

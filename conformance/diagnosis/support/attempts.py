@@ -4,14 +4,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from conformance.binaries import cubin
 from conformance.binaries.names import demangle_text
-from conformance.diagnosis import known_faults
-from conformance.diagnosis.support.pieces import Library, Way
+from conformance.diagnosis import met_faults
+from conformance.diagnosis.met_faults import Met
+from conformance.diagnosis.support.pieces import KEEPER, Library, Way
 from conformance.engine import prefetch, runner, side_by_side
+from conformance.engine.advice import suspicions
 from conformance.engine.advice.link import DEFINED_TWICE, all_logs, undefined_in
 from conformance.engine.matrix import Cell
+from conformance.engine.runner import Finished
 from conformance.engine.targets import Target
 from conformance.model.case import Case, Step
+from conformance.model.grade import Grade
+from conformance.model.inputs import Input
+from conformance.model.kinds import Kind
 from conformance.model.observation import StepResult
 from conformance.model.options import Options
 from conformance.model.result import Outcome, Result
@@ -47,6 +54,8 @@ class Attempt:
     """Why it failed; or for a link, what is worth knowing of the file all the same."""
     partial: bool = False
     """Some of its code never became machine code, for the reason in `message`."""
+    met: tuple[Met, ...] = ()
+    """The known faults that this link met."""
 
 
 def link_all(
@@ -65,15 +74,25 @@ def link_all(
 def _attempt(library: Library, way: Way, target: Target, options: Options) -> Attempt:
     """A piece is linked alone, and then with the others that it turns out to need."""
     together = [way]
-    finished = runner.run(Cell(_case(together, options), target))
+    finished = runner.link(Cell(_case(together, options), target))
     while missing := _missing(finished.result):
         taken = {one.piece.name for one in together}
         more = [one for one in library.companions(way, missing) if one.piece.name not in taken]
-        wider = more and runner.run(Cell(_case([*together, *more], options), target))
+        wider = more and runner.link(Cell(_case([*together, *more], options), target))
         if not wider or _is_the_companions_fault(wider.result):
             break
         together, finished = [*together, *more], wider
-    state, message = _state(finished.result)
+    met = met_faults.in_result(finished.result, way.piece.name)
+    state, message = _state(finished.result, met)
+    if state == State.LINKS and all(one.lto for one in together) and not options.effective.ptx:
+        kept = runner.link(Cell(_case(together, options, KEEPER), target)).result
+        its_state, why = _state(kept, ())
+        if its_state == State.TIMES_OUT:
+            message = message or "has functions that no kernel calls, which took too long to link"
+        elif its_state != State.LINKS:
+            state, message = its_state, f"once a caller keeps its functions: {why}"
+    if state == State.LINKS and not message and _lacks_a_template_kernel(way, finished):
+        message = _UNNAMED
     if state != State.LINKS and together[1:]:
         message = f"with {', '.join(one.piece.name for one in together[1:])}: {message}"
     return Attempt(
@@ -83,7 +102,8 @@ def _attempt(library: Library, way: Way, target: Target, options: Options) -> At
         lto=way.lto,
         state=state,
         message=one_line(demangle_text(message), 400),
-        partial=state == State.LINKS and bool(missing or _unnamed_template(finished.result)),
+        partial=state == State.LINKS and bool(message),
+        met=tuple(met),
     )
 
 
@@ -91,8 +111,10 @@ def _missing(result: Result) -> list[str]:
     return undefined_in(result.steps[-1]) if result.steps else []
 
 
-def _unnamed_template(result: Result) -> bool:
-    return any("is compiled only if it is named" in said for said in result.steps[-1].warnings)
+def _lacks_a_template_kernel(way: Way, finished: Finished) -> bool:
+    output = finished.artifacts.get(finished.result.steps[-1].artifacts.get(Kind.CUBIN, ""))
+    has_template = suspicions.has_template_kernel(way.piece.input)
+    return has_template and output is not None and not cubin.read(output).kernels
 
 
 def _is_the_companions_fault(result: Result) -> bool:
@@ -119,14 +141,14 @@ def load_all(callers: Mapping[str, str], releases: Sequence[str]) -> Iterator[At
             )
 
 
-def _case(ways: Sequence[Way], options: Options) -> Case:
+def _case(ways: Sequence[Way], options: Options, *more: Input) -> Case:
     chosen = replace(options.without("lto"), lto=any(way.lto for way in ways) or None)
-    inputs = tuple(way.piece.input for way in ways)
+    inputs = (*(way.piece.input for way in ways), *more)
     step = Step(inputs=inputs, options=chosen, waives=("no_undefined",))
     return Case(id="support", steps=(step,), arch=ways[0].arch, record_ptx=False)
 
 
-def _state(result: Result) -> tuple[State, str]:
+def _state(result: Result, met: Sequence[Met]) -> tuple[State, str]:
     if not result.steps:
         does_not_compile = any(failure.check == "compiles" for failure in result.failures)
         return State.REFUSED if does_not_compile else State.NOT_TRIED, result.reason
@@ -134,16 +156,15 @@ def _state(result: Result) -> tuple[State, str]:
     if step.result.died:
         state = State.TIMES_OUT if step.result == StepResult.TIMEOUT else State.CRASHES
         return state, step.hint or step.describe()
-    for fault in known_faults.wrong_code([result.toolkit]) if step.faults else ():
-        if fault.name in step.faults:
-            return State.WRONG_CODE, fault.reason
+    for fault in (one for one in met if one.grade == Grade.WRONG_CODE):
+        return State.WRONG_CODE, fault.reason
     # The linker has read and compiled all of the file by the time that it misses a symbol.
     if needed := undefined_in(step):
         return State.LINKS, _needs(needed)
     if result.outcome == Outcome.PASS:
-        return State.LINKS, _UNNAMED if _unnamed_template(result) else ""
+        return State.LINKS, ""
     state = State.DROPPED if step.code == "UNSUPPORTED_ARCH" else State.REFUSED
-    return state, step.hint or result.reason
+    return state, step.hint or (step.error_log or step.stderr).strip() or result.reason
 
 
 def _needs(symbols: Sequence[str]) -> str:

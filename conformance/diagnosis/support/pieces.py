@@ -12,7 +12,7 @@ from conformance.binaries.describe import BSD_NAMES, Description, arch_order, de
 from conformance.engine.advice.link import modules, serves
 from conformance.model.arch import DEFAULT_ARCH, real, split_arch
 from conformance.model.errors import UsageError
-from conformance.model.inputs import Input
+from conformance.model.inputs import Blob, Input
 from conformance.model.kinds import Kind
 from conformance.suites import files
 
@@ -20,6 +20,9 @@ _OLDEST_ARCH = 50
 """Of CUDA 12. PTX for an older one still serves the later ones."""
 _OLDEST_ARCH_OF_13 = 75
 _MAJOR = re.compile(r"(?<![a-z])cu(?:da)?[-_]?(1[1-9])", re.IGNORECASE)
+_NO_CODE = b".version 7.0\n.target sm_50\n.address_size 64\n"
+KEEPER = Input(name="caller.ptx", recipe=Blob(_NO_CODE, Kind.PTX))
+"""Beside any PTX, LTO keeps and assembles the functions that no kernel calls."""
 
 
 class Piece(NamedTuple):

@@ -4,9 +4,16 @@ import itertools
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from functools import cache
+from pathlib import PurePosixPath
 
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.tags import Tag, compatible_tags, cpython_tags
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from conformance.binaries.bundles import Package
 from conformance.model.errors import UsageError
@@ -16,11 +23,16 @@ from conformance.toolkits import catalogue, components, manifests
 _PYTHON_MINORS = range(8, 20)
 _PLATFORM_MARKERS = ("sys_platform", "platform_system", "os_name", "platform_machine")
 _PLATFORMS = {
-    "linux.*x86_64": ("linux", "Linux", "posix", "x86_64"),
-    "linux.*aarch64": ("linux", "Linux", "posix", "aarch64"),
+    "*linux*_x86_64": ("linux", "Linux", "posix", "x86_64"),
+    "*linux*_aarch64": ("linux", "Linux", "posix", "aarch64"),
     "win_amd64": ("win32", "Windows", "nt", "AMD64"),
 }
 """By a pattern for their wheels' tags."""
+_LINKERS = set(components.packages_of("nvjitlink"))
+_COMPILERS = {"nvrtc": "NVRTC", "nvvm": "libNVVM"}
+_MATTERS = re.compile(r"cuda-toolkit|nvidia-(nvjitlink|nvvm|cuda-nvrtc|cuda-nvcc)")
+
+_Limits = Mapping[str, SpecifierSet]
 
 
 def written(supported: Collection[str], tried: Sequence[str]) -> Iterator[str]:
@@ -39,45 +51,108 @@ def written(supported: Collection[str], tried: Sequence[str]) -> Iterator[str]:
         yield package + ",".join(clauses)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Pair:
+    """A compiler and an older linker that pip may install together. Such a linker refuses it."""
+
+    compiler: str
+    compiler_version: str
+    linker_version: str
+
+    def __str__(self) -> str:
+        return f"{self.compiler} {self.compiler_version} with nvJitLink {self.linker_version}"
+
+
 def admitted(package: Package, releases: Sequence[str]) -> dict[str, list[str]]:
     """The releases that pip may install, for each way of installing that names nvJitLink at all.
 
     The ways are `name` and each `name[extra]`, on any Python and platform that the package suits.
     """
+    found: dict[str, list[str]] = {}
+    for name, choices in _ways(package).items():
+        allowed = {one for limits in choices for one in _allowed("nvjitlink", limits, releases)}
+        names_it = any(_LINKERS & limits.keys() for limits in choices)
+        if names_it and (listed := [r for r in releases if r in allowed]) != found.get(
+            package.name
+        ):
+            found[name] = listed
+    return found
+
+
+def wrong_pairs(package: Package, releases: Sequence[str]) -> dict[str, Pair]:
+    """For each way of installing that admits one, the pair that lies furthest apart."""
+    found: dict[str, Pair] = {}
+    for name, choices in _ways(package).items():
+        pairs = [pair for limits in choices for pair in _pairs(limits, releases)]
+        worst = max(pairs, key=_minors_apart, default=None)
+        if worst and _minors_apart(worst) > 0 and worst != found.get(package.name):
+            found[name] = worst
+    return found
+
+
+def _pairs(limits: _Limits, releases: Sequence[str]) -> Iterator[Pair]:
+    """Each major's oldest linker, with the newest of each compiler."""
+    linkers = _allowed("nvjitlink", limits, releases)
+    for major, own in itertools.groupby(linkers, lambda release: numbers(release)[0]):
+        oldest = next(own)
+        for component, title in _COMPILERS.items():
+            if (package := components.package_of(component, major)) in limits:
+                offered = _allowed(component, limits, catalogue.listing([package]))
+                for newest in [one for one in offered if numbers(one)[0] == major][-1:]:
+                    yield Pair(compiler=title, compiler_version=newest, linker_version=oldest)
+
+
+def _minors_apart(pair: Pair) -> int:
+    return numbers(pair.compiler_version)[1] - numbers(pair.linker_version)[1]
+
+
+def _allowed(component: str, limits: _Limits, versions: Sequence[str]) -> list[str]:
+    """Each major is a package of its own, so limits on different majors add up."""
+    packages = {
+        version: components.package_of(component, numbers(version)[0]) for version in versions
+    }
+    return [v for v, package in packages.items() if package in limits and v in limits[package]]
+
+
+def _ways(package: Package) -> dict[str, list[_Limits]]:
+    """For `name` and each `name[extra]`, the limits that pip may come to work within."""
     try:
         parsed = [Requirement(text) for text in package.requires]
         hosts = list(_hosts(package))
-    except (InvalidRequirement, InvalidSpecifier) as error:
+        markers = " ".join(str(one.marker) for one in parsed)
+        found = {}
+        for extra in ["", *dict.fromkeys(re.findall(r'extra == "([^"]+)"', markers))]:
+            # One host stands for all to which the same requirements apply.
+            applying = {tuple(_applying(package.name, parsed, {extra}, h)): h for h in hosts[::-1]}
+            found[f"{package.name}[{extra}]" if extra else package.name] = [
+                limits for some, host in applying.items() for limits in _choices(some, host)
+            ]
+    except (ValueError, KeyError) as error:  # packaging raises kinds of these
         raise UsageError(f"{package.name} has a bad requirement: {error}") from None
-    markers = " ".join(str(one.marker) for one in parsed)
-    found: dict[str, list[str]] = {}
-    for extra in ["", *dict.fromkeys(re.findall(r'extra == "([^"]+)"', markers))]:
-        applying = {tuple(_applying(package.name, parsed, {extra}, host)) for host in hosts}
-        by_host = [list(_limits(some, releases)) for some in applying]
-        allowed = [r for r in releases if any(_admits(own, r) for own in by_host)]
-        if any(by_host) and allowed != found.get(package.name):
-            found[f"{package.name}[{extra}]" if extra else package.name] = allowed
     return found
 
 
 def _hosts(package: Package) -> Iterator[dict[str, str]]:
     """The values that markers can meet."""
-    minors, platforms = list(_PYTHON_MINORS), _PLATFORMS
-    # A wheel's name ends with its tags: name-1.0-cp311-abi3-manylinux_2_28_x86_64.whl.
-    if tags := re.search(r"-(?:cp3(\d+)|[^-]+)-([^-]+)-([^-]+)\.whl$", package.root):
-        first, abi, systems = tags.groups()
-        if first:
-            minors = [m for m in minors if m == int(first) or (m > int(first) and abi == "abi3")]
-        platforms = {tag: one for tag, one in platforms.items() if re.search(tag, systems)}
+    minors, platforms = list(_PYTHON_MINORS), list(_PLATFORMS.values())
+    with suppress(InvalidWheelFilename):  # a folder suits every host
+        tags = parse_wheel_filename(PurePosixPath(package.root).name)[3]
+        minors = [minor for minor in minors if any(_suits(tag, minor) for tag in tags)] or minors
+        named = (p for s, p in _PLATFORMS.items() if any(fnmatch(t.platform, s) for t in tags))
+        platforms = list(named) or platforms
     suits = [m for m in minors if f"3.{m}.99" in SpecifierSet(package.pythons)]
-    for minor, platform in itertools.product(
-        suits or _PYTHON_MINORS, (platforms or _PLATFORMS).values()
-    ):
+    for minor, platform in itertools.product(suits or _PYTHON_MINORS, platforms):
         yield {
             "python_version": f"3.{minor}",
             "python_full_version": f"3.{minor}.99",
             **dict(zip(_PLATFORM_MARKERS, platform, strict=True)),
         }
+
+
+def _suits(tag: Tag, minor: int) -> bool:
+    python, platforms = (3, minor), [tag.platform]
+    native = cpython_tags(python, [f"cp3{minor}", f"cp3{minor}t"], platforms)
+    return tag in itertools.chain(native, compatible_tags(python, f"cp3{minor}", platforms))
 
 
 def _applying(
@@ -94,26 +169,26 @@ def _applying(
     return found if more == extras else _applying(name, parsed, more, host)
 
 
-def _admits(limits: Sequence[tuple[set[int], set[str]]], release: str) -> bool:
-    """Each major is a package of its own, so limits on different majors add up."""
-    own = [allowed for majors, allowed in limits if numbers(release)[0] in majors]
-    return bool(own) and all(release in allowed for allowed in own)
+def _choices(applying: Sequence[Requirement], host: Mapping[str, str]) -> Iterator[_Limits]:
+    """The limits by package, for each version of the `cuda-toolkit` metapackage that they admit."""
+    own = _limits(applying)
+    name = manifests.METAPACKAGE
+    extras = {e for one in applying if components.normalised(one.name) == name for e in one.extras}
+    if not extras:
+        yield own
+        return
+    offered = manifests.cuda_releases(max_age=catalogue.STALE_SECONDS).values()
+    for version in own[name].filter(offered):
+        yield _limits([*applying, *_applying(name, _of_metapackage(version), extras, host)])
 
 
-def _limits(
-    applying: Sequence[Requirement], releases: Sequence[str]
-) -> Iterator[tuple[set[int], set[str]]]:
-    """For each package that brings nvJitLink: its CUDA majors, and the releases that it admits."""
-    versions: dict[str, SpecifierSet] = defaultdict(SpecifierSet)
-    extras: dict[str, set[str]] = defaultdict(set)
+@cache
+def _of_metapackage(version: str) -> list[Requirement]:
+    return [Requirement(text) for text in manifests.requirements(version) if _MATTERS.match(text)]
+
+
+def _limits(applying: Sequence[Requirement]) -> _Limits:
+    limits: dict[str, SpecifierSet] = defaultdict(SpecifierSet)
     for one in applying:
-        versions[components.normalised(one.name)] &= one.specifier
-        extras[components.normalised(one.name)] |= set(map(components.normalised, one.extras))
-    for name, wanted in versions.items():
-        if name == "cuda-toolkit" and {"nvjitlink", "all"} & extras[name]:
-            offered = manifests.cuda_releases(max_age=catalogue.STALE_SECONDS).values()
-            linkers = {manifests.linker_of(version) for version in wanted.filter(offered)}
-            yield {numbers(linker)[0] for linker in linkers}, linkers
-        elif name in components.packages_of("nvjitlink"):
-            own = [r for r in releases if components.package_of("nvjitlink", numbers(r)[0]) == name]
-            yield {numbers(release)[0] for release in own}, set(wanted.filter(own))
+        limits[components.normalised(one.name)] &= one.specifier
+    return dict(limits)

@@ -3,16 +3,22 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from pathlib import Path
 
-from conformance.diagnosis import known_faults
+from conformance.cases import faults
+from conformance.diagnosis import met_faults
 from conformance.diagnosis.known_faults import Fault
+from conformance.diagnosis.met_faults import Met
 from conformance.diagnosis.support import attempts, pieces, relevance, requirements
 from conformance.diagnosis.support.attempts import ANY_ARCH, Attempt, State
-from conformance.diagnosis.support.pieces import Library
+from conformance.diagnosis.support.pieces import Library, Way
+from conformance.diagnosis.support.requirements import Pair
 from conformance.engine import targets
 from conformance.model.errors import UsageError
+from conformance.model.grade import Grade
 from conformance.model.options import Options
+from conformance.model.signs import Stage
 from conformance.model.text import counted
 from conformance.model.versions import numbers, spans
 from conformance.suites import files
@@ -22,6 +28,9 @@ Progress = Callable[[Attempt, int], None]
 """Takes each attempt as it ends, and the number of all of them."""
 
 _MOST_NAMED = 3
+_CURE_FOR_PAIRS = (
+    "Keep the compiler no newer than the oldest linker, or take both as extras of cuda-toolkit."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +42,7 @@ class Limit:
     file: str
     arch: str
     message: str
-    """Of the first of these releases."""
+    """Of the first of these releases, which it names unless they all have the same."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,8 +64,12 @@ class Support(Range):
     attempts: tuple[Attempt, ...]
     wrongly_admitted: Mapping[str, tuple[str, ...]]
     """The failing releases that pip may install, by the `name[extra]` that lets it."""
+    wrong_pairs: Mapping[str, Pair]
+    """A compiler that pip may install with an older linker, by the `name[extra]` that lets it."""
+    met: tuple[Met, ...]
+    """The known faults that links of these very files met."""
     faults: tuple[Fault, ...]
-    """Known wrong code of supported releases, which linking alone cannot rule out."""
+    """Other wrong code of supported releases that could reach such files, and no link shows."""
     notes: tuple[str, ...]
     status: int
     verdict: str
@@ -81,6 +94,9 @@ def survey(
         raise UsageError(f"the backend {other.backend} does not use the toolkit's nvJitLink")
     chosen.sort(key=lambda target: numbers(target.linker_version))
     releases = tuple(dict.fromkeys(target.linker_version for target in chosen))
+    # Before the links, so that a bad requirement costs none.
+    admitted = {package: requirements.admitted(package, releases) for package in library.packages}
+    pairs = {n: p for one in admitted for n, p in requirements.wrong_pairs(one, releases).items()}
 
     made = list(attempts.load_all(library.callers, releases))
     for attempt in attempts.link_all(library, ways, chosen, options.without("arch"), workers):
@@ -96,7 +112,6 @@ def survey(
         return _range(relevance.for_their_major(some, library), releases)
 
     whole = overall(made)
-    admitted = {package: requirements.admitted(package, releases) for package in library.packages}
     wrongly: dict[str, tuple[str, ...]] = {}
     for package, ways_to_install in admitted.items():
         files_of_it = library.names_in(package)
@@ -106,7 +121,7 @@ def survey(
             # Wheels for two platforms or Pythons share their name.
             if found := {*wrongly.get(name, ()), *failing.intersection(each)}:
                 wrongly[name] = tuple(sorted(found, key=numbers))
-    status, verdict = _verdict(made, whole, releases, wrongly)
+    status, verdict = _verdict(made, whole, releases, wrongly, pairs)
     return Support(
         **vars(whole),
         releases=releases,
@@ -117,11 +132,34 @@ def survey(
         },
         attempts=tuple(made),
         wrongly_admitted=wrongly,
-        faults=tuple(known_faults.wrong_code(whole.supported)),
+        wrong_pairs=pairs,
+        met=tuple(met_faults.merged(fault for one in made for fault in one.met)),
+        faults=tuple(
+            _could_reach(ways, [t for t in chosen if t.linker_version in whole.supported])
+        ),
         notes=tuple(_notes(library, made, whole, releases, any(admitted.values()))),
         status=status,
         verdict=verdict,
     )
+
+
+def _could_reach(ways: Sequence[Way], supported: Sequence[targets.Target]) -> list[Fault]:
+    """The wrong code in those parts of these toolkits that the files pass through."""
+    passes = {
+        Stage.COMPILER: [way for way in ways if way.piece.description is None],
+        Stage.LTO: [way for way in ways if way.lto],
+        Stage.ASSEMBLER: [way for way in ways if way.makes_machine_code],
+        Stage.LINKER: ways,
+    }
+    archs = {stage: {way.arch for way in some} for stage, some in passes.items()}
+    found: dict[str, Fault] = {}
+    for target, arch in itertools.product(supported, sorted(archs[Stage.LINKER])):
+        for one in faults.wrong_code(target.versions, arch):
+            if one.stage and arch in archs[one.stage]:
+                earlier = found[one.name].releases if one.name in found else ()
+                releases = tuple(dict.fromkeys((*earlier, target.linker_version)))
+                found[one.name] = Fault(one.name, Grade.WRONG_CODE, one.reason, releases, one.cure)
+    return list(found.values())
 
 
 def span(releases: Iterable[str]) -> str:
@@ -137,6 +175,9 @@ def _require_something_to_try(
             f"there is no device code for a linker in {', '.join(map(str, paths))}. For a library "
             f"of headers, name a source that uses it, with --compile-flag=-IFOLDER{reasons}"
         )
+    if not served and not library.callers and not named:
+        names = _some([piece.name for piece in library.pieces])
+        raise UsageError(f"{names}: no code for an architecture that nvJitLink has ever taken")
     for arch in named if library.pieces else ():
         if arch not in served:
             raise UsageError(
@@ -151,14 +192,15 @@ def _range(made: Sequence[Attempt], releases: Sequence[str]) -> Range:
         for release in releases
     ]
     limits = []
-    for (state, file), grouped in itertools.groupby(worst, lambda one: (one.state, one.file)):
-        first, *rest = grouped
+    for (state, file, arch), run in itertools.groupby(worst, attrgetter("state", "file", "arch")):
+        first, *rest = run
         if state != State.LINKS:
             ruled_out = tuple(one.release for one in (first, *rest))
-            limit = Limit(
-                releases=ruled_out, state=state, file=file, arch=first.arch, message=first.message
+            whose = f"on {first.release}: " if any(o.message != first.message for o in rest) else ""
+            message = whose + first.message
+            limits.append(
+                Limit(releases=ruled_out, state=state, file=file, arch=arch, message=message)
             )
-            limits.append(limit)
     supported = tuple(one.release for one in worst if one.state == State.LINKS)
     written = tuple(requirements.written(supported, releases))
     return Range(supported=supported, limits=tuple(limits), requirements=written)
@@ -169,27 +211,38 @@ def _verdict(
     whole: Range,
     releases: Sequence[str],
     wrongly: Mapping[str, Sequence[str]],
+    pairs: Mapping[str, Pair],
 ) -> tuple[int, str]:
     if untried := [one for one in made if one.state == State.NOT_TRIED]:
         count = counted(len(untried), "link")
         return 2, f"Cannot tell: {count} could not be tried: {untried[0].message}"
     if not whole.supported:
         return 1, f"No release of the {len(releases)} tried takes all of it."
-    if wrongly:
-        return 1, " ".join(
-            f"The requirements of {name} admit nvJitLink {span(failing)}, with which it fails."
-            for name, failing in wrongly.items()
-        )
+    mistakes = [
+        f"The requirements of {name} admit nvJitLink {span(failing)}, with which it fails."
+        for name, failing in wrongly.items()
+    ]
+    mistakes += [
+        f"The requirements of {name} admit {pair}, which refuses that compiler's code."
+        for name, pair in pairs.items()
+    ]
+    if mistakes:
+        return 1, " ".join(mistakes + [_CURE_FOR_PAIRS] * bool(pairs))
     unfinished = {one.file for one in made if one.partial and one.release in whole.supported}
     but = f", but {counted(len(unfinished), 'file')} could be judged only in part"
     supported = f"Supported by {len(whole.supported)} of {counted(len(releases), 'release')}"
+    if all(one.arch == ANY_ARCH for one in made):
+        return 0, f"{supported}, as far as its host code loads. Nothing was linked."
     return 0, f"{supported}{but if unfinished else ''}."
 
 
 def _notes(
     library: Library, made: Sequence[Attempt], whole: Range, tried: Sequence[str], requires: bool
 ) -> Iterator[str]:
-    yield "Each file was linked with only those others that it needs. No kernel was run."
+    if any(one.arch != ANY_ARCH for one in made):
+        yield "Each file was linked with only those others that it needs. No kernel was run."
+    else:
+        yield "No file holds device code to link. Only what its host code calls was read."
     if len(relevance.for_their_major(made, library)) < len(made):
         yield "A file whose path names a CUDA major counts only for that major."
     remarks = (one for one in made if one.state == State.LINKS and one.message)

@@ -25,6 +25,11 @@ _LOOKS = {state: Look("release", state, *_SIGNS.get(state, ("?", "unsure"))) for
 def render(found: Support, paths: Sequence[str]) -> Iterator[str]:
     releases = found.releases
     files = found.files if len(found.files) > 1 else {}
+    met = [
+        f"{', '.join(one.where)} meets a known fault on {spans(one.releases, releases)}: "
+        f"{one.reason} {one.cure}"
+        for one in found.met
+    ]
     wrong_code = [
         f"Known wrong code in {spans(fault.releases, releases)}, which only your own kernels can "
         f"rule out: {fault.reason}"
@@ -44,7 +49,7 @@ def render(found: Support, paths: Sequence[str]) -> Iterator[str]:
         },
         answers={release: _answer(release, found) for release in releases},
         requirements=found.requirements,
-        notes=[*found.notes, *wrong_code],
+        notes=[*met, *found.notes, *wrong_code],
     )
     return release_map.render(page)
 
