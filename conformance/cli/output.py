@@ -40,14 +40,19 @@ def emit(record: Mapping[str, Any]) -> None:
 
 def table(rows: Sequence[Sequence[object]], left: int = 1) -> None:
     """The first row is the heading. The first `left` columns are text, the others numbers."""
-    cells = [[printable(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for number, row in enumerate(cells):
-        aligned = [
-            cell.ljust(width) if index < left else cell.rjust(width)
-            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ]
-        typer.secho("  ".join(aligned).rstrip(), bold=number == 0)
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    heading, *body = ([Text(printable(str(cell))) for cell in row] for row in rows)
+    drawn = Table(box=None, pad_edge=False)
+    for index, title in enumerate(heading):
+        drawn.add_column(title, justify="left" if index < left else "right")
+    for row in body:
+        drawn.add_row(*row)
+    # No cell is folded, so that a name can be copied or searched for.
+    for number, line in enumerate(Console(width=10_000).render_lines(drawn, pad=False)):
+        typer.secho("".join(part.text for part in line).rstrip(), bold=number == 0)
 
 
 @contextmanager

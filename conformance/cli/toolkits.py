@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from conformance.cli.flags import AsJson
-from conformance.cli.output import emit
+from conformance.cli.output import emit, table
 
 if TYPE_CHECKING:
     from conformance.toolkits.inventory import Fetched, Row
@@ -91,19 +91,15 @@ def remove(
 
 
 def _print_table(rows: "list[Row]") -> None:
-    from rich.console import Console
-    from rich.table import Table
-
     from conformance.toolkits import cache_dir
 
-    table = Table("Toolkit", "On disk", "Size", "", box=None, pad_edge=False)
-    table.columns[2].justify = "right"
+    lines = [("toolkit", "on disk", "", "size")]
     for row in rows:
         notes = [f"{row.version} in {row.path}"] if row.path else []
         notes += ["default"] if row.default else []
         size = _megabytes(row.cached_bytes) if row.cached_bytes else ""
-        table.add_row(row.name, " ".join(row.libraries) or "-", size, ", ".join(notes))
-    Console(markup=False).print(table)
+        lines.append((row.name, " ".join(row.libraries) or "-", ", ".join(notes), size))
+    table(lines, left=3)
     typer.echo(f"\nCache: {cache_dir()}")
 
 

@@ -9,7 +9,6 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from uv import find_uv_bin
 
 from conformance.model.errors import ConformanceError, HarnessError, Unsupported, UsageError
 from conformance.toolkits import cache, catalogue, components, console, index_settings, versions
@@ -28,6 +27,8 @@ def specifier(package: str, limit: str) -> SpecifierSet:
 
 def install(packages: Sequence[str], limits: Mapping[str, str], site: Path) -> None:
     """Install `packages` and their dependencies. A limit binds a package only if it is needed."""
+    from uv import find_uv_bin  # most runs install nothing
+
     constraints = [f"{name}{specifier(name, limit)}" for name, limit in limits.items()]
     constraints += [f"{name}<={v}" for name in packages for v in catalogue.frozen([name])[-1:]]
     described = ", ".join(f"{name}{limits.get(name, '')}" for name in packages)
