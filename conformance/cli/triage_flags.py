@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from conformance.cli.flags import LinkFlags, TargetFlags
-from conformance.cli.output import say
 from conformance.model.errors import UsageError
 
 if TYPE_CHECKING:
@@ -40,11 +39,7 @@ class SubjectFlags(LinkFlags):
 
     def subject(self, targets: TargetFlags) -> "tuple[Case, Choice]":
         """Without `--backend`, a case gets one that it is about."""
-        from conformance.worker.gpu import find_gpu
-
         case = self._chosen_case()
-        if any(step.launches for step in case.steps) and find_gpu() is None:
-            say("warning: there is no GPU, so values are known only from launch records", err=True)
         native = "culink" if case.linker == "driver" else "nvjitlink"
         return case, targets.choice(case.backends[:1] or (native,))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol
 
 from conformance.binaries.cubin import Cubin
@@ -76,7 +76,11 @@ def first_answer(launchers: Sequence[Launcher], task: Task) -> Launched:
 
 
 def in_order_of_trust(cell: Cell) -> list[Launcher]:
-    return [OnGpu(cell.conditions), FromRecords(cell.conditions, cell.case.records or {})]
+    return [
+        OnGpu(cell.conditions),
+        FromRecords(cell.conditions, cell.case.records or {}),
+        InEmulator(),
+    ]
 
 
 @dataclass(frozen=True)
@@ -137,3 +141,13 @@ class FromRecords:
 
     def _held(self, key: str) -> Sequence[Reply]:
         return self.own.get(key) or launch_records.built_in().get(key, ())
+
+
+class InEmulator:
+    def answer(self, task: Task) -> Launched:
+        from conformance.emulator import emulate  # NumPy is slow to import, and often not needed
+
+        if task.exact.kernel not in task.module.kernels:
+            raise Unsupported(f"there is no one kernel {task.launch.kernel} to emulate")
+        _, reply = launching.with_stack_enough(task.cubin, task.exact, partial(emulate, task.cubin))
+        return task.answered(Evidence.EMULATED, reply)

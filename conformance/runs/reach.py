@@ -115,7 +115,7 @@ class Reach:
         ran = sorted(self.emulated_archs, key=split_arch)
         unproven = [arch for arch in ran if arch.rstrip("af") not in HELD_AGAINST_HARDWARE]
         return (
-            f"Emulated on the CPU: {', '.join(ran)}. The emulator was held against hardware for "
+            "The emulator was held against hardware for "
             + ", ".join(HELD_AGAINST_HARDWARE)
             + (f", and never for {', '.join(unproven)}." if unproven else ".")
         )

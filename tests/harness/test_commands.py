@@ -232,15 +232,6 @@ def test_an_option_that_a_wrapper_offers_only_with_newer_linkers_is_unsupported(
 
 
 @without_gpu
-def test_triage_says_that_values_go_unchecked(cli):
-    case = ("--case", "lto/mixed/variable-in-cubin")
-    assert (
-        "known only from launch records"
-        in cli("bisect", *case, "--good", "12.1", "--bad", "12.0").stderr
-    )
-
-
-@without_gpu
 def test_a_wrapper_that_needs_a_driver_is_not_said_to_refuse_the_link(cli, sources):
     early = ("--backend", "cuda-core", "--with", "cuda-core==0.6.0")
     (result,) = cli("link", *LTO, "--toolkit", "13.5", *early, "--json").results

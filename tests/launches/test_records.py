@@ -53,9 +53,9 @@ def test_a_launch_replaces_what_a_record_said(record, run_launch, scripted_gpu):
     ],
     ids=["code", "data", "input", "kernel", "dtype", "block", "shared"],
 )
-def test_any_change_leaves_the_values_unchecked(record, run_launch, launch, kernels):
+def test_after_any_change_the_record_does_not_count(record, run_launch, launch, kernels):
     record([8])
-    assert run_launch(launch, kernels).result.evidence == "unchecked"
+    assert run_launch(launch, kernels).result.evidence == "emulated"
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,10 @@ def test_pytest_does_not_skip_what_was_asked_for_by_name(project_pytest, tmp_pat
 
 
 @pytest.mark.skipif(find_gpu() is not None, reason="is about a host without a GPU")
-def test_pytest_tells_of_values_that_were_not_checked(project_pytest):
+def test_pytest_tells_of_values_that_were_not_checked(project_pytest, tmp_path):
+    assert "6 passed" in project_pytest("--conformance-require=values")
+    scale = tmp_path / "tests/scale.cu"
+    scale.write_text(scale.read_text().replace("FACTOR", "tex1Dfetch<float>(1ull, 0)"))
     assert "passed with values that were not checked" in project_pytest("-n2")
     assert "which --require forbids" in project_pytest("--conformance-require=values")
 

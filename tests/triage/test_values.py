@@ -17,7 +17,10 @@ from conformance.worker.gpu import find_gpu
 
 pytestmark = pytest.mark.skipif(find_gpu() is not None, reason="the kernels would be launched")
 
-KERNEL = 'extern "C" __global__ void entry(float *out) { *out = __CUDACC_VER_BUILD__; }'
+# The texture keeps the emulator from answering.
+KERNEL = """extern "C" __global__ void entry(float *out) {
+    *out = __CUDACC_VER_BUILD__ + tex1Dfetch<float>(1ull, 0);
+}"""
 SUITE = """[[case]]
 id = "build"
 inputs = "k.cu"
@@ -99,3 +102,15 @@ def test_repro_confirms_nothing_here_and_its_programs_judge_what_a_driver_gives(
             )
             assert f"launch 1: {words}" in tried.stdout
             assert tried.returncode == (words != "right")
+
+
+def test_an_emulated_miscompile_is_bisected_reduced_and_exported(cli, tmp_path):
+    suite = f"--suite={Path(__file__).parents[1] / 'verdicts/values/align-score/suite.toml'}"
+    boundary = cli("bisect", suite, "--good=12.5.82", "--bad=12.6.85", "--json").records[-1]
+    assert (boundary["first_bad"], boundary["followed"]) == ("12.6.20", "wrong values")
+    sides = ("--toolkit=12.6", "--good=12.5")
+    (small,) = cli("reduce", suite, *sides, "--budget=8", "--out=small", "--json").records
+    assert small["verified"] and small["trials"]
+    exported = cli("repro", "--suite=small/suite.toml", *sides, "--out=report")
+    assert exported.returncode == 1 and "emulating the machine code" in exported.stdout
+    assert "is 258, not 0 (emulated for sm_90)" in (tmp_path / "report/README.md").read_text()

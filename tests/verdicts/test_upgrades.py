@@ -89,6 +89,8 @@ def test_what_was_not_tried_cannot_be_told(upgrade, sources, case, flags, words)
 def test_skipped_launches_qualify_the_headline_in_every_output(upgrade, cli, tmp_path):
     assert cli("init", ".").returncode == 0
     (tmp_path / "conformance.toml").rename(tmp_path / "suite.toml")
+    scale = tmp_path / "scale.cu"
+    scale.write_text(scale.read_text().replace("FACTOR", "tex1Dfetch<float>(1ull, 0)"))
     status, summary, _ = upgrade(None, "12.9", "13.5")
     if summary["reach"]["launched"]:
         pytest.skip("this host has a GPU")

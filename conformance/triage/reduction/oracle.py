@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from conformance.engine import runner
+from conformance.engine import execution, runner
+from conformance.engine.launchers import InEmulator
 from conformance.engine.matrix import Cell
 from conformance.engine.runner import Finished
 from conformance.engine.staging import Stage
@@ -81,11 +82,9 @@ def oracle_for(cell: Cell, good: Cell | None, symptom: Symptom | None) -> Oracle
     if symptom:
         return _for_symptom(cell, good, symptom)
     result = answered(cell).result
-    if result.evidence and not result.executed and launch_failures(result) == [*result.failures]:
-        raise UsageError(
-            f"the values of {cell.id} can be reduced only on a GPU, "
-            "since each smaller case is new code"
-        )
+    only_values = result.failures and launch_failures(result) == [*result.failures]
+    if only_values and any(one.evidence == Evidence.RECORDED for one in result.launched):
+        _require_emulated_too(cell)
     if result.outcome == Outcome.PASS:
         control = "" if good else "a release that behaves otherwise with --good, or "
         raise UsageError(f"{cell.id} shows no fault; name {control}a symptom with --when")
@@ -108,6 +107,16 @@ def oracle_for(cell: Cell, good: Cell | None, symptom: Symptom | None) -> Oracle
             )
         )
     return Oracle(behaviour(result) if uncompiled else result.signature, start, tests)
+
+
+def _require_emulated_too(cell: Cell) -> None:
+    """Each smaller case is new code, of which there is no record."""
+    linked = runner.link(cell)
+    read, among = linked.artifacts.__getitem__, [InEmulator()]
+    result = execution.settle(linked.result, read, {}, among)
+    if not launch_failures(result):
+        why = result.why_unchecked or result.reason or "the emulator does not show the fault"
+        raise UsageError(f"the values of {cell.id} can be reduced only on a GPU: {why}")
 
 
 def _for_symptom(cell: Cell, good: Cell | None, symptom: Symptom) -> Oracle:
