@@ -1,6 +1,6 @@
 """Whether `capture` and `inspect` cost ten times as much for ten times the work, or less.
 
-Each figure is CPU time with that of all children, which a busy host disturbs least.
+Each figure is CPU time, which a busy host disturbs least.
 """
 
 import argparse
@@ -28,6 +28,12 @@ for number in range(int(count)):
     assert not nvrtc.nvrtcCompileProgram(made, len(flags), (c.c_char_p * len(flags))(*flags))
     nvrtc.nvrtcDestroyProgram(c.byref(made))
 """
+REPORTING = """
+import atexit, os
+from conformance.cli import main
+atexit.register(lambda: print(sum(os.times()[:2]), sum(os.times()[2:4])))
+main()
+"""
 
 
 def cpu_seconds(*command: object) -> float:
@@ -43,10 +49,12 @@ def capture(folder: Path, release: str, sizes: list[int]) -> None:
     cpu_seconds(*CONFORMANCE, "capture", "--out", folder / "warm", "--", "true")
     for size in sizes:
         program = [sys.executable, "-c", PROGRAM, size, toolkit.library("nvrtc").path, *folders]
-        bare = cpu_seconds(*program)
-        added = cpu_seconds(*CONFORMANCE, "capture", "--out", folder / f"{size}", "--", *program)
-        added -= bare
-        print(f"capture {size:6,} compilations  {added:5.1f} s on {bare:.1f} s, {added / bare:.0%}")
+        command = ["capture", "--out", folder / f"{size}", "--", *program]
+        said = subprocess.check_output(
+            [sys.executable, "-c", REPORTING, *map(str, command)], stderr=subprocess.DEVNULL
+        )
+        own, its = map(float, said.split())
+        print(f"capture {size:6,} compilations  {own:5.1f} s, beside the program's {its:.1f} s")
 
 
 def inspect(folder: Path, sizes: list[int]) -> None:
@@ -66,7 +74,7 @@ def inspect(folder: Path, sizes: list[int]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--toolkit", default="12.9")
-    parser.add_argument("--compilations", type=int, default=66)
+    parser.add_argument("--compilations", type=int, default=20)
     parser.add_argument("--members", type=int, default=2_000)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -74,13 +74,13 @@ def read(path: Path) -> Bundle:
 
 
 def _files(folder: Path) -> Iterator[Path]:
-    """Hidden folders, such as `.git` and `.venv`, are not part of what is shipped."""
+    """Hidden folders, such as `.git` and `.venv`, are not shipped. auditwheel's `.libs` is."""
 
     def refuse(error: OSError) -> None:
         raise FormatError(f"cannot read {error.filename}: {error.strerror}")
 
     for root, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        folders[:] = sorted(name for name in folders if name == ".libs" or not name.startswith("."))
         yield from filter(Path.is_file, (Path(root, name) for name in sorted(names)))
 
 

@@ -35,7 +35,7 @@ def capture(
     as_json: AsJson = False,
 ) -> None:
     """Run a program, and record its links and compilations as a suite. Exits as it does."""
-    from conformance.triage.capture import folder, journal, program, silence
+    from conformance.triage.capture import caches, folder, journal, program, silence
     from conformance.triage.capture.cases import Capture
     from conformance.triage.capture.store import Store
 
@@ -43,7 +43,10 @@ def capture(
     recorder = program.build_recorder()
     out.mkdir(parents=True, exist_ok=True)  # now, so that a bad --out costs no run
     with tempfile.TemporaryDirectory(prefix="conformance-", ignore_cleanup_errors=True) as spool:
-        status = program.run(command, recorder, Path(spool).absolute(), stdout_to_stderr=as_json)
+        place = Path(spool).absolute()
+        for variable in (moved := caches.set_aside(place)):
+            say(f"capture: {variable} names an empty folder, so that all is compiled", err=True)
+        status = program.run(command, moved, recorder, place, stdout_to_stderr=as_json)
         recorded = journal.read(Path(spool))
         folder.clear(out)
         total = len(recorded.links) + len(recorded.compilations)

@@ -184,3 +184,24 @@ compile({ONE + KERNEL!r}, *RDC, "{flag}")
     ran = cli("upgrade", "13.4", "13.5", SUITE, "--no-timing", "--out=upgrade")
     assert ran.returncode == 0 and "Safe only as far as checked" in ran.stdout
     assert "not recorded: a compilation" in ran.stdout
+
+
+def test_a_kernel_that_the_program_has_cached_is_still_captured(capture, captured, tmp_path):
+    (tmp_path / "kernels").mkdir()
+    (tmp_path / "kernels/k.cubin").touch()
+    program = f"os.listdir(os.environ['CUPY_CACHE_DIR']) or compile({ONE + KERNEL!r}, *RDC)"
+    capture(program, env={"CUPY_CACHE_DIR": "kernels"})
+    assert len(captured()) == 1 and (tmp_path / "kernels/k.cubin").exists()
+
+
+def test_a_process_that_outlives_the_program_is_a_gap(capture, captured, tmp_path):
+    capture(f"""
+import subprocess
+compile({ONE + KERNEL!r}, *RDC)
+waits = "import ctypes, os, sys, time; ctypes.CDLL(sys.argv[1]); print(flush=True)\\n"
+waits += "for _ in range(600): os.path.exists('end') or time.sleep(0.05)"
+command = [sys.executable, "-c", waits, sys.argv[1]]
+subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL).stdout.readline()
+""")
+    (tmp_path / "end").touch()
+    assert "outlived the program" in captured()[-1]["unsupported"]

@@ -77,6 +77,7 @@ def test_a_template_kernel_is_judged_only_if_it_is_named(cli, tmp_path):
     )
     ran = cli("support", "k.cu", "--toolkit", "12.9")
     assert "judged only in part" in ran.stdout and "--name-expression" in ran.stdout
+    assert ran.returncode == 2
     found = conformance.support(tmp_path / "k.cu", toolkit="12.9", name_expressions="k<int>")
     assert "only in part" not in found.verdict
 
@@ -275,3 +276,11 @@ def test_machine_code_is_not_said_to_be_in_reach_of_the_assembler():
     assert "clamp-then-compare" in in_reach("objects/bump-12.9.ptx") - in_reach(
         "objects/bump-12.9.cubin"
     )
+
+
+def test_shipped_ptx_meets_the_linkers_as_it_is(tmp_path):
+    (tmp_path / ".libs").mkdir()
+    ptx = "// Müller\n" + fixtures.path("objects/bump-12.0.ptx").read_text()
+    (tmp_path / ".libs/bump.ptx").write_text(ptx, encoding="utf-8")
+    (limit,) = conformance.support(tmp_path, toolkit="12.9").limits
+    assert limit.state == "refused" and "is not plain ASCII" in limit.message

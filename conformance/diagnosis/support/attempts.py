@@ -54,6 +54,8 @@ class Attempt:
     """Why it failed; or for a link, what is worth knowing of the file all the same."""
     partial: bool = False
     """Some of its code never became machine code, for the reason in `message`."""
+    unjudged: bool = False
+    """The linker never even saw that code."""
     met: tuple[Met, ...] = ()
     """The known faults that this link met."""
 
@@ -84,15 +86,17 @@ def _attempt(library: Library, way: Way, target: Target, options: Options) -> At
         together, finished = [*together, *more], wider
     met = met_faults.in_result(finished.result, way.piece.name)
     state, message = _state(finished.result, met)
+    unjudged = ""
     if state == State.LINKS and all(one.lto for one in together) and not options.effective.ptx:
         kept = runner.link(Cell(_case(together, options, KEEPER), target)).result
         its_state, why = _state(kept, ())
         if its_state == State.TIMES_OUT:
-            message = message or "has functions that no kernel calls, which took too long to link"
+            unjudged = "has functions that no kernel calls, which took too long to link"
         elif its_state != State.LINKS:
             state, message = its_state, f"once a caller keeps its functions: {why}"
     if state == State.LINKS and not message and _lacks_a_template_kernel(way, finished):
-        message = _UNNAMED
+        unjudged = _UNNAMED
+    message = unjudged or message
     if state != State.LINKS and together[1:]:
         message = f"with {', '.join(one.piece.name for one in together[1:])}: {message}"
     return Attempt(
@@ -103,6 +107,7 @@ def _attempt(library: Library, way: Way, target: Target, options: Options) -> At
         state=state,
         message=one_line(demangle_text(message), 400),
         partial=state == State.LINKS and bool(message),
+        unjudged=bool(unjudged),
         met=tuple(met),
     )
 

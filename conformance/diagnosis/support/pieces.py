@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -128,11 +128,11 @@ def gather(
     library = Library()
     places_by_digest: dict[bytes, list[str]] = {}
 
-    def add(name: str, place: str, data: bytes) -> None:
+    def add(name: str, place: str, data: bytes, is_shipped: bool = False) -> None:
         places = places_by_digest.setdefault(hashlib.sha256(data).digest(), [])
         places.append(place)
         if len(places) == 1:
-            _add_binary(library, name, places, data)
+            _add_binary(library, name, places, data, is_shipped)
 
     for path in dict.fromkeys(paths):
         if bundles.is_bundle(path):
@@ -144,7 +144,7 @@ def gather(
                 if member.kind.is_source:
                     _leave_out(library, name, "LLVM bitcode, for a compiler and not for a linker")
                 else:
-                    add(name, member.name, member.read())
+                    add(name, member.name, member.read(), is_shipped=True)
         elif detect.kind_of(data := archive.read_file(path), str(path)).is_source:
             source = files.from_path(path, compile_to, compile_flags)
             library.pieces.append(Piece(path.as_posix(), source, None))
@@ -156,7 +156,9 @@ def gather(
     return library
 
 
-def _add_binary(library: Library, name: str, places: list[str], data: bytes) -> None:
+def _add_binary(
+    library: Library, name: str, places: list[str], data: bytes, is_shipped: bool = True
+) -> None:
     library.places[name] = places
     kind = detect.kind_of(data, name)
     if kind == Kind.OBJECT and hostobject.is_loadable(data):
@@ -175,6 +177,8 @@ def _add_binary(library: Library, name: str, places: list[str], data: bytes) -> 
         raise UsageError(f"{name} {BSD_NAMES}")
     if found.relocatable:
         item = files.from_memory(data, name.rpartition("/")[2], Kind.PTX, kind=kind)
+        if is_shipped:  # users' linkers get these very bytes, so no text is cleaned for them
+            item = replace(item, recipe=Blob(data, kind))
         library.pieces.append(Piece(name, item, found))
     elif found.relocatable is False:
         _leave_out(library, name, "not relocatable, so no linker takes it")

@@ -231,6 +231,8 @@ def _verdict(
     unfinished = {one.file for one in made if one.partial and one.release in whole.supported}
     but = f", but {counted(len(unfinished), 'file')} could be judged only in part"
     supported = f"Supported by {len(whole.supported)} of {counted(len(releases), 'release')}"
+    if unseen := [one for one in made if one.unjudged and one.release in whole.supported]:
+        return 2, f"Cannot tell: {unseen[0].file} could be judged only in part."
     if all(one.arch == ANY_ARCH for one in made):
         return 0, f"{supported}, as far as its host code loads. Nothing was linked."
     return 0, f"{supported}{but if unfinished else ''}."

@@ -117,6 +117,14 @@ def _dot_in_a_name(link: Link) -> str | None:
     return None
 
 
+def _not_ascii(link: Link) -> str | None:
+    is_about_text = re.search("non-ASCII|does not match type|Parsing error", link.said)
+    for one in link.request.inputs if is_about_text else ():
+        if one.kind == Kind.PTX and not one.data.isascii():
+            return f"{one.name} is not plain ASCII, as PTX must be even in comments; save it so"
+    return None
+
+
 def _bitcode_as_ltoir(link: Link) -> str | None:
     for one in link.request.inputs if "does not match type" in link.said else ():
         if one.stated_type == Kind.LTOIR and one.data.startswith(BITCODE_MAGICS):
@@ -224,6 +232,7 @@ def _turns_rdc_off(recipe: Compiled) -> bool:
 _CAUSES: tuple[Callable[[Link], str | None], ...] = (
     _in_the_message,
     _dot_in_a_name,
+    _not_ascii,
     _bitcode_as_ltoir,
     _switch_in_words,
     _ltoir_without_lto,

@@ -8,6 +8,7 @@ from pathlib import Path
 
 JOURNAL = "journal"
 
+_COMPILERS_AND_LINKERS = ("libnvJitLink", "libnvrtc", "libnvvm")
 _NULL = "-"
 _UNWRITTEN = "!"
 _LOSSES = {
@@ -64,7 +65,16 @@ def read(spool: Path) -> Journal:
             except (ValueError, KeyError, OSError):
                 reader.journal.losses["a damaged record; the disk may be full"] += 1
     reader.journal.loaded = [Path(reader.text(name)) for name in reader.loaded]
+    if running := sum(map(_is_running, reader.able)):
+        reader.journal.losses["the later calls of a process that outlived the program"] = running
     return reader.journal
+
+
+def _is_running(process: str) -> bool:
+    try:
+        return Path("/proc", process, "stat").read_bytes().rpartition(b") ")[2][:1] != b"Z"
+    except OSError:
+        return False
 
 
 class _Reader:
@@ -74,14 +84,18 @@ class _Reader:
         # The same few paths come back in most lines.
         self.text, self._path = cache(self._text), cache(spool.joinpath)
         self.loaded: dict[str, None] = {}
+        self.able: set[str] = set()
+        """The processes that can compile or link."""
         # Both by process. A later process with the same id, or the same handle, replaces its entry.
         self.under_way: dict[tuple[str, str], tuple[History, Call]] = {}
         self.by_handle: dict[tuple[str, str], History] = {}
 
     def take(self, line: str) -> None:
         match line.split() if line.endswith("\n") else None:
-            case [_, "load", path]:
+            case [process, "load", path]:
                 self.loaded[path] = None
+                if Path(self.text(path)).name.startswith(_COMPILERS_AND_LINKERS):
+                    self.able.add(process)
             case [process, "call", serial, function, *fields]:
                 arguments = dict(pair.split("=") for pair in fields)
                 library, handle = self.text(arguments.pop("library")), arguments.pop("handle", None)

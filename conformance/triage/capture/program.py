@@ -7,7 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from conformance.model.digest import digest
@@ -49,10 +49,16 @@ def _compile(folder: Path) -> None:
         raise HarnessError(f"{compiler[0]} could not build the recorder:\n{done.stderr.strip()}")
 
 
-def run(command: Sequence[str], recorder: Path, spool: Path, stdout_to_stderr: bool) -> int:
+def run(
+    command: Sequence[str],
+    variables: Mapping[str, str],
+    recorder: Path,
+    spool: Path,
+    stdout_to_stderr: bool,
+) -> int:
     """The exit status, or minus the signal that ended it."""
     (spool / JOURNAL).touch()
-    environment = _inherited_environment()
+    environment = _inherited_environment() | dict(variables)
     environment["LD_AUDIT"] = ":".join(filter(None, [environment.get("LD_AUDIT"), str(recorder)]))
     environment["CONFORMANCE_CAPTURE_SPOOL"] = str(spool)
     process: subprocess.Popen[bytes] | None = None
