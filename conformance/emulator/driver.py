@@ -39,7 +39,6 @@ _SLOTS = {
     "parameters":        (0x160, 0x160, 0x210, 0x380),
 }  # fmt: skip
 """Offsets in bank 0, for the architectures from each of `_FAMILIES` on."""
-_SCRATCH_OFFSET = 0x100
 
 
 def _slot(image: Image, name: str) -> int | None:
@@ -67,7 +66,7 @@ def constants(image: Image, kernel: str, trial: Trial) -> dict[int, bytes]:
         "constant_window": address(addresses.of_bank(3)),
         "grid_workspace": address(0),  # only a cooperative launch has one
         "reserved_size": word(_RESERVED_SHARED),
-        "reserved_scratch": word(max(reserved, 0) + _SCRATCH_OFFSET),
+        "reserved_scratch": word(max(reserved, 0)),
         "cache_descriptor": address(0),
         "stack_canary": address(0x5AFE_57AC_C0DE_F00D),
         "parameters": trial.parameters,
@@ -106,7 +105,7 @@ def stack_bytes(image: Image, kernel: str, trial: Trial) -> int:
     needed = max(image.module.resources[kernel].stack, trial.stack_bytes or _USUAL_STACK)
     if needed > _MOST_STACK:
         raise Unmodelled(f"a stack of {needed:,} bytes")
-    return padded(needed)
+    return padded(needed) + addresses.ABOVE_THE_STACK
 
 
 def refusal(image: Image, kernel: str, trial: Trial) -> str:

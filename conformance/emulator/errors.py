@@ -6,11 +6,12 @@ from conformance.model.errors import Unsupported
 class Unmodelled(Unsupported):
     """The kernel does something whose meaning the emulator does not know."""
 
-    def __init__(self, what: str) -> None:
-        super().__init__(what)
-
     def __str__(self) -> str:
         return f"the emulator does not model {self.args[0]}"
+
+
+class Undefined(Unmodelled):
+    """With these inputs, the kernel does something whose effect nobody promises."""
 
 
 class Endless(Unsupported):

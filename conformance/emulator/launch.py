@@ -47,7 +47,7 @@ def emulate(cubin: bytes, launch: Launch) -> Reply:
     trial = trial_of(image, launch)
     budget = machine.BUDGET * max(1, (launch.seconds or 0) / _USUAL_SECONDS)
     # A second trial with another fill shows whether anything unwritten matters.
-    state = machine.run(image, launch.kernel, [trial, replace(trial, fill=0)], budget=budget)
+    state = machine.run(State(image, launch.kernel, [trial, replace(trial, fill=0)]), budget)
     main = 1 if state.outcomes[0].gave_up else 0
     outcome = state.outcomes[main]
     if outcome.gave_up:
@@ -149,7 +149,7 @@ def _margins(
     """How far each value moves when approximate instructions err as much as they may."""
     nudges = _NUDGES if trial.threads < _LARGE else _NUDGES_OF_A_LARGE_LAUNCH
     trials = [replace(trial, nudge=nudge) for nudge in nudges]
-    state = machine.run(image, launch.kernel, trials, budget=budget * len(nudges) / 2)
+    state = machine.run(State(image, launch.kernel, trials), budget * len(nudges) / 2)
     margins = [np.zeros(len(own)) for own in exact]
     for number, outcome in enumerate(state.outcomes):
         if outcome.is_over:

@@ -1,7 +1,6 @@
 """The loop that fetches and executes instructions."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,12 +8,10 @@ from conformance.emulator import addresses, batch, driver, isa
 from conformance.emulator.batch import WARP, Batch
 from conformance.emulator.disassembly import WORD_BYTES
 from conformance.emulator.errors import Endless, Unmodelled
-from conformance.emulator.image import Image
 from conformance.emulator.isa import Flow
 from conformance.emulator.services import Services
-from conformance.emulator.state import Observer, State
+from conformance.emulator.state import State
 from conformance.emulator.threads import Threads
-from conformance.emulator.trial import Trial
 from conformance.emulator.warps import EXITED, RUNNING, Warps
 
 BUDGET = 600_000
@@ -24,23 +21,9 @@ _WORK_OF_SCHEDULING = 6
 _TURNS_BETWEEN_CHECKS = 64
 
 
-def run(
-    image: Image,
-    kernel: str,
-    trials: Sequence[Trial],
-    *,
-    budget: float = BUDGET,
-    most_steps: float = math.inf,
-    observer: Observer | None = None,
-    fused: bool = True,
-    backwards: bool = False,
-) -> State:
-    """Run trials of a kernel to their ends. `most_steps` limits the instructions of each warp.
-
-    `backwards` takes the other choice wherever the order of threads is not defined.
-    """
-    state = State(image, kernel, trials)
-    state.observer, state.fused = observer, fused
+def run(state: State, budget: float = BUDGET, most_steps: float = math.inf) -> State:
+    """Run all trials to their ends. `most_steps` limits the instructions of each warp."""
+    image, kernel, trials = state.image, state.kernel, state.trials
     for outcome, trial in zip(state.outcomes, trials, strict=True):
         outcome.ending = driver.refusal(image, kernel, trial)
     services = Services(state)
@@ -50,7 +33,7 @@ def run(
         for parts in batch.plan(trials, state.sizes):
             if parts := [part for part in parts if not state.outcomes[part.trial].is_over]:
                 blocks = Batch(parts, trials, state.sizes, state.memory)
-                _Runner(state, blocks, services, backwards).run(budget, most_steps)
+                _Runner(state, blocks, services).run(budget, most_steps)
                 done += blocks.count
             if all(outcome.is_over for outcome in state.outcomes):
                 break
@@ -65,10 +48,10 @@ def run(
 class _Runner:
     """Runs one batch."""
 
-    def __init__(self, state: State, blocks: Batch, services: Services, backwards: bool) -> None:
+    def __init__(self, state: State, blocks: Batch, services: Services) -> None:
         self.state, self.batch, self.services = state, blocks, services
         self.warps = state.warps = Warps(blocks, state.image.functions[state.kernel].start)
-        self.warps.backwards = backwards
+        self.warps.backwards = state.style.backwards
         self.steps = np.zeros(blocks.count // WARP, np.int64)
 
     def run(self, budget: float, most_steps: float) -> None:
@@ -125,20 +108,25 @@ class _Runner:
             if not state.image.holds(pc):
                 if pc >> 32 == addresses.FIRST_REGION + addresses.SERVICES:
                     return self.services.call(pc, threads)
-                state.end(threads.trial, "INVALID_PC")
+                state.end(threads.trial, self._fault_of_jumping_to(pc, int(threads.trial[0])))
                 return None
             instruction = state.image.instruction(pc)
             if instruction.guard:
                 if not (guarded := threads.where(threads.truth(instruction.guard))):
                     return None
                 chosen = guarded
-            flow = isa.execute(instruction, chosen)
+            state.observer.executes(instruction, chosen)
+            return isa.execute(instruction, chosen)
         except Unmodelled as reason:
             state.end(chosen.trial, reason)
             return None
-        if state.observer:
-            state.observer.executed(pc, instruction, chosen)
-        return flow
+
+    def _fault_of_jumping_to(self, pc: int, trial: int) -> str:
+        memory = self.state.memory
+        if pc % WORD_BYTES:
+            return "INVALID_PC"
+        is_data = memory.sizes[trial, memory.region_of(np.array([pc]))[0]]
+        return "ILLEGAL_INSTRUCTION" if is_data else "ILLEGAL_ADDRESS"
 
     def _follow(self, flow: Flow, threads: Threads, next_pc: int) -> None:
         """Those of `threads` that `flow` leaves out go on with the next instruction."""
@@ -146,15 +134,16 @@ class _Runner:
         target = next_pc if flow.target is None else flow.target
         if isinstance(target, np.ndarray) and (target == target[0]).all():
             target = int(target[0])
-        is_plain = isinstance(flow.status, int) and flow.status == RUNNING and not flow.yields
+        gathers = isinstance(flow.target, np.ndarray) and warps.has_ready(threads.warps)
+        is_plain = isinstance(flow.status, int) and flow.status == RUNNING and not gathers
         if is_plain and moved is threads and isinstance(target, int):
             warps.add(target, threads.ids)
             return
         warps.pc[threads.index] = next_pc
         warps.pc[moved.index] = target
         warps.status[moved.index] = flow.status
-        yielding = warps.status.reshape(-1, WARP)[threads.warps] == RUNNING if flow.yields else None
-        warps.settle(threads.warps, yielding)
+        warps.since[threads.index] = warps.clock
+        warps.settle(threads.warps, gathers)
         self.state.work += _WORK_OF_SCHEDULING * (1 + threads.count / _THREADS_THAT_DOUBLE_THE_TIME)
 
     def _check_budgets(self, budget: float, most_steps: float) -> None:

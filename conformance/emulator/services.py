@@ -10,7 +10,7 @@ import numpy as np
 
 from conformance.emulator import addresses, driver
 from conformance.emulator.disassembly import WORD_BYTES
-from conformance.emulator.errors import Unmodelled
+from conformance.emulator.errors import Undefined, Unmodelled
 from conformance.emulator.isa import Flow
 from conformance.emulator.memory import padded
 from conformance.emulator.state import State
@@ -87,7 +87,7 @@ class Services:
         outcome = self.state.outcomes[int(thread.trial[0])]
         outcome.printed += text.decode(errors="replace")
         if len(outcome.printed) > _MOST_PRINTED:
-            raise Unmodelled("printing more than the driver's buffer holds")
+            raise Undefined("printing more than the driver's buffer holds")
         return used
 
     def _text(self, thread: Threads, address: int) -> bytes:
@@ -122,7 +122,7 @@ class _Heap:
         elif size > driver.HEAP_BYTES:
             return 0
         elif 2 * (self._end + size) > driver.HEAP_BYTES:
-            raise Unmodelled("how the driver's heap behaves when it is over half full")
+            raise Undefined("how the driver's heap behaves when it is over half full")
         else:
             address, self._end = addresses.start_of(addresses.HEAP) + self._end, self._end + size
         self._sizes[address] = size
@@ -132,5 +132,5 @@ class _Heap:
         if address in self._sizes:
             self._freed[self._sizes.pop(address)].append(address)
         elif address:
-            raise Unmodelled("freeing what malloc did not give")
+            raise Undefined("freeing what malloc did not give")
         return 0

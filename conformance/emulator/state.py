@@ -1,18 +1,17 @@
 """What instructions act on besides registers: memory with its faults, and each trial's outcome."""
 
 from collections.abc import Iterator, Sequence
-from typing import Protocol
 
 import numpy as np
 
 from conformance.emulator import addresses, batch, driver
-from conformance.emulator.errors import Unmodelled
+from conformance.emulator.errors import Undefined, Unmodelled
 from conformance.emulator.ieee import Array
 from conformance.emulator.image import Image
 from conformance.emulator.memory import SINK, Memory
 from conformance.emulator.selection import Selection
 from conformance.emulator.syntax import Instruction
-from conformance.emulator.trial import Miss, Outcome, Space, Trial, Use
+from conformance.emulator.trial import AS_A_GPU, Miss, Outcome, Space, Style, Trial, Use
 from conformance.emulator.warps import Warps
 from conformance.model.errors import Unsupported
 
@@ -20,23 +19,32 @@ _PAGE = 2 << 20
 """A GPU maps memory in pages of this size, so it need not notice a miss by less."""
 
 
-class Observer(Protocol):
-    def executed(self, pc: int, instruction: Instruction, threads: Selection) -> None: ...
+class Observer:
+    """Watches a run. This one takes no notice."""
 
-    def accessed(self, threads: Selection, places: Array, size: int, use: Use) -> None: ...
+    def executes(self, instruction: Instruction, threads: Selection) -> None:
+        """Called first, with the threads whose guard holds."""
+
+    def accesses(self, threads: Selection, places: Array, size: int, use: Use) -> None: ...
+
+    def computed(self, threads: Selection, numbers: Array) -> None:
+        """Called with each floating-point source and result."""
 
 
 class State:
     warps: Warps
     """Of the batch that is running."""
 
-    def __init__(self, image: Image, kernel: str, trials: Sequence[Trial]) -> None:
+    def __init__(
+        self, image: Image, kernel: str, trials: Sequence[Trial], style: Style = AS_A_GPU
+    ) -> None:
         self.image, self.kernel, self.trials = image, kernel, trials
         self.outcomes = [Outcome() for _ in trials]
         self.sizes = batch.Sizes(
             np.array([driver.shared_bytes(image, kernel, one) for one in trials]),
             max(driver.stack_bytes(image, kernel, one) for one in trials),
         )
+        self.stack_bottom = addresses.STACK_TOP + addresses.ABOVE_THE_STACK - self.sizes.stack
         self.memory = Memory(
             [driver.regions(image, kernel, one) for one in trials],
             np.array([one.fill for one in trials], np.uint32),
@@ -44,9 +52,7 @@ class State:
         )
         self.nudges = np.array([one.nudge for one in trials])
         self.approximate = np.zeros(len(trials), bool)
-        self.fused = True
-        """Without it, a multiply-add rounds twice."""
-        self.observer: Observer | None = None
+        self.style, self.observer = style, Observer()
         self.pc = 0
         self.work = 0.0
         """Spent so far, in the time that one instruction takes on one warp."""
@@ -79,8 +85,10 @@ class State:
     def constant_places(self, threads: Selection, bank: int, offset: Array, size: int) -> Array:
         if bank == 0:
             known = self._is_driver_word_known
-            if not (is_known := known[np.clip(offset >> 2, 0, len(known) - 1)]).all():
-                raise Unmodelled(f"the driver's constant c[0x0][{offset[~is_known][0]:#x}]")
+            is_known = known[np.clip(offset >> 2, 0, len(known) - 1)]
+            if lost := threads.where(~is_known):
+                slot = f"the driver's constant c[0x0][{offset[~is_known][0]:#x}]"
+                self.end(lost.trial, Unmodelled(slot) if len(offset) == 1 else Undefined(slot))
         address = addresses.of_bank(bank) + offset
         return self.places(threads, Space.CONSTANT, address, size, Use.LOAD)
 
@@ -98,8 +106,7 @@ class State:
                 places[chosen] = self._in(part, its_space, address[chosen], use)
         else:
             places = self._in(threads, space, address, use)
-        if self.observer:
-            self.observer.accessed(threads, places, size, use)
+        self.observer.accesses(threads, places, size, use)
         return places
 
     def _by_space(
@@ -117,7 +124,7 @@ class State:
             size = self.sizes.shared[threads.trial]
         elif space is Space.LOCAL:
             start, size = threads.batch.stacks[threads.index], np.array([self.sizes.stack])
-            offset = (address & addresses.WINDOW - 1) - (addresses.STACK_TOP - self.sizes.stack)
+            offset = (address & addresses.WINDOW - 1) - self.stack_bottom
         else:
             low, high = int(address.min()), int(address.max())
             region = self.memory.region_of(np.array([low]) if low >> 32 == high >> 32 else address)

@@ -77,7 +77,9 @@ class Threads(Selection):
             bits = self.bits(source) >> 16 if is_high else self.bits(source) & 0xFFFF
         else:
             bits = self.bits(source)
-        return with_float_signs(ieee.decode(bits, of), source)
+        value = ieee.decode(bits, of)
+        self.state.observer.computed(self, value)
+        return with_float_signs(value, source)
 
     def truth(self, source: Operand) -> Array:
         if source.kind is not Kind.PREDICATE:

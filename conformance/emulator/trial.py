@@ -38,6 +38,21 @@ class Trial:
         return math.prod(self.grid) * math.prod(self.block)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Style:
+    """Other ways to run the same code, which show what its results depend on."""
+
+    backwards: bool = False
+    """Take the other choice wherever the order of threads is not defined."""
+    fused: bool = True
+    """Without it, a multiply-add rounds twice."""
+    jitter: int = 0
+    """A seed by which each instruction rounds up or down, where it should round to nearest."""
+
+
+AS_A_GPU = Style()
+
+
 class Space(Enum):
     GLOBAL = auto()
     SHARED = auto()

@@ -66,7 +66,7 @@ def atomic(t: Threads, op: Instruction) -> None:
         return
     given = [doers.each(doers.integer(one, integer)) for one in sources]
     places = t.state.places(doers, space, target[is_done], size, Use.ATOMIC)
-    old = _in_turn(doers, places, size, _float_add(op, of) if of else _UPDATES[name], given)
+    old = _in_turn(doers, places, size, _float_add(t, op, of) if of else _UPDATES[name], given)
     for d in results[-1:]:
         result = old == given[0] if name == "CAST" else old
         if d.kind is Kind.PREDICATE:
@@ -75,14 +75,14 @@ def atomic(t: Threads, op: Instruction) -> None:
             doers.write_bits(d, result.astype(old.dtype), 8 * size)
 
 
-def _float_add(op: Instruction, of: Format) -> Update:
+def _float_add(t: Threads, op: Instruction, of: Format) -> Update:
     def one(x: Array, y: Array) -> Array:
         a, b = ieee.decode(x, of), ieee.decode(y, of)
         if of is F64:
             total = np.where(np.isnan(a + b), np.uint64(F64.nan), ieee.encode(a + b, of))
             return np.where(np.isnan(b), y, np.where(np.isnan(a), x, total))
         a, b = (ieee.flushed(a, of), ieee.flushed(b, of)) if "FTZ" in op else (a, b)
-        return floats.result(op, a + b, of)
+        return floats.result(t, op, a + b, of)
 
     if of.width == 16:
         return lambda x, y: one(x & 0xFFFF, y & 0xFFFF) | one(x >> 16, y >> 16) << 16

@@ -9,10 +9,22 @@ from conformance.emulator.ieee import Array
 from conformance.emulator.isa.table import Flow, instruction
 from conformance.emulator.syntax import Instruction, Kind, Operand
 from conformance.emulator.threads import LOW_WORD, Threads
-from conformance.emulator.warps import AT_BAR, AT_BSYNC, AT_WARPSYNC, BARRIERS, EXITED, as_masks
+from conformance.emulator.warps import (
+    AT_BAR,
+    AT_BSYNC,
+    AT_WARPSYNC,
+    BARRIERS,
+    EXITED,
+    YIELDED,
+    as_masks,
+)
 
-_YIELDS_BEFORE_A_TURN = 16
-_YIELDS_BEFORE_BREAKING_OUT = 256
+_YIELDS_OF_A_PATIENT_WARP = 29
+
+
+def _elsewhere(t: Threads) -> Array:
+    """For each warp, the lanes that have not exited and are not among these."""
+    return as_masks(t.state.warps.status.reshape(-1, WARP)[t.warps] != EXITED) & ~t.masks
 
 
 def _chosen(t: Threads, operands: tuple[Operand, ...]) -> Threads | None:
@@ -34,8 +46,7 @@ def branch(t: Threads, op: Instruction) -> Flow | None:
     jumping = _chosen(t, tuple(others))
     if jumping and ("DIV" in op or "CONV" in op):
         masks = [jumping.u32(one) for one in others if one.kind is not Kind.PREDICATE]
-        alive = as_masks(t.state.warps.status.reshape(-1, WARP)[jumping.warps] != EXITED)
-        missing = (alive & ~jumping.masks)[jumping.row] & (masks[0] if masks else LOW_WORD)
+        missing = _elsewhere(jumping)[jumping.row] & (masks[0] if masks else LOW_WORD)
         jumping = jumping.where((missing != 0) == ("DIV" in op))
     return Flow(jumping, t.state.pc + offset.value) if jumping else None
 
@@ -52,11 +63,11 @@ def call_or_return(t: Threads, op: Instruction) -> Flow | None:
     """Both only jump: the code keeps return addresses in registers."""
     if not (jumping := _chosen(t, op.operands)):
         return None
-    target: Array = np.array([t.state.pc if "REL" in op else 0])
-    for one in op.operands:
-        if one.kind is not Kind.PREDICATE:
-            target = target + jumping.integer(one, "S64")
-    return Flow(jumping, target)
+    fixed = (t.state.pc if "REL" in op else 0) + sum(one.value for one in op.operands)
+    held = [jumping.integer(one, "S64") for one in op.operands if one.kind is Kind.REGISTER]
+    if any(one.kind is Kind.CONSTANT for one in op.operands):
+        raise Unmodelled(f"the operands of {op.text}")
+    return Flow(jumping, fixed + held[0] if held else fixed)
 
 
 @instruction("LEPC ULEPC")
@@ -78,13 +89,12 @@ def trap(t: Threads, op: Instruction) -> None:
 
 @instruction("YIELD NANOSLEEP", "WARP")
 def give_way(t: Threads, op: Instruction) -> Flow | None:
-    """A thread that keeps yielding may be spinning on a lock that another lane holds."""
+    """Let the warp's other threads run, also those that wait for these at a convergence barrier."""
     warps = t.state.warps
-    warps.yields[t.warps] += 1
-    count = warps.yields[t.warps]
-    if (is_stuck := count % _YIELDS_BEFORE_BREAKING_OUT == 0).any():
-        warps.break_out(t.warps[is_stuck])
-    return Flow(t, yields=True) if (count % _YIELDS_BEFORE_A_TURN == 0).any() else None
+    warps.yields += 1
+    if warps.backwards and warps.yields % _YIELDS_OF_A_PATIENT_WARP:
+        return None
+    return Flow(t, status=YIELDED) if _elsewhere(t).any() else None
 
 
 # Convergence barriers, of which each warp has 16
@@ -103,6 +113,7 @@ def wait_for_members(t: Threads, op: Instruction) -> Flow | None:
     if (members[t.warps] == t.masks).all():
         members[t.warps] = 0
         return None
+    t.state.warps.insists[t.index] = bool(op.modifiers)
     return Flow(t, status=AT_BSYNC + _barrier(barrier))
 
 
@@ -118,7 +129,7 @@ def move_barrier(t: Threads, op: Instruction) -> None:
     d, a = op.operands
     members = t.state.warps.members
     if d.kind is Kind.NAME:
-        members[_barrier(d), t.warps] = t.each(t.u32(a))[t.leaders]
+        members[_barrier(d), t.warps] = np.bitwise_and.reduceat(t.each(t.u32(a)), t.leaders)
         return
     t.write(d, members[_barrier(a), t.warp])
     if "CLEAR" in op:

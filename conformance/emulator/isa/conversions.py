@@ -45,7 +45,7 @@ def _quiet(bits: Array, value: Array) -> Array:
 @instruction("I2F UI2F I2FP UI2FP", f"{_FLOAT_TYPES} {_INTEGER_TYPES} RZ RM RP", " ".join(_PARTS))
 def integer_to_float(t: Threads, op: Instruction) -> None:
     d, a = op.operands
-    to, of, mode = _float_type(op), _integer_type(op), op.choice(floats.MODES, "RN")
+    to, of, mode = _float_type(op), _integer_type(op), floats.rounding(t, op)
     if of.itemsize == 8:
         value = ieee.from_integers(t.u64(a).view(of), to, mode)
     else:
@@ -80,9 +80,9 @@ def float_to_float(t: Threads, op: Instruction) -> None:
     to, of = (FORMATS[name] for name in op.modifiers if name in FORMATS)
     value = floats.source(t, op, a, of)
     bits = (
-        floats.result(op, value, to)
+        floats.result(t, op, value, to)
         if to is F32
-        else ieee.encode(value, to, op.choice(floats.MODES, "RN"))
+        else ieee.encode(value, to, floats.rounding(t, op))
     )
     if to is F64:
         bits = _quiet(bits, value)
@@ -101,7 +101,7 @@ def floats_to_pair(t: Threads, op: Instruction) -> None:
     values = [t.float(one, F32) for one in (high, low)]
     if "SATFINITE" in op:
         values = [np.clip(value, -to.largest, to.largest) for value in values]
-    t.write(d, floats.result(op, values[0], to) << 16 | floats.result(op, values[1], to))
+    t.write(d, floats.result(t, op, values[0], to) << 16 | floats.result(t, op, values[1], to))
 
 
 @instruction("I2I UI2I", f"{_INTEGER_TYPES} SAT")

@@ -1,5 +1,7 @@
 """Arithmetic on float32 (F) and float64 (D)."""
 
+import random
+
 import numpy as np
 
 from conformance.emulator import ieee
@@ -9,7 +11,7 @@ from conformance.emulator.isa.table import instruction
 from conformance.emulator.syntax import Instruction, Operand
 from conformance.emulator.threads import Threads
 
-MODES = ("RN", "RZ", "RM", "RP")
+_MODES = ("RN", "RZ", "RM", "RP")
 _SCALES = {"M2": 2, "M4": 4, "M8": 8, "D2": 1 / 2, "D4": 1 / 4, "D8": 1 / 8}
 _ARITHMETIC = "RZ RM RP FTZ SAT"
 QUIET = 1 << 51
@@ -20,14 +22,22 @@ def _format(op: Instruction) -> Format:
     return F64 if op.opcode[0] == "D" else F32
 
 
+def rounding(t: Threads, op: Instruction) -> str:
+    mode, jitter = op.choice(_MODES, "RN"), t.state.style.jitter
+    if mode == "RN" and jitter:
+        return random.Random(jitter ^ t.state.pc << 8).choice(("RM", "RP"))
+    return mode
+
+
 def source(t: Threads, op: Instruction, operand: Operand, of: Format, half: int = 0) -> Array:
     value = t.float(operand, of, half)
     return ieee.flushed(value, of) if "FTZ" in op else value
 
 
-def result(op: Instruction, value: Array, of: Format) -> Array:
+def result(t: Threads, op: Instruction, value: Array, of: Format) -> Array:
     """The bits of an exact result, after the rounding, clamping and flushing that `op` asks for."""
-    mode = op.choice(MODES, "RN")
+    mode = rounding(t, op)
+    t.state.observer.computed(t, value)
     if "FTZ" in op:
         is_tiny = np.abs(ieee.rounded(value, of, mode, subnormals=False)) < of.least_normal
         value = np.where(is_tiny, value * 0, value)
@@ -41,7 +51,7 @@ def result(op: Instruction, value: Array, of: Format) -> Array:
 def _write(t: Threads, op: Instruction, value: Array, *sources: Array) -> None:
     """A float64 result that is a NaN takes the payload of the last source that is one."""
     d, of = op.operands[0], _format(op)
-    bits = result(op, value, of)
+    bits = result(t, op, value, of)
     if of is F64 and (is_nan := np.isnan(value)).any():
         bits = np.where(is_nan, np.uint64(F64.nan), bits)
         for one in sources:
@@ -61,7 +71,7 @@ def _unsigned(t: Threads, op: Instruction, *places: int) -> list[Array]:
 @instruction("FADD UFADD DADD", _ARITHMETIC)
 def add(t: Threads, op: Instruction) -> None:
     a, b = _sources(t, op)
-    mode = op.choice(MODES, "RN")
+    mode = rounding(t, op)
     # Rounding to nearest twice does no harm to a sum when the first format is so much wider.
     total = a + b if mode == "RN" else ieee.add(a, b, _format(op), mode)
     _write(t, op, total, *_unsigned(t, op, 1, 2))
@@ -72,7 +82,7 @@ def multiply(t: Threads, op: Instruction) -> None:
     a, b = _sources(t, op)
     if scale := op.choice(_SCALES):
         a = a * _SCALES[scale]
-    _write(t, op, ieee.multiply(a, b, _format(op), op.choice(MODES, "RN")), *_unsigned(t, op, 1, 2))
+    _write(t, op, ieee.multiply(a, b, _format(op), rounding(t, op)), *_unsigned(t, op, 1, 2))
 
 
 @instruction("FFMA UFFMA DFMA", _ARITHMETIC)
@@ -82,8 +92,8 @@ def multiply_add(t: Threads, op: Instruction) -> None:
 
 
 def fused_or_not(t: Threads, op: Instruction, a: Array, b: Array, c: Array, of: Format) -> Array:
-    mode = op.choice(MODES, "RN")
-    if t.state.fused or mode != "RN":
+    mode = rounding(t, op)
+    if t.state.style.fused or mode != "RN":
         return ieee.fma(a, b, c, of, mode)
     product = ieee.decode(ieee.encode(a * b, of), of)
     return (ieee.flushed(product, of) if "FTZ" in op else product) + c

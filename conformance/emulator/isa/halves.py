@@ -28,9 +28,9 @@ def _write(t: Threads, op: Instruction, low: Array, high: Array) -> None:
     """F32 asks for the low result alone, as a float32."""
     d, of = op.operands[0], _format(op)
     if "F32" in op:
-        t.write(d, floats.result(op, low, F32))
+        t.write(d, floats.result(t, op, low, F32))
     else:
-        t.write(d, floats.result(op, low, of) | floats.result(op, high, of) << 16)
+        t.write(d, floats.result(t, op, low, of) | floats.result(t, op, high, of) << 16)
 
 
 def _pairs(t: Threads, op: Instruction, operands: tuple[Operand, ...]) -> list[list[Array]]:

@@ -35,7 +35,8 @@ _SPECIAL: dict[str, Callable[[Threads], Array]] = {
     "SR_GEMASK": lambda t: -1 << t.lane,
     "SR_SWINHI": _same(addresses.start_of(addresses.SHARED) >> 32),
     "SR_SWINLO": _same(0),
-    "SR_LMEMHIOFF": lambda t: np.array([addresses.STACK_TOP - t.state.sizes.stack]),
+    "SR_LMEMHIOFF": lambda t: np.array([t.state.stack_bottom]),
+    "SR_SMEMSZ": lambda t: t.state.sizes.shared[t.trial],
     # A block that is launched without a cluster is the first and only one of its own.
     "SR_CgaCtaId": _same(0),
     "SR_CgaSize": _same(0),

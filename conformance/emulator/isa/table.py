@@ -19,7 +19,6 @@ class Flow(NamedTuple):
     target: int | Array | None = None
     """Where they go on, if not there."""
     status: int | Array = RUNNING
-    yields: bool = False
 
 
 Meaning = Callable[[Threads, Instruction], Flow | None]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from conformance.emulator.batch import WARP
-from conformance.emulator.errors import Unmodelled
+from conformance.emulator.errors import Undefined, Unmodelled
 from conformance.emulator.ieee import Array
 from conformance.emulator.isa.table import instruction
 from conformance.emulator.state import is_in
@@ -108,7 +108,7 @@ def _matrix_places(t: Threads, op: Instruction, rows: Operand, use: Use) -> list
     Lanes 8n to 8n + 7 give the addresses of the rows of matrix n.
     """
     if t.count != WARP * len(t.warps):
-        raise Unmodelled(f"{op.opcode} in part of a warp")
+        raise Undefined(f"{op.opcode} in part of a warp")
     count = int(op.choice(("2", "4"), "1"))
     gives_row = t.lane < 8 * count
     givers, where = t.where(gives_row), t.each(address(t, rows, wide=False))[gives_row]
