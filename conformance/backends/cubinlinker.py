@@ -100,7 +100,7 @@ class _Link(Session):
 
 
 def _assembler_flags(options: Options) -> list[str]:
-    """As numba gave them: relocatable code for the link's architecture."""
+    """The flags that numba gave the assembler: relocatable code for the link's architecture."""
     valued = {
         "--gpu-name": options.arch,
         "--maxrregcount": options.max_registers,

@@ -24,7 +24,7 @@ class Capabilities:
     """Input kinds, and which of the labels `any`, `none` and `index` can be stated."""
     outputs: Set[Kind] = frozenset({Kind.CUBIN})
     deliveries: Set[str] = frozenset({"data"})
-    """Of `data`, `file`, `missing-file`, `null` and `beyond`."""
+    """The ways to pass an input, among `data`, `file`, `missing-file`, `null` and `beyond`."""
     calls: Set[str] = frozenset()
     """The calls that a step may list."""
     extras: Set[str] = frozenset()

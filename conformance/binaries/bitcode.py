@@ -12,7 +12,7 @@ _WRAPPER_MAGIC = b"\xde\xc0\x17\x0b"
 _MODULE, _ATTRIBUTE_GROUPS, _IDENTIFICATION, _NAMES, _STRING_TABLE = 8, 10, 13, 14, 23
 _PRODUCER = 1
 _NAME_STARTS = {1: 1, 3: 2}
-"""By the code of a record in `_NAMES`, the numbers that precede its name."""
+"""How many numbers precede the name in a record, by the record's code in `_NAMES`."""
 _TRIPLE, _VARIABLE, _FUNCTION, _ALIAS = 2, 7, 8, 14
 _KERNEL_CONVENTION = 71
 _LOCAL_LINKAGES = (3, 9, 13, 14)
@@ -52,7 +52,7 @@ class Bitcode:
 
     @cached_property
     def kernels(self) -> list[str]:
-        """Those with the kernels' calling convention. Older IR marks them in metadata instead."""
+        """The functions with a kernel's calling convention. Older IR marks them in metadata."""
         return symbols.kernel_names(self.symbols)
 
 

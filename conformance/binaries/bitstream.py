@@ -28,7 +28,7 @@ class Record(NamedTuple):
 
 
 def records(data: bytes, blocks: Container[int]) -> Iterator[Record]:
-    """Those of `blocks`, as far as each lies at the top or inside another of them."""
+    """The records of `blocks`, as far as each lies at the top or inside another of them."""
     stream = _Stream(data)
     stream.fixed(32)  # the magic number
     # Writers may pad the end.

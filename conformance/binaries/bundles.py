@@ -26,7 +26,7 @@ _DAMAGE = (
 
 class Member(NamedTuple):
     name: str
-    """Its path, through the wheel if it is in one."""
+    """The member's path, which leads through the wheel if it is in one."""
     kind: Kind
     read: Callable[[], bytes]
 
@@ -35,7 +35,7 @@ class Package(NamedTuple):
     name: str
     requires: tuple[str, ...]
     pythons: str = ""
-    """Its `Requires-Python`."""
+    """The Python versions that the package suits, from `Requires-Python`."""
     root: str = ""
     """The wheel or folder that holds its files."""
 

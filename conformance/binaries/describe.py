@@ -41,11 +41,11 @@ class Description:
     toolkit: str | None = None
     """The release that made it; of a container, the newest that its entries name."""
     possible_toolkits: tuple[str, ...] = ()
-    """Oldest first, where an entry only narrows `toolkit` down to several."""
+    """The releases that may have made an entry, oldest first, where `toolkit` is not known."""
     ptx_version: str | None = None
     ir_version: str | None = None
     written_by: str | None = None
-    """Of LLVM bitcode, such as "LLVM7.0.1"."""
+    """The LLVM that wrote a bitcode file, such as "LLVM7.0.1"."""
     triple: str | None = None
     holds_ltoir: bool = False
     relocatable: bool | None = None
@@ -58,7 +58,7 @@ class Description:
     defined: tuple[str, ...] = ()
     undefined: tuple[str, ...] = ()
     resources: Mapping[str, Resources] = field(default_factory=dict)
-    """Of a cubin's kernels."""
+    """What each kernel of a cubin uses."""
     notes: tuple[str, ...] = ()
     entries: tuple["Description", ...] = ()
 

@@ -35,20 +35,20 @@ class Entry:
         suffix = "a" if flags & _ARCH_SPECIFIC else "f" if flags & _FAMILY_SPECIFIC else ""
 
         self.kind = _KINDS.get(kind)
-        """None for the images that no linker takes, such as Tile IR."""
+        """The image's kind, or None if no linker takes it, as with Tile IR."""
         self.arch = f"sm_{arch}{suffix}"
         self.version = f"{major}.{minor}"
-        """Of PTX its ISA, of LTO-IR its container."""
+        """The version of a PTX image's ISA, or of an LTO-IR image's container."""
         self.identifier = _string(header, name_at, name_size)
         self.compression: compression.Method | None = (
             "zstd" if flags & _ZSTD else "lz4" if flags & _LZ4 else None
         )
         self.compressed = self.compression is not None
         self.opaque = bool(flags & _ENCODED)
-        """In an encoding that only the vendor's tools read, as newer nvcc stores LTO-IR."""
+        """Whether only the vendor's tools can decode it, as with the LTO-IR of newer nvcc."""
         self.size: int = unpacked_size if self.compressed else padded_size
         self.whole = memoryview(data)[offset : self.end]
-        """Its header and payload, as they are stored."""
+        """The entry's header and payload, as they are stored."""
         self._stored = memoryview(data)[
             start : start + packed_size if self.compressed else self.end
         ]

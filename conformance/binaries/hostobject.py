@@ -14,7 +14,7 @@ _DATA_SECTIONS = (".data", ".rodata", ".data.rel.ro", ".lrodata", ".ldata")
 
 class HostObject(NamedTuple):
     fatbins: tuple[fatbin.Fatbin, ...]
-    """Empty where there is no device code."""
+    """The object's fatbins. It has none if it holds no device code."""
     relocatable: bool
     """Whether it was compiled with `-rdc`. Linkers look at no other device code."""
 

@@ -40,7 +40,7 @@ class Name(NamedTuple):
     base: str
     template_arguments: str
     parameters: str
-    """With their brackets. Variables and `extern "C"` functions have none."""
+    """The parameters in their brackets. Variables and `extern "C"` functions have none."""
 
 
 @lru_cache(maxsize=4096)
@@ -93,7 +93,7 @@ def _spellings(symbol: str) -> set[str]:
 
 
 def _canonical(spelled: str) -> str:
-    """Without the differences that do not change a name's meaning."""
+    """A C++ name without the differences of spelling that do not change its meaning."""
     for pattern, replacement in _REWRITES:
         spelled = re.sub(pattern, replacement, spelled)
     return spelled

@@ -5,6 +5,6 @@ from conformance.model.check import Check
 from conformance.model.failure import BLOCKING, OF_LAUNCHES, RULES
 
 KEYS = tuple(Check.by_key)
-"""Of `expect`."""
+"""The keys that `expect` takes in a suite file."""
 NAMES = (*KEYS, *RULES, *sorted(BLOCKING | OF_LAUNCHES))
 """Every check that a failure can name."""

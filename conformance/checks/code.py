@@ -88,7 +88,7 @@ class _OfSection(Check):
     name: str
 
     def _present(self, step: Observation) -> list[str]:
-        """By size, since shared memory and zeroed variables take no room in the file."""
+        """The sections that have a size. Shared memory has one, but no room in the file."""
         return [section.name for section in Elf(output(step, Kind.CUBIN)).sections if section.size]
 
     def _possibly_meant(self, step: Observation) -> list[str]:

@@ -13,7 +13,7 @@ import typer
 from conformance.model.text import printable
 
 STATUS_COLOURS = ("green", "red", "yellow")
-"""By exit status."""
+"""The colour of a verdict, by its exit status."""
 _SECONDS_BETWEEN_LINES = 30
 _WIDTH = 100
 

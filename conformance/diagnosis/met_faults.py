@@ -15,7 +15,7 @@ class Met:
     reason: str
     cure: str
     releases: tuple[str, ...]
-    """Those of nvJitLink on which it was met."""
+    """The releases of nvJitLink on which the fault was met."""
     where: tuple[str, ...]
     """The files or cases that met it."""
 
@@ -37,7 +37,7 @@ def in_result(result: Result, where: str) -> list[Met]:
 
 
 def merged(found: Iterable[Met]) -> list[Met]:
-    """Each fault once, gravest first."""
+    """Join the entries for each fault into one, and put the gravest first."""
     by_name: dict[str, Met] = {}
     for one in found:
         first = by_name.setdefault(one.name, one)

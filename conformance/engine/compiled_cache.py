@@ -41,7 +41,7 @@ def set_aside() -> Iterator[None]:
 def get_or_make(
     key: str, make: Callable[[], Product], run: str = "", lasting: bool = True
 ) -> Product:
-    """Of all processes that want one key, one makes it while the others wait."""
+    """The product under this key. If several processes want it, one makes it for all."""
     path = (_elsewhere[-1] if _elsewhere else cache_dir() / "compiled") / key[:2] / key
     if found := _read(path, run, lasting):
         return found
@@ -61,7 +61,7 @@ def get_or_make(
 
 
 def _read(path: Path, run: str, lasting: bool) -> Product | None:
-    """Nothing for an entry that is missing, damaged, or another run's own."""
+    """The stored product, unless the entry is missing, damaged, or another run's own."""
     try:
         stored = path.read_bytes()
     except OSError:

@@ -49,7 +49,7 @@ _BY_MESSAGE = {
 
 
 def hint(request: Request, log: str) -> str:
-    """Empty where the cause is not known."""
+    """The cause and cure of a failed compilation, or nothing where they are not known."""
     modules = {
         payload.name: payload.data.decode(errors="replace")
         for payload in request.inputs

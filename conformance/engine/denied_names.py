@@ -29,9 +29,9 @@ _TYPE_WORDS = re.compile(
 class _Names:
     symbols: set[str] = field(default_factory=set)
     words: set[str] = field(default_factory=set)
-    """Those of the sources too: a compiler drops an unused function before any linker sees it."""
+    """The words of symbols and of sources, since a compiler drops what is not used."""
     is_whole: bool = True
-    """False if an input is ready-made LTO-IR, whose names cannot be read."""
+    """Whether these are all the names. Those in ready-made LTO-IR cannot be read."""
 
 
 def require_real(case: Case, bytes_of: Callable[[Recipe], bytes]) -> None:

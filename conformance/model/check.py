@@ -47,7 +47,7 @@ class Check(ABC):
         return value
 
     def culprits(self, step: Observation) -> tuple[str, ...]:
-        """Of a check on several symbols, those that it fails for."""
+        """The symbols that the check fails for, if it is about several."""
         return ()
 
     def names_it_holds_without(self, negated: bool = False) -> Iterable[str]:
@@ -84,7 +84,7 @@ class OfNames(Check):
 
 
 def read_checks(value: Any, place: Place) -> dict[str, tuple[Check, ...]]:
-    """By key, so that a step can replace those that it inherits. A list of tables is one entry."""
+    """Read checks by key, so that a step can replace inherited ones. A list is one entry."""
     if isinstance(value, list):
         return {"": flattened(*tables.some(lambda item: read_checks(item, place))(value))}
 

@@ -24,7 +24,7 @@ class Conditions:
     repeat: int = 1
     """Run the whole job this many times, each in a new process."""
     timeout: float = 120.0
-    """Seconds for each step."""
+    """The seconds that each step may take."""
     memory_limit: int = 8192
     """MiB of resident memory for each process."""
 

@@ -33,7 +33,7 @@ def cores() -> int:
 
 
 def narrow_path(text: str) -> bytes:
-    """As a C library takes a path in a `char *`. On Windows that is in the ANSI code page."""
+    """A path as a C library takes it in a `char *`: on Windows, in the ANSI code page."""
     return text.encode("mbcs", "replace") if WINDOWS else os.fsencode(text)
 
 

@@ -34,7 +34,7 @@ class Compiled:
     extras: Mapping[str, object] = field(default_factory=dict)
     """Settings of this producer alone, such as numba's `signature`."""
     header_folders: tuple[str, ...] | None = None
-    """Set where `files` are whole folders, and not what `#include` led to."""
+    """The folders that `files` copy whole, if they were not found by following `#include`."""
 
 
 @dataclass(frozen=True)

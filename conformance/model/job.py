@@ -25,7 +25,7 @@ class Payload(Delivery):
     arch: str | None = None
     """What it was compiled for, when it was compiled here."""
     path: str | None = None
-    """Set by the worker for an input that is passed as a file."""
+    """Where the worker has written an input that is passed as a file."""
 
     @property
     def stated_type(self) -> Label:

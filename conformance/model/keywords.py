@@ -10,7 +10,7 @@ _OPERATORS = ("and", "or", "not", "(", ")")
 
 
 def matcher(expression: str) -> Matcher:
-    """As in pytest, a word matches anywhere in the id, in any case."""
+    """The test for a `-k` expression. As in pytest, a word matches anywhere, in any case."""
     tokens = re.findall(r"[()]|[^\s()]+", expression)[::-1]
     problem = UsageError(f"cannot read -k {expression!r}; write it like 'lto and not weak'")
 

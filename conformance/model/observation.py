@@ -28,7 +28,7 @@ class Account:
     call: str | None = None
     """The function that failed or died."""
     code: str | None = None
-    """Its result name, the signal, or the exit status."""
+    """The result name of that function, the signal, or the exit status."""
     fault: str | None = None
     """Where a signal struck, as `library+0xoffset`."""
     error_log: str = ""
@@ -36,7 +36,7 @@ class Account:
     stdout: str = ""
     stderr: str = ""
     warnings: list[str] = field(default_factory=list)
-    """From compilers, wrappers and the harness."""
+    """The warnings of compilers, wrappers and the harness."""
     flags: list[str] = field(default_factory=list)
     """The options as the library got them."""
     seconds: float = 0.0
@@ -44,7 +44,7 @@ class Account:
     phases: dict[str, float] = field(default_factory=dict)
     """`seconds` by function."""
     returns: list[str] = field(default_factory=list)
-    """For a step that lists its calls: the result name of each."""
+    """The result name of each call, if the step lists its calls."""
     facts: dict[str, str | int] = field(default_factory=dict)
     """Anything else measured, such as `peak_kib` or `distinct_outputs`."""
 
@@ -60,6 +60,6 @@ class Observation(Account):
     variants: list[bytes] = field(default_factory=list, repr=False)
     """Other outputs that the same request gave in another thread or round."""
     priming: list["Observation"] = field(default_factory=list, repr=False)
-    """On a job's first step: the steps of the run that filled a warm cache."""
+    """The steps of the run that filled a warm cache. Only a job's first step has them."""
     buffers: list[bytes] = field(default_factory=list, repr=False)
-    """After a launch, the contents of each argument."""
+    """The contents of each argument after a launch."""

@@ -8,7 +8,7 @@ from typing import Any, Self
 from conformance.model.errors import UsageError, unknown
 
 DEPRECATED = "deprecated"
-"""In place of a driver key: it steered the driver's own LTO, which ended with CUDA 11."""
+"""Marks an option that steered the driver's own LTO, which ended with CUDA 11."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Options:
         return replace(self, **values) if self.flags else self
 
     def without(self, *names: str) -> Self:
-        """With these options unset, be they typed or raw flags."""
+        """A copy with these options unset, be they typed or raw flags."""
         flags = self.flags and [f for f in self.flags if (_meaning(f) or [""])[0] not in names]
         return replace(self, **dict.fromkeys(names), flags=flags)
 

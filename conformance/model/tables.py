@@ -78,7 +78,7 @@ def each(read: Reader[T]) -> Reader[tuple[T, ...]]:
 
 
 def some(read: Reader[T]) -> Reader[tuple[T, ...]]:
-    """Like `each`, where an empty list would make a key say nothing."""
+    """Read a list as `each` does, but refuse an empty one, which would say nothing."""
 
     def read_all(value: Any) -> tuple[T, ...]:
         if value == []:

@@ -31,7 +31,7 @@ class Nvcc(Producer):
 
     @classmethod
     def is_self_contained(cls, request: Request) -> bool:
-        """Never: the host compiler, its headers and the environment all have a part."""
+        """No request is: the host compiler, its headers and the environment all have a part."""
         return False
 
     def load(self, libraries: Mapping[str, str]) -> Loaded:

@@ -135,7 +135,7 @@ def inside(base: Path, path: Path) -> str:
 
 
 def nearby_folders() -> list[str]:
-    """As flags, the relative include paths in nvcc's variables, since it runs in another folder."""
+    """Flags for the relative include paths in nvcc's variables, as it runs in another folder."""
     flags = [os.environ.get(f"NVCC_{end}_FLAGS", "") for end in ("PREPEND", "APPEND")]
     roles = _by_role(" ".join(flags).split(), Path())
     names = [value for role, value in roles if role in ("folder", "system")]
@@ -209,7 +209,7 @@ class _Tree:
         self.reached: set[Path] = set()
         """Where any `..` leads. The copy must reach as far, or a name would point outside it."""
         self.identities: dict[Path, Hashable] = {}
-        """Equal for the places of one file."""
+        """What each place holds on disk. Two places of one file have equal values."""
         self._originals: dict[Path, Path] = {}
         self._tried: set[tuple[Path, str]] = set()
         self._named: set[str] = set()

@@ -101,7 +101,7 @@ class Setting:
 
     compile: dict[str, Any]
     earlier_outputs: Sequence[Kind] | None = None
-    """None inside a container, which is packed before any step runs."""
+    """The kinds that earlier steps give. A container is packed before any, so it has None."""
 
 
 class InputReader:

@@ -82,7 +82,7 @@ def _header_name(text: str) -> list[str]:
 
 
 def _arguments(tokens: Tokens) -> tuple[list[Tokens], Tokens] | None:
-    """Of a call that starts here, and what comes after it."""
+    """The arguments of a macro call that starts here, and the tokens that come after it."""
     arguments, depth, start = [], 0, 1
     for at, token in enumerate(tokens if tokens[:1] == ("(",) else ()):
         depth += (token == "(") - (token == ")")

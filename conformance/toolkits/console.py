@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 cancelled = threading.Event()
-"""Set when downloads in other threads are to stop."""
+"""Tells downloads in other threads to stop."""
 _bars_lock = threading.Lock()
 _URL = re.compile(r"\b((?!file:)\w+://)(?:\S*@)?([^\s/?#`'\")]*)([^\s?#`'\")]*)[^\s`'\")]*")
 # Private indexes take a token at any place in the path.
@@ -22,7 +22,7 @@ _USUAL_STEP = re.compile(
 
 
 def without_secrets(text: str) -> str:
-    """Of each URL in `text`, keep only its host and the usual words of its path."""
+    """The text, with only the host and the usual words left of each URL in it."""
 
     def harmless(url: re.Match[str]) -> str:
         steps = (step if _USUAL_STEP.fullmatch(step) else "***" for step in url[3].split("/"))

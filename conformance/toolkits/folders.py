@@ -105,7 +105,7 @@ def find_installed(part: Part) -> Path | None:
 
 
 def _usual_roots() -> Iterator[Path]:
-    """In the order in which NVIDIA's Python wrappers look: wheels, conda, then the system."""
+    """Where NVIDIA's Python wrappers look, in their order: wheels, conda, then the system."""
     yield from (Path(entry).resolve() for entry in sys.path if Path(entry, "nvidia").is_dir())
     for variable in ("CONDA_PREFIX", "CUDA_PATH", "CUDA_HOME"):
         if folder := os.environ.get(variable):

@@ -48,7 +48,7 @@ def offered_versions(packages: Sequence[str]) -> tuple[list[str], bool]:
 
 
 def size(package: str, version: str) -> int:
-    """Of the download, in bytes. 0 if its source does not say."""
+    """The size of a wheel's download in bytes, or 0 if its source does not say."""
     with _connect() as search:
         return search.size(search.wheel(package, version))
 

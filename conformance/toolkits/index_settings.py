@@ -98,7 +98,7 @@ def _pip_files() -> list[_Layer]:
 
 
 def _uv_variables() -> dict[str, Any]:
-    """In the shape of a uv.toml."""
+    """The settings in uv's environment variables, in the shape of a uv.toml."""
     get = _variables("UV_").get
     main = (get("default-index") or get("index-url", "")).split()
     indexes = []

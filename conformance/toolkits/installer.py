@@ -68,7 +68,7 @@ def install(packages: Sequence[str], limits: Mapping[str, str], site: Path) -> N
 
 
 def _environment(settings: index_settings.Settings) -> dict[str, str]:
-    """In variables, since any user of the host can read a password on a command line."""
+    """The settings as variables for uv, since any user of the host can read a command line."""
     *extras, main = settings.indexes or ("",)
     chosen: dict[str, str | None] = {
         "UV_DEFAULT_INDEX": main,

@@ -30,7 +30,7 @@ class Row:
     version: str
     default: bool
     libraries: list[str]
-    """Those that are on disk."""
+    """The toolkit's libraries that are on disk."""
     cached_bytes: int
     path: str | None = None
 

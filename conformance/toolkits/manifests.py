@@ -52,7 +52,7 @@ def _linker_in(pins: dict[str, str], version: str) -> str | None:
 
 
 def requirements(version: str) -> list[str]:
-    """Those of one version of the metapackage, with their markers."""
+    """The requirements of one version of the metapackage, with their markers."""
     folder = cache.cache_dir() / "manifests" / version
     entry = catalogue.fetch(METAPACKAGE, version, folder, quiet=True)
     text = "".join(path.read_text("utf-8") for path in entry.folder.glob("*.dist-info/METADATA"))

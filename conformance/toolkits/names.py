@@ -98,7 +98,7 @@ def _numbered(name: str) -> list[str]:
 
 
 def _select(name: str, max_age: float | None) -> list[str]:
-    """With no `max_age`, chooses from the stored listings."""
+    """The releases that a version or a range names. With no `max_age`, no index is asked."""
     offered = _offered(max_age)
     ends = name.split("..")
     first, last = (

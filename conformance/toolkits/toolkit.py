@@ -18,7 +18,7 @@ class Toolkit(ABC):
     """
 
     version: str
-    """Of its nvJitLink; without one, of the compiler that it has."""
+    """The version of its nvJitLink, or of its compiler if it has no linker."""
     name: str
     """What to type to get this toolkit again."""
 

@@ -96,7 +96,7 @@ def unpack(wheel: Path, folder: Path, blame: type[ConformanceError], lead: str) 
 
 
 def _hard_link(source: Path, target: Path) -> None:
-    """Not a symbolic link, because nvcc looks for its tools beside its real path."""
+    """Link or copy a file. nvcc looks beside its real path, so a symbolic link would not do."""
     if target.exists():
         return
     target.parent.mkdir(parents=True, exist_ok=True)

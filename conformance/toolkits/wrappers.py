@@ -26,7 +26,7 @@ class Environment:
     site: str | None
     """The folder for `site.addsitedir`; None when this interpreter has the packages itself."""
     versions: dict[str, str]
-    """Of the packages asked for, and of any of their dependencies that was pinned."""
+    """The versions of the packages asked for, and of any dependency that was pinned."""
 
     def __hash__(self) -> int:
         return hash((self.site, frozenset(self.versions.items())))

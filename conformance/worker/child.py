@@ -109,7 +109,7 @@ def _write(name: str, data: bytes) -> None:
 
 
 def _observe(work: _Work, request: Request, journal: int, threads: int) -> Observation:
-    """Of several rounds or threads, the first refusal or else the first, with the other outputs."""
+    """Carry out a request in all its rounds and threads. The first refusal stands for them."""
     first: Observation | None = None
     outputs: set[int] = set()
     distinct: list[bytes] = []

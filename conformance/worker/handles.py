@@ -61,11 +61,11 @@ class Child(ABC):
 
     @abstractmethod
     def wait(self, seconds: float) -> Observation | ConformanceError | Ending | None:
-        """Its reply, or how it ended. Nothing if neither has come yet."""
+        """The child's reply, or how it ended, or None if neither has come yet."""
 
     @abstractmethod
     def take_output(self) -> tuple[str, str]:
-        """Its stdout and stderr since the last call."""
+        """The child's stdout and stderr since the last call."""
 
     @abstractmethod
     def journal(self) -> bytes:
@@ -76,7 +76,7 @@ class Child(ABC):
 
     @abstractmethod
     def kill(self) -> None:
-        """With every process that it started."""
+        """End the child, and every process that it started."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -102,7 +102,7 @@ class Server(ABC):
 
 
 def python_arguments(spec: ToolSpec, module: str, *files: int) -> list[str]:
-    """For a Python that calls `module.main` with these inherited files."""
+    """The arguments of a Python that calls `module.main` with these inherited files."""
     path = [*(Path(entry).absolute() for entry in sys.path if entry), Path(__file__).parents[2]]
     flags = ["-P", *(["-S"] if spec.site else []), "-c", _BOOTSTRAP.format(module=module)]
     return [*flags, ",".join(map(str, files)), spec.site or "", *map(str, path)]

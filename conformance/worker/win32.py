@@ -88,7 +88,7 @@ def mapped_files(containing: str) -> set[str]:
 
 
 def flush_streams() -> None:
-    """Of the shared C runtime. A library that has its own copy keeps its own buffers."""
+    """Flush the shared C runtime's streams. A library with its own copy keeps its buffers."""
     stream = _crt["__acrt_iob_func"]
     stream.restype = c_void_p
     for number in (1, 2):

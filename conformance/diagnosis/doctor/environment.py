@@ -34,11 +34,11 @@ class Package:
     manager: Manager
     requires: tuple[str, ...] = ()
     libraries: tuple[Path, ...] = ()
-    """Its shared libraries, as far as they are still on disk."""
+    """The package's shared libraries, as far as they are still on disk."""
     damaged: tuple[str, ...] = ()
-    """Those that are gone, or shorter than they were installed."""
+    """The libraries that are gone, or shorter than they were installed."""
     headers: tuple[Path, ...] = ()
-    """Its folders of the runtime's, crt's or CCCL's headers."""
+    """The package's folders of the runtime's, crt's or CCCL's headers."""
 
     @property
     def is_about_cuda(self) -> bool:

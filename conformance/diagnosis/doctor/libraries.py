@@ -58,12 +58,12 @@ KNOWN = {
 class Copy:
     component: str
     version: str
-    """Empty where neither the file nor a package tells."""
+    """The library's release, or nothing where neither the file nor a package tells."""
     path: Path
     origin: str
     """The package that owns it, or else the variable or place through which it is found."""
     manager: Manager | None = None
-    """None for a file outside the environment."""
+    """The tool that installed it, or None for a file outside the environment."""
     by_python: bool = False
     """NVIDIA's Python packages load this one."""
     by_name: tuple[str, ...] = ()
@@ -74,7 +74,7 @@ class Copy:
 
 
 def survey(environment: Environment) -> list[Copy]:
-    """For each component, the copy that Python loads comes first."""
+    """Every copy in reach. Of each component, the one that Python loads comes first."""
     owned = {component: list(_owned(environment, component)) for component in KNOWN}
     names = {
         component: [*dict.fromkeys([*known.usual_names, *(c.path.name for c in owned[component])])]

@@ -36,7 +36,7 @@ class Diagnosis:
     faults: list[Fault]
     """The wrong code and crashes of these releases."""
     of_packages: list[Fault]
-    """Those of `faults` that lie in an installed Python package, or that one leads into."""
+    """The faults that lie in an installed Python package, or that one leads into."""
 
     @property
     def problems(self) -> list[Finding]:

@@ -28,7 +28,7 @@ _READY_MADE = dsl.ptx_text("entry", ".visible .entry entry() { ret; }")
 @dataclass(frozen=True, kw_only=True)
 class Trial:
     compiler: str
-    """Empty for ready-made PTX."""
+    """The compiler's component, or nothing for ready-made PTX."""
     lto: bool
     arch: str
     outcome: Outcome
@@ -73,7 +73,7 @@ class Bench:
     conditions: Conditions
 
     def trials(self, arch: str) -> Iterator[Trial]:
-        """Each compiler with and without LTO. A linker without any gets ready-made PTX."""
+        """Link each compiler's code with and without LTO, or ready-made PTX if there is none."""
         steps = [
             (compiler, dsl.link_as(form, *sources).expect(*basics.WORKS))
             for compiler, sources in _SOURCES.items()
@@ -87,7 +87,7 @@ class Bench:
                 yield _trial(compiler, bool(step.options.lto), result)
 
     def results(self, suite: Suite, archs: Sequence[str]) -> list[Result]:
-        """Of a user's own cases."""
+        """Run a user's own cases."""
         if not self._has("nvjitlink"):
             raise UsageError("the environment has no nvJitLink to run the suite with")
         compiler = next(filter(self._has, COMPILERS), "")

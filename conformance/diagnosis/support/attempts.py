@@ -26,12 +26,12 @@ from conformance.model.text import one_line
 from conformance.model.versions import numbers
 
 ANY_ARCH = ""
-"""Of host code, which fails for all architectures or for none."""
+"""Stands for the architecture of host code, which fails for all of them or for none."""
 _UNNAMED = "has a template kernel that was not compiled; name an instance with --name-expression"
 
 
 class State(StrEnum):
-    """Gravest first."""
+    """How a file fared with a release. The gravest come first."""
 
     WRONG_CODE = "known wrong code"
     CRASHES = "crashes"
@@ -123,7 +123,7 @@ def _lacks_a_template_kernel(way: Way, finished: Finished) -> bool:
 
 
 def _is_the_companions_fault(result: Result) -> bool:
-    """Their own attempts tell of a file that is not taken. Two may also be copies of one module."""
+    """Whether a link failed over an added file: one that is refused, or a copy of another."""
     if not result.steps:
         return True
     step = result.steps[-1]

@@ -17,7 +17,7 @@ from conformance.model.kinds import Kind
 from conformance.suites import files
 
 _OLDEST_ARCH = 50
-"""Of CUDA 12. PTX for an older one still serves the later ones."""
+"""The oldest architecture of CUDA 12. PTX for an older one still serves the later ones."""
 _OLDEST_ARCH_OF_13 = 75
 _MAJOR = re.compile(r"(?<![a-z])cu(?:da)?[-_]?(1[1-9])", re.IGNORECASE)
 _NO_CODE = b".version 7.0\n.target sm_50\n.address_size 64\n"
@@ -49,7 +49,7 @@ class Way(NamedTuple):
 
     @property
     def makes_machine_code(self) -> bool:
-        """Otherwise the linker only copies the piece's own."""
+        """Whether the linker assembles this piece, and does not only copy its cubins."""
         described = self.piece.description
         return (
             self.lto
@@ -71,7 +71,7 @@ class Library:
     left_out: dict[str, list[str]] = field(default_factory=dict)
     """Names of files, by the reason."""
     places: dict[str, list[str]] = field(default_factory=dict)
-    """For each piece and caller, the paths of all files that are the same as its own."""
+    """The paths of all copies of a piece or a caller, by its name."""
 
     def names_in(self, package: bundles.Package) -> set[str]:
         return {

@@ -27,7 +27,7 @@ _PLATFORMS = {
     "*linux*_aarch64": ("linux", "Linux", "posix", "aarch64"),
     "win_amd64": ("win32", "Windows", "nt", "AMD64"),
 }
-"""By a pattern for their wheels' tags."""
+"""The values of the markers above, by a pattern for a wheel's platform tag."""
 _LINKERS = set(components.packages_of("nvjitlink"))
 _COMPILERS = {"nvrtc": "NVRTC", "nvvm": "libNVVM"}
 _MATTERS = re.compile(r"cuda-toolkit|nvidia-(nvjitlink|nvvm|cuda-nvrtc|cuda-nvcc)")
@@ -80,7 +80,7 @@ def admitted(package: Package, releases: Sequence[str]) -> dict[str, list[str]]:
 
 
 def wrong_pairs(package: Package, releases: Sequence[str]) -> dict[str, Pair]:
-    """For each way of installing that admits one, the pair that lies furthest apart."""
+    """The pair that lies furthest apart, for each way of installing that admits one."""
     found: dict[str, Pair] = {}
     for name, choices in _ways(package).items():
         pairs = [pair for limits in choices for pair in _pairs(limits, releases)]
@@ -91,7 +91,7 @@ def wrong_pairs(package: Package, releases: Sequence[str]) -> dict[str, Pair]:
 
 
 def _pairs(limits: _Limits, releases: Sequence[str]) -> Iterator[Pair]:
-    """Each major's oldest linker, with the newest of each compiler."""
+    """Pair each major's oldest admitted linker with the newest of each compiler."""
     linkers = _allowed("nvjitlink", limits, releases)
     for major, own in itertools.groupby(linkers, lambda release: numbers(release)[0]):
         oldest = next(own)
@@ -107,7 +107,7 @@ def _minors_apart(pair: Pair) -> int:
 
 
 def _allowed(component: str, limits: _Limits, versions: Sequence[str]) -> list[str]:
-    """Each major is a package of its own, so limits on different majors add up."""
+    """The versions that the limits admit. Each major is a package with limits of its own."""
     packages = {
         version: components.package_of(component, numbers(version)[0]) for version in versions
     }
@@ -115,7 +115,7 @@ def _allowed(component: str, limits: _Limits, versions: Sequence[str]) -> list[s
 
 
 def _ways(package: Package) -> dict[str, list[_Limits]]:
-    """For `name` and each `name[extra]`, the limits that pip may come to work within."""
+    """The sets of limits that pip may choose among, for `name` and each `name[extra]`."""
     try:
         parsed = [Requirement(text) for text in package.requires]
         hosts = list(_hosts(package))

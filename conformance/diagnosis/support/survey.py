@@ -1,4 +1,4 @@
-"""From a library's files to the releases that it supports."""
+"""Find the releases that a library's files support."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -42,7 +42,7 @@ class Limit:
     file: str
     arch: str
     message: str
-    """Of the first of these releases, which it names unless they all have the same."""
+    """Why the first of these releases failed. It names that release if the others differ."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +55,7 @@ class Range:
 
 @dataclass(frozen=True, kw_only=True)
 class Support(Range):
-    """Its own range is that of the whole library."""
+    """What a survey found. The fields that it inherits are about the whole library."""
 
     releases: tuple[str, ...]
     """All that were tried, ascending."""

@@ -59,7 +59,7 @@ class Link:
 
     @cached_property
     def inputs(self) -> list[Description]:
-        """Those that can be read."""
+        """Descriptions of the inputs that can be read."""
         return list(_described(self.request))
 
     @cached_property
@@ -91,7 +91,7 @@ def all_logs(seen: Account) -> str:
 
 
 def modules(item: Description) -> Iterator[list[Description]]:
-    """For each module in an input, the images of it that a linker can choose from."""
+    """The images that a linker can choose from, for each module in an input."""
     if item.kind == Kind.ARCHIVE:
         for member in item.entries:
             yield from modules(member)

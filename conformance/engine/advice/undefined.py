@@ -15,7 +15,7 @@ _INTERNAL_SCOPE = re.compile(r"_INTERNAL_|\(anonymous namespace\)|_GLOBAL__N_")
 _MOST_SYMBOLS = 20
 _KERNEL = (4, " as a kernel, which is launched and not called; make it __device__")
 _LIBDEVICE_ALONE_FROM = (12, 8)
-"""Before, it states no data layout, and libNVVM takes it only beside another module."""
+"""An older libdevice states no data layout, so libNVVM takes it only beside another module."""
 
 
 def missing_library(link: Link) -> str | None:

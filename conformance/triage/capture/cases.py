@@ -33,7 +33,7 @@ _UNSTABLE_SYMBOL = re.compile(r"_GLOBAL__N_|_INTERNAL_|__nv_static_|N\d*(3cub|6t
 @dataclass
 class Captured:
     tables: list[Table]
-    """Its case, and after it the driver's own if it was made with cuLink."""
+    """The case as TOML data, and after it the driver's own if cuLink made the link."""
     tool: str
     """`nvjitlink`, `driver`, `nvrtc` or `nvvm`."""
     version: str
@@ -232,7 +232,7 @@ def _arch_of(link: Link, inputs: list[Table]) -> str | None:
 
 
 def _lasting_kernels(link: Link) -> list[str]:
-    """Those that the link must keep under the same name on any toolkit."""
+    """The kernels that the link must keep under the same name on any toolkit."""
     runtimes = [c.content("data") for c in link.adds if c.text("name").endswith(_DEVICE_RUNTIME)]
     return [
         kernel

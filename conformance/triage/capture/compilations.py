@@ -51,7 +51,7 @@ class Compilation:
     compiling: Call
     journal: Journal
     optional_flags: list[str] = field(default_factory=list)
-    """Those that the program tried first, and left out because this release refused them."""
+    """The flags that the program tried first, and left out because this release refused them."""
 
     @classmethod
     def all_in(cls, history: History, journal: Journal) -> Iterator[Self]:
@@ -100,7 +100,7 @@ class Compilation:
 
     @property
     def outputs(self) -> dict[Kind, bytes]:
-        """Those that the program fetched."""
+        """The outputs that the program fetched."""
         fetched = [(call.function, call.content("output")) for call in self.calls]
         return {_GETTERS.get(name, self.usual_kind): data for name, data in fetched if data}
 

@@ -38,9 +38,9 @@ class Laid:
     include: list[str]
     source_folder: str
     flags: list[str]
-    """Without the include path."""
+    """The compiler's flags, but for the include path."""
     folders: list[str]
-    """Those that hold the copies."""
+    """The folders that hold the copies."""
     toolkit_headers: list[str] | None
 
 

@@ -26,7 +26,7 @@ class Call:
     """The files that hold its arguments and its `output`. A null pointer has none."""
     intact: bool
     result: int | None = None
-    """None if the call never returned."""
+    """The call's result, or None if it never returned."""
     files_read: dict[str, Path] = field(default_factory=dict)
     """What NVRTC opened meanwhile, by the path that it used."""
 

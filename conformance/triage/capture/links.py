@@ -59,7 +59,7 @@ class Link:
 
     @property
     def was_asked(self) -> bool:
-        """False for a handle that was opened and never asked to link."""
+        """Whether the program asked for a link, and did not only open a handle."""
         return any(call.result != 0 or _suite_call(call) == "complete" for call in self.calls)
 
     @property
@@ -91,7 +91,7 @@ class Link:
 
     @property
     def typed_options(self) -> dict[str, int | bool]:
-        """Those of the driver's options that nvJitLink has too."""
+        """The driver's options that nvJitLink has too."""
         given = dict(flag.removeprefix("CU_JIT_").split("=") for flag in self.flags)
         return {
             name: bool(int(given[key])) if name in BOOLEANS else int(given[key])

@@ -39,5 +39,5 @@ def arch_in(flags: list[str], as_real: bool = False) -> str | None:
 
 @cache
 def version_of(component: str, library: Path) -> str:
-    """Or else its path."""
+    """A library's version, or its path if that cannot be told."""
     return labels.version_of(component, library, library.parent) or valid_unicode(str(library))

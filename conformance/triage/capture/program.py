@@ -87,7 +87,7 @@ def run(
 
 
 def _inherited_environment() -> dict[str, str]:
-    """As this process got it: in the C locale, Python adds an LC_CTYPE to its own."""
+    """The environment as this process got it. In the C locale, Python adds to its own."""
     entries = os.fsdecode(Path("/proc/self/environ").read_bytes()).split("\0")
     return {name: value for name, _, value in (e.partition("=") for e in entries) if name}
 

@@ -20,7 +20,7 @@ class Tree:
 
     files: dict[str, bytes]
     unread: set[str]
-    """Those that the program had, but whose text is left out."""
+    """The headers that the program had, but whose text is left out."""
 
     def under(self, folder: str) -> dict[str, bytes]:
         absent = os.fsencode(

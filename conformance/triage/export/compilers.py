@@ -49,7 +49,7 @@ def observe(cell: Cell, lack: Failure) -> Finished:
 
 
 def _compiled_in(inputs: tuple[Input, ...]) -> Iterator[Input]:
-    """Those inside another come before it."""
+    """The inputs that are compiled. One that lies inside another comes before it."""
     for item in inputs:
         match item.recipe:
             case Archived(members):

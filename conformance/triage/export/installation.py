@@ -28,7 +28,7 @@ class Installation:
 
     @property
     def file_pattern(self) -> str:
-        """As a wheel names it. A toolkit's folder adds more digits."""
+        """The library's file name in a wheel. A toolkit's folder adds more digits."""
         return re.sub(r"\.so\b.*", ".so*", Path(self.library).name)
 
 

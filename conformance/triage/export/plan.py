@@ -45,7 +45,7 @@ class PlannedInput:
     """What the library is told: a name for data, a path for a file."""
     by: str = "data"
     file: str = ""
-    """Under `inputs/`, or an earlier step's output in the working folder."""
+    """The file with the bytes: one under `inputs/`, or an earlier step's output."""
     beyond: str = ""
     """The file of what lies in memory after the stated size, if any."""
     how_made: str = ""
@@ -69,7 +69,7 @@ class Plan:
     tool: str
     """What the programs call: `nvjitlink`, `driver`, `nvrtc`, `nvvm`, `nvcc` or `numba`."""
     producer: Producer | None
-    """Set where they compile instead of linking."""
+    """The compiler that the programs call, if they compile instead of linking."""
     conditions: Conditions
     steps: list[PlannedStep] = field(default_factory=list)
     launches: list[PlannedLaunch] = field(default_factory=list)
@@ -87,7 +87,7 @@ class Plan:
 
     @property
     def processes(self) -> list[int]:
-        """Those that link, from 1, and then one for each launch, from -1."""
+        """The numbers of the processes: from 1 for those that link, and from -1 for launches."""
         return [*range(1, self.steps[-1].process + 1), *range(-1, -1 - len(self.launches), -1)]
 
     @property
@@ -96,7 +96,7 @@ class Plan:
 
 
 def plan_for(cell: Cell, finished: Finished, good: Cell | None = None) -> Plan:
-    """Only the tool at fault is called. What other tools gave it becomes an input file."""
+    """Plan the calls of the tool at fault. What other tools gave it becomes an input file."""
     producer = _producer_at_fault(cell, finished)
     linker = "numba" if cell.target.adapter == "numba" else cell.target.capabilities.linker
     plan = Plan(producer or linker, producer, cell.conditions)

@@ -27,14 +27,14 @@ _LIMITS = {signal.SIGXCPU, signal.SIGXFSZ}
 class Watcher:
     def __init__(self) -> None:
         self.children: dict[int, dict[int, Ending]] = {}
-        """For each, how it would end by each signal that it has had."""
+        """How each child would end by each signal that it has had."""
 
     def attach(self, pid: int) -> None:
         self.children[pid] = {}
         libc.ptrace(_PTRACE_SEIZE, pid, None, _PTRACE_O_TRACECLONE)
 
     def ended(self) -> Iterator[tuple[int, Ending]]:
-        """Never waits. It also lets go on every thread that tracing has stopped."""
+        """How the child ended, if it has. Threads that tracing has stopped go on."""
         while self.children:
             thread, status = os.waitpid(-1, _ALL_THREADS | os.WNOHANG)
             if not thread:

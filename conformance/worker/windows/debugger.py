@@ -63,7 +63,7 @@ _query = win32.function("VirtualQueryEx", c_size_t, HANDLE, c_void_p, c_void_p, 
 
 
 class Debuggee:
-    """Its job object holds every process that it starts, and ends them all with the parent."""
+    """A debugged process, in a job object that ends all that it starts with the parent."""
 
     def __init__(self, command: list[str], **options: Any) -> None:
         self._job = _new_job(None, None)
@@ -101,7 +101,7 @@ class Debuggee:
     def _run(
         self, command: list[str], options: Any, started: "Future[subprocess.Popen[bytes]]"
     ) -> None:
-        """Only the thread that starts a process gets its events."""
+        """Start the process and take its events, which only the starting thread gets."""
         flags = _DEBUG_ONLY_THIS_PROCESS | subprocess.DETACHED_PROCESS  # Ctrl-C is the parent's
         try:
             self._process = subprocess.Popen(command, creationflags=flags, **options)
