@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 from conformance.model.errors import UsageError, unknown
+from conformance.model.text import truth
 
 DEPRECATED = "deprecated"
 """Marks an option that steered the driver's own LTO, which ended with CUDA 11."""
@@ -117,8 +118,6 @@ SWITCHES = frozenset(name for name in BOOLEANS if not FLAGS[name].endswith("="))
 # Users may also write what nvJitLink and cuda.core call an option.
 _ALIASES = {flag.strip("-=").lower(): name for name, flag in FLAGS.items() if len(flag) > 2}
 _ALIASES |= {one.core: name for name, one in SPELLINGS.items() if isinstance(one.core, str)}
-_TRUTH = {"true": True, "1": True, "yes": True, "on": True}
-_TRUTH |= {"false": False, "0": False, "no": False, "off": False}
 
 
 def option_name(spelled: str) -> str:
@@ -142,7 +141,7 @@ def _meaning(flag: str) -> tuple[str, Any] | None:
 def _from_text(name: str, text: str) -> object:
     text = text.strip()
     if name in BOOLEANS:
-        return _TRUTH.get(text.lower(), text)
+        return text if truth(text) is None else truth(text)
     if name in _INTEGERS:
         return int(text) if text.removeprefix("-").isdecimal() else text
     if name in LISTS:

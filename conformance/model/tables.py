@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Set
 from typing import Any, TypeVar
 
 from conformance.model.errors import UsageError, unknown
+from conformance.model.text import truth
 
 T = TypeVar("T")
 D = TypeVar("D")
@@ -133,9 +134,9 @@ def text(value: Any) -> str:
 
 
 def boolean(value: Any) -> bool:
-    if not isinstance(value, int | str) or str(value).lower() not in ("true", "false", "1", "0"):
+    if (meant := truth(value)) is None:
         raise _expected("true or false", value)
-    return str(value).lower() in ("true", "1")
+    return meant
 
 
 def name(value: Any) -> str:

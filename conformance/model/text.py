@@ -6,6 +6,9 @@ import re
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_TRUTH = dict.fromkeys(("true", "1", "yes", "on"), True)
+_TRUTH |= dict.fromkeys(("false", "0", "no", "off"), False)
+_SPEAKS_OF_AN_ERROR = re.compile("error|fatal", re.IGNORECASE)
 
 
 def printable(text: str) -> str:
@@ -33,3 +36,14 @@ def bold(sentence: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def truth(word: object) -> bool | None:
+    """What a word such as `true`, `0` or `Off` means, or None if it is no such word."""
+    return _TRUTH.get(str(word).strip().lower())
+
+
+def first_error(log: str) -> str:
+    """The first line of a tool's log that speaks of an error, or else its first line."""
+    lines = log.strip().splitlines() or [""]
+    return next(filter(_SPEAKS_OF_AN_ERROR.search, lines), lines[0])

@@ -17,6 +17,7 @@ from urllib.parse import quote
 from platformdirs import PlatformDirs
 
 from conformance.model.errors import UsageError
+from conformance.model.text import truth
 
 # One source's settings, under pip's names for them. Several values are separated by white space.
 _Layer = dict[str, str]
@@ -56,7 +57,7 @@ def load() -> Settings:
         raise UsageError(f"the package index's retries must be a number, not {retries!r}")
     bundle = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
     return Settings(
-        indexes=() if _is_true(get("no-index")) else tuple(dict.fromkeys(map(_as_url, indexes))),
+        indexes=() if truth(get("no-index")) else tuple(dict.fromkeys(map(_as_url, indexes))),
         find_links=tuple(map(_as_url, get("find-links", "").split())),
         first_index_wins=any(extras and extras == layer["extra-index-url"] for layer in uv)
         and "unsafe" not in get("index-strategy", ""),
@@ -116,7 +117,7 @@ def _uv_variables() -> dict[str, Any]:
 def _uv_files() -> list[Path]:
     if named := os.environ.get("UV_CONFIG_FILE"):
         return [Path(named)]
-    if _is_true(os.environ.get("UV_NO_CONFIG")):
+    if truth(os.environ.get("UV_NO_CONFIG")):
         return []
     folders = [Path.cwd(), *Path.cwd().parents]
     nearby = (folder / name for folder in folders for name in ("uv.toml", "pyproject.toml"))
@@ -147,7 +148,7 @@ def _uv_layer(table: dict[str, Any], folder: Path) -> _Layer:
     places["extra-index-url"] += get("extra-index-url", [])
     places["find-links"] += get("find-links", [])
     return {key: " ".join(_as_url(url, folder) for url in urls) for key, urls in places.items()} | {
-        "no-index": "true" if _is_true(get("no-index")) or _is_true(get("offline")) else "",
+        "no-index": "true" if truth(get("no-index")) or truth(get("offline")) else "",
         "index-strategy": get("index-strategy", ""),
         "trusted-host": " ".join(get("allow-insecure-host", [])),
         "timeout": get("http-timeout", ""),
@@ -166,10 +167,6 @@ def _logged_in(index: dict[str, str]) -> str:
 def _config_folders() -> list[Path]:
     """The user's, then the system's."""
     return list(PlatformDirs(roaming=True).iter_config_paths())
-
-
-def _is_true(value: object) -> bool:
-    return str(value).lower() in ("1", "true", "yes", "on")
 
 
 def _as_url(place: str, base: Path = Path()) -> str:

@@ -9,7 +9,7 @@ from conformance.binaries.host_imports import linker_needed_by
 from conformance.diagnosis.doctor import cures, libraries
 from conformance.diagnosis.doctor.environment import Environment
 from conformance.diagnosis.doctor.libraries import KNOWN, Copy
-from conformance.diagnosis.doctor.trials import COMPILERS, Trial
+from conformance.diagnosis.doctor.trials import COMPILERS, TrialLink
 from conformance.model.result import Outcome, Result, Status
 from conformance.model.text import one_line
 from conformance.model.versions import minor, numbers
@@ -22,7 +22,7 @@ _MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
-class Finding:
+class Remark:
     level: Literal["problem", "warning", "note"]
     """Only a problem makes the environment broken."""
     text: str
@@ -45,8 +45,8 @@ def in_use(environment: Environment, copies: Sequence[Copy]) -> dict[str, Copy]:
 
 
 def of_versions(
-    environment: Environment, used: Mapping[str, Copy], trials: Sequence[Trial]
-) -> Iterator[Finding]:
+    environment: Environment, used: Mapping[str, Copy], trials: Sequence[TrialLink]
+) -> Iterator[Remark]:
     """The compilers against the linker."""
     compilers = [used[name] for name in COMPILERS if name in used and used[name].version]
     linker = used.get("nvjitlink")
@@ -55,10 +55,10 @@ def of_versions(
         if supported := [copy for copy in wanted if _release(copy.version) >= (12, 0)]:
             text = "There is no nvJitLink, so only the driver can link, and without LTO."
             newest = max(supported, key=lambda copy: numbers(copy.version))
-            yield Finding("warning", text, cures.linker_from(environment, newest, newest.version))
+            yield Remark("warning", text, cures.linker_from(environment, newest, newest.version))
         return
     if not linker.version:
-        yield Finding("problem", f"{linker.path} is loaded as nvJitLink, but states no release.")
+        yield Remark("problem", f"{linker.path} is loaded as nvJitLink, but states no release.")
         return
     ahead = [copy for copy in compilers if _release(copy.version) > _release(linker.version)]
     if ahead:
@@ -68,7 +68,7 @@ def of_versions(
             f"{linker}. A linker does not take code from a newer compiler."
         )
         text += "".join(f" {c} comes from {c.origin}." for c in (*ahead, linker) if not c.manager)
-        yield Finding("problem", f"{text} {remark}." if remark else text, command)
+        yield Remark("problem", f"{text} {remark}." if remark else text, command)
     failed = [trial for trial in trials if trial.outcome != Outcome.PASS]
     for compiler, trial in {trial.compiler: trial for trial in reversed(failed)}.items():
         if used.get(compiler) not in ahead:
@@ -77,7 +77,7 @@ def of_versions(
         yield from _of_bindings(environment, linker)
 
 
-def of_damage(environment: Environment) -> Iterator[Finding]:
+def of_damage(environment: Environment) -> Iterator[Remark]:
     """A compiler's or linker's wheel that has lost a library, as after a full disk."""
     ours = {name for part in ("nvjitlink", *COMPILERS) for name in components.packages_of(part)}
     for package in environment.packages.values():
@@ -85,29 +85,27 @@ def of_damage(environment: Environment) -> Iterator[Finding]:
         lost = [name for name in package.damaged if ".alt." not in name]
         if lost and package.name in ours and package.manager == "pip":
             text = f"{package.name} {package.version} is damaged: {lost[0]} is missing or cut off."
-            yield Finding("problem", text, cures.reinstall(environment, package))
+            yield Remark("problem", text, cures.reinstall(environment, package))
 
 
-def _unexplained(compiler: Copy | None, linker: Copy, trial: Trial) -> Finding:
+def _unexplained(compiler: Copy | None, linker: Copy, trial: TrialLink) -> Remark:
     pair = f"{compiler} with {linker}" if compiler else str(linker)
     # A compiler that does not know the architecture is the environment's own trouble.
     if trial.outcome == Outcome.UNSUPPORTED and trial.arch not in trial.message:
-        return Finding("warning", f"{pair} could not be tried: {trial.message}")
+        return Remark("warning", f"{pair} could not be tried: {trial.message}")
     how = f"{'with' if trial.lto else 'without'} LTO for {trial.arch}"
-    return Finding("problem", f"{pair} fails {how}: {trial.message or trial.state}")
+    return Remark("problem", f"{pair} fails {how}: {trial.message or trial.state}")
 
 
-def of_cases(results: Sequence[Result]) -> Iterator[Finding]:
+def of_cases(results: Sequence[Result]) -> Iterator[Remark]:
     """The user's own cases that do not pass with the environment's libraries."""
     for result in (one for one in results if one.outcome != Outcome.PASS):
         said = one_line(" ".join([result.reason, *result.hints]), 400)
         is_bad = result.outcome != Outcome.UNSUPPORTED and result.status != Status.EXPECTED
-        yield Finding(
-            "problem" if is_bad else "warning", f"{result.case}, {result.outcome}: {said}"
-        )
+        yield Remark("problem" if is_bad else "warning", f"{result.case}, {result.outcome}: {said}")
 
 
-def of_missing(environment: Environment, used: Mapping[str, Copy]) -> Iterator[Finding]:
+def of_missing(environment: Environment, used: Mapping[str, Copy]) -> Iterator[Remark]:
     """A compiler that an installed package calls, and cannot find."""
     bindings = environment.packages.get("cuda-bindings")
     known = [copy.version for copy in used.values() if copy.version]
@@ -116,39 +114,39 @@ def of_missing(environment: Environment, used: Mapping[str, Copy]) -> Iterator[F
         caller = next((name for name in environment.packages if name.startswith(callers)), None)
         if caller and component not in used:
             text = f"{caller} compiles with {KNOWN[component].title}, and there is none to load."
-            yield Finding("problem", text, release and cures.add(environment, component, release))
+            yield Remark("problem", text, release and cures.add(environment, component, release))
 
 
-def _of_bindings(environment: Environment, linker: Copy) -> Iterator[Finding]:
+def _of_bindings(environment: Environment, linker: Copy) -> Iterator[Remark]:
     bindings = environment.packages["cuda-bindings"].version
     if _release(linker.version) < _release(_OLDEST_FOR_BINDINGS):
         text = f"cuda-bindings cannot call {linker}: it needs {_OLDEST_FOR_BINDINGS} or newer."
-        yield Finding("problem", text, cures.linker_from(environment, linker, _OLDEST_FOR_BINDINGS))
+        yield Remark("problem", text, cures.linker_from(environment, linker, _OLDEST_FOR_BINDINGS))
     elif numbers(bindings)[:1] != numbers(linker.version)[:1]:
-        yield Finding(
+        yield Remark(
             "warning", f"cuda-bindings {bindings} is for another CUDA major than {linker}."
         )
 
 
-def of_hiding(environment: Environment, copies: Sequence[Copy]) -> Iterator[Finding]:
+def of_hiding(environment: Environment, copies: Sequence[Copy]) -> Iterator[Remark]:
     """A file that is loaded in place of the environment's own."""
     for own in (copy for copy in copies if copy.manager):
         first = libraries.first_on_the_search_path(own.path)
         if first != own.path and not any(own.path.name in copy.by_name for copy in copies):
             text = f"{first} cannot be loaded. Through {libraries.SEARCH_PATH} it hides {own}."
             hider = replace(own, path=first, origin=libraries.SEARCH_PATH)
-            yield Finding("problem", text, cures.unhide(hider))
+            yield Remark("problem", text, cures.unhide(hider))
         for other in (copy for copy in copies if copy.component == own.component):
             by_variable = other.origin in (libraries.SEARCH_PATH, libraries.PRELOAD)
             if by_variable and own.path.name in other.by_name and other.version != own.version:
                 yield _hidden(own, other)
             elif other.by_python and other is not own and other.version != own.version:
                 text = f"Python loads {other} from {other.origin}"
-                yield Finding("warning", f"{text}, not {own.version} from {own.origin}.")
+                yield Remark("warning", f"{text}, not {own.version} from {own.origin}.")
     yield from _others_hidden(environment)
 
 
-def _hidden(own: Copy, hider: Copy) -> Finding:
+def _hidden(own: Copy, hider: Copy) -> Remark:
     older = _release(hider.version) < _release(own.version)
     text = f"Through {hider.origin}, {hider} at {hider.path} hides {own.version} at {own.path}."
     if not hider.by_python:
@@ -157,10 +155,10 @@ def _hidden(own: Copy, hider: Copy) -> Finding:
         text += (
             f" Whatever was built against {minor(own.version)} then fails with an undefined symbol."
         )
-    return Finding("problem" if older else "warning", text, cures.unhide(hider))
+    return Remark("problem" if older else "warning", text, cures.unhide(hider))
 
 
-def _others_hidden(environment: Environment) -> Iterator[Finding]:
+def _others_hidden(environment: Environment) -> Iterator[Remark]:
     """The rest of NVIDIA's libraries, whose files state no release."""
     for package in environment.packages.values():
         ours = any(known.pathfinder_name.lower() in package.name for known in KNOWN.values())
@@ -168,11 +166,11 @@ def _others_hidden(environment: Environment) -> Iterator[Finding]:
             first = libraries.first_on_the_search_path(own)
             if not first.samefile(own) and not filecmp.cmp(first, own):
                 text = f"{first} hides the file of {package.name} {package.version}"
-                yield Finding("warning", f"{text}, through {libraries.SEARCH_PATH}.")
+                yield Remark("warning", f"{text}, through {libraries.SEARCH_PATH}.")
                 break
 
 
-def of_callers(environment: Environment, copies: Sequence[Copy]) -> Iterator[Finding]:
+def of_callers(environment: Environment, copies: Sequence[Copy]) -> Iterator[Remark]:
     """Compiled libraries that were built against a newer nvJitLink than they will get."""
     needs: dict[str, list[str]] = {}
     for package in environment.packages.values():
@@ -190,26 +188,26 @@ def of_callers(environment: Environment, copies: Sequence[Copy]) -> Iterator[Fin
             who = ", ".join(names[:_MOST_NAMED]) + (" and others" if names[_MOST_NAMED:] else "")
             has = f"has only {linker.version}" if linker else "has none of that major"
             text = f"{who} cannot load without nvJitLink {needed} or newer. The environment {has}."
-            yield Finding("problem", text, cures.linker_from(environment, linker, needed))
+            yield Remark("problem", text, cures.linker_from(environment, linker, needed))
 
 
-def of_driver(driver: str | None, versions: Mapping[str, str]) -> Iterator[Finding]:
+def of_driver(driver: str | None, versions: Mapping[str, str]) -> Iterator[Remark]:
     """`driver` is the newest CUDA release that it knows, and `versions` are by component."""
     if driver is None:
-        yield Finding("note", "There is no GPU or driver here, so no kernel was loaded or run.")
+        yield Remark("note", "There is no GPU or driver here, so no kernel was loaded or run.")
         return
     parts = {n: v for n, v in versions.items() if n in ("nvjitlink", *COMPILERS) and numbers(v)}
     newer = {name: v for name, v in parts.items() if _release(v) > _release(driver)}
     if too_new := {name: v for name, v in newer.items() if numbers(v)[0] > numbers(driver)[0]}:
         major = max(numbers(version)[0] for version in too_new.values())
-        yield Finding(
+        yield Remark(
             "problem",
             f"The driver is for CUDA {driver}, and cannot load code from {_listed(too_new)}. "
             f"Update it to one for CUDA {major}, or use packages for CUDA {numbers(driver)[0]}.",
         )
     elif compilers := {name: version for name, version in newer.items() if name in COMPILERS}:
         way_out = "Cubins load, so links through nvJitLink work."
-        yield Finding(
+        yield Remark(
             "warning",
             f"The driver is for CUDA {driver}, and refuses PTX from {_listed(compilers)}, also in "
             f"cuLink. {way_out if 'nvjitlink' in parts else 'Only cubins load.'}",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from conformance.diagnosis.doctor import cures, libraries
 from conformance.diagnosis.doctor.environment import Environment
-from conformance.diagnosis.doctor.findings import Finding
+from conformance.diagnosis.doctor.findings import Remark
 from conformance.diagnosis.doctor.libraries import Copy
 from conformance.model.errors import UsageError
 from conformance.model.versions import minor, numbers
@@ -15,7 +15,7 @@ from conformance.toolkits import labels
 _DIRECT_CALLERS = ("torch", "pytorch", "tensorrt", "jax", "tensorflow")
 
 
-def of_builtins(environment: Environment, nvrtc: Copy) -> Iterator[Finding]:
+def of_builtins(environment: Environment, nvrtc: Copy) -> Iterator[Remark]:
     """Some releases look for their builtins on the loader's path, and not beside themselves."""
 
     def complaint(*loaded_first: str) -> str:
@@ -31,14 +31,14 @@ def of_builtins(environment: Environment, nvrtc: Copy) -> Iterator[Finding]:
     direct = [name for name in environment.packages if name.startswith(_DIRECT_CALLERS)]
     cure = cures.search_first(nvrtc.path.parent)
     if is_mended and not direct:
-        yield Finding("warning", f"{text} Through cuda-pathfinder it can.", cure)
+        yield Remark("warning", f"{text} Through cuda-pathfinder it can.", cure)
     else:
-        yield Finding("problem", text, cure)
+        yield Remark("problem", text, cure)
 
 
 def of_headers(
     environment: Environment, nvrtc: Copy, folders: Mapping[Path, str]
-) -> Iterator[Finding]:
+) -> Iterator[Remark]:
     """Header libraries ask for the compiler's version, and take the runtime's headers to match."""
     for folder in [one for one in folders if libraries.has_runtime_headers(one)][:1]:
         release, wanted = labels.of_headers(folder) or "", numbers(nvrtc.version)[:2]
@@ -52,6 +52,6 @@ def of_headers(
         )
         if numbers(release) < wanted:
             harm = "Code that asks for the compiler's version then misses their newer types."
-            yield Finding("problem", f"{whose} are older than {nvrtc}. {harm}", cure)
+            yield Remark("problem", f"{whose} are older than {nvrtc}. {harm}", cure)
         else:
-            yield Finding("warning", f"{whose} are newer than {nvrtc}, and may not compile.", cure)
+            yield Remark("warning", f"{whose} are newer than {nvrtc}, and may not compile.", cure)

@@ -7,9 +7,9 @@ from conformance.cases import faults
 from conformance.diagnosis import known_faults, met_faults
 from conformance.diagnosis.doctor import findings, libraries, nvrtc, trials
 from conformance.diagnosis.doctor.environment import Environment
-from conformance.diagnosis.doctor.findings import Finding
+from conformance.diagnosis.doctor.findings import Remark
 from conformance.diagnosis.doctor.libraries import Copy
-from conformance.diagnosis.doctor.trials import COMPILERS, Trial
+from conformance.diagnosis.doctor.trials import COMPILERS, TrialLink
 from conformance.diagnosis.known_faults import Fault
 from conformance.diagnosis.met_faults import Met
 from conformance.engine import compiled_cache
@@ -28,8 +28,8 @@ _ORDER = ("problem", "warning", "note")
 class Diagnosis:
     environment: Environment
     copies: list[Copy]
-    trials: list[Trial]
-    findings: list[Finding]
+    trials: list[TrialLink]
+    findings: list[Remark]
     """The gravest first."""
     met: list[Met]
     """The known faults that the user's own cases met."""
@@ -39,7 +39,7 @@ class Diagnosis:
     """The faults that lie in an installed Python package, or that one leads into."""
 
     @property
-    def problems(self) -> list[Finding]:
+    def problems(self) -> list[Remark]:
         return [finding for finding in self.findings if finding.level == "problem"]
 
 

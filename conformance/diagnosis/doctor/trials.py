@@ -26,7 +26,7 @@ _READY_MADE = dsl.ptx_text("entry", ".visible .entry entry() { ret; }")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trial:
+class TrialLink:
     compiler: str
     """The compiler's component, or nothing for ready-made PTX."""
     lto: bool
@@ -72,7 +72,7 @@ class Bench:
     headers: tuple[Path, ...]
     conditions: Conditions
 
-    def trials(self, arch: str) -> Iterator[Trial]:
+    def trials(self, arch: str) -> Iterator[TrialLink]:
         """Link each compiler's code with and without LTO, or ready-made PTX if there is none."""
         steps = [
             (compiler, dsl.link_as(form, *sources).expect(*basics.WORKS))
@@ -125,9 +125,9 @@ def state_of(result: Result) -> tuple[str, str]:
     return state, one_line(result.reason, 300)
 
 
-def _trial(compiler: str, lto: bool, result: Result) -> Trial:
+def _trial(compiler: str, lto: bool, result: Result) -> TrialLink:
     state, message = state_of(result)
-    return Trial(
+    return TrialLink(
         compiler=compiler,
         lto=lto,
         arch=result.arch,

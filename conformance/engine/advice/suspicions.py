@@ -8,11 +8,12 @@ from conformance.binaries import hostobject
 from conformance.binaries.errors import FormatError
 from conformance.binaries.names import demangle
 from conformance.checks.outputs import NoOutput, module_of
+from conformance.checks.rules import reported_errors
 from conformance.engine.advice.link import Link, modules
 from conformance.model.inputs import Blob, Compiled, Input
 from conformance.model.kinds import Kind
+from conformance.model.text import first_error
 
-_ERROR_LINE = re.compile(r"^.*\b(?:error|fatal)\b.*$", re.IGNORECASE | re.MULTILINE)
 _TEMPLATE_KERNEL = re.compile(rb"\btemplate\s*<[^;{}]{0,400}\b__global__")
 _WITHOUT_RDC = "was built without relocatable device code, so the linker ignores it"
 # Both must be passed, so that a busy host does not make a small link look slow.
@@ -22,8 +23,9 @@ _MUCH_PTX_BYTES = 250_000
 
 def of(link: Link) -> Iterator[str]:
     seen = link.seen
-    if printed := _ERROR_LINE.search(f"{seen.stderr}\n{seen.error_log}"):
-        yield f"the link succeeded, but printed an error: {' '.join(printed[0].split())}"
+    if any(reported_errors(seen)):
+        printed = first_error(f"{seen.stderr}\n{seen.error_log}")
+        yield f"the link succeeded, but printed an error: {' '.join(printed.split())}"
     elif seen.stderr.strip():
         yield "the link succeeded, but printed to stderr"
     with suppress(NoOutput, FormatError):
