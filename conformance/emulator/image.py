@@ -42,6 +42,7 @@ class Image:
     """The functions that the driver is to supply, such as `vprintf`."""
     references: set[tuple[int, int]] = field(default_factory=set)
     """Each relocation, as the address that it changes and the address that it writes there."""
+    _interfaces: dict[str, Interface] = field(default_factory=dict)
     _call_targets: dict[int, int] = field(default_factory=dict)
     _instructions: dict[int, Instruction] = field(default_factory=dict)
 
@@ -76,7 +77,9 @@ class Image:
         return found
 
     def interface(self, kernel: str) -> Interface:
-        return self.module.interface(kernel)
+        if kernel not in self._interfaces:
+            self._interfaces[kernel] = self.module.interface(kernel)
+        return self._interfaces[kernel]
 
     def memory_of(self, kernel: str) -> dict[int, bytes]:
         """The variables and constant banks that a kernel starts with, by region."""
@@ -104,6 +107,8 @@ def load(data: bytes) -> Image:
                     "launches from the device" if is_launch else f"the undefined {name}"
                 )
         _Loader(image, elf.Elf(data)).load()
+        for kernel in image.module.resources:  # so that damage to these tables shows here
+            image.interface(kernel)
     except (FormatError, struct.error, IndexError) as error:
         raise Unmodelled(f"a damaged cubin ({error})") from None
     return image

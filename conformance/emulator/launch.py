@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,21 +39,24 @@ def prepare(cubins: Iterable[bytes]) -> None:
 
 def emulate(cubin: bytes, launch: Launch) -> Reply:
     """What a GPU would answer. Raises `Unsupported`, with the reason, where that is not known."""
-    image = load(cubin)
+    return reply_to(load(cubin), launch)
+
+
+def reply_to(image: Image, launch: Launch) -> Reply:
     reply = Reply(gpu=image.module.arch)
     if launch.kernel not in image.module.kernels or launch.kernel not in image.functions:
         return replace(reply, ending="NOT_FOUND", call="cuModuleGetFunction")
     if any(one.variable and one.variable not in image.variables for one in launch.arguments):
         return replace(reply, ending="NOT_FOUND", call="cuModuleGetGlobal")
     trial = trial_of(image, launch)
-    budget = machine.BUDGET * max(1, (launch.seconds or 0) / _USUAL_SECONDS)
+    budget = machine.BUDGET * (launch.seconds or _USUAL_SECONDS) / _USUAL_SECONDS
     # A second trial with another fill shows whether anything unwritten matters.
     state = machine.run(State(image, launch.kernel, [trial, replace(trial, fill=0)]), budget)
     main = 1 if state.outcomes[0].gave_up else 0
     outcome = state.outcomes[main]
     if outcome.gave_up:
         raise outcome.gave_up
-    both = [_seen(state, number, launch) for number in (0, 1)]
+    both = [seen(state, number, launch) for number in (0, 1)]
     reply = replace(reply, printed=outcome.printed, unwritten=both[0] != both[1])
     if outcome.ending:
         call = "cuCtxSynchronize" if outcome.steps else "cuLaunchKernel"
@@ -60,7 +64,8 @@ def emulate(cubin: bytes, launch: Launch) -> Reply:
     if outcome.overran:
         raise Unmodelled("what a write just outside a buffer hits, which a GPU does not report")
     values = [
-        numbers(one.dtype, data) for one, data in zip(launch.arguments, both[main][2], strict=True)
+        numbers(one.dtype, data)
+        for one, data in zip(launch.arguments, both[main].contents, strict=True)
     ]
     margins: list[Array | None] = [None] * len(values)
     if outcome.approximate:
@@ -127,8 +132,16 @@ def numbers(dtype: str, data: bytes) -> Array:
     return np.frombuffer(data, f"<{dtype[0]}{int(dtype[1:]) // 8}")
 
 
-def _seen(state: State, trial: int, launch: Launch) -> tuple[str, str, list[bytes]]:
-    """How a trial ended, what it printed, and the bytes of each argument afterwards."""
+class Seen(NamedTuple):
+    """What a trial leaves behind."""
+
+    ending: str
+    printed: str
+    contents: list[bytes]
+    """Of each argument, unless the trial ended badly."""
+
+
+def seen(state: State, trial: int, launch: Launch) -> Seen:
     outcome, contents = state.outcomes[trial], []
     for number, one in enumerate(() if outcome.is_over else launch.arguments):
         if one.variable:
@@ -140,7 +153,7 @@ def _seen(state: State, trial: int, launch: Launch) -> tuple[str, str, list[byte
         for pointer in one.pointers if data else ():
             data = data[: pointer.at] + one.before()[pointer.place] + data[pointer.at + 8 :]
         contents.append(data)
-    return outcome.ending or str(outcome.gave_up or ""), outcome.printed, contents
+    return Seen(outcome.ending or str(outcome.gave_up or ""), outcome.printed, contents)
 
 
 def _margins(
@@ -154,7 +167,7 @@ def _margins(
     for number, outcome in enumerate(state.outcomes):
         if outcome.is_over:
             raise outcome.gave_up or Unmodelled("the last bits that decide whether it faults")
-        moved = _seen(state, number, launch)[2]
+        moved = seen(state, number, launch).contents
         for one, own, data, margin in zip(launch.arguments, exact, moved, margins, strict=True):
             np.maximum(
                 margin, _SAFETY_FACTOR * _distance(own, numbers(one.dtype, data), one), out=margin

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
 from conformance.model.errors import Unsupported
@@ -61,7 +61,7 @@ class Space(Enum):
     GENERIC = auto()
 
 
-class Use(Enum):
+class Use(IntEnum):
     LOAD = auto()
     STORE = auto()
     ATOMIC = auto()

@@ -1,0 +1,195 @@
+"""What has been learnt of a kernel's arguments, and how an input becomes a launch of it."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from conformance.emulator import addresses
+from conformance.model.launch import DTYPES, Argument, Launch, Pointer
+from conformance.screen.builds import Build
+from conformance.screen.fillings import Filling, fill
+
+EVERY_WORD = -1
+"""As the offset of a pointer: the whole buffer is an array of pointers."""
+_FIRST_SIZE, _LARGEST_BUFFER, _ROOM_IN_FRONT = 2 << 10, 64 << 10, 2 << 10
+_MOST_BUFFERS, _MOST_POINTERS_IN_AN_ARRAY = 40, 64
+_DYNAMIC_SHARED = 32 << 10
+_STACK = 8 << 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Raw(Argument):
+    """An argument that is given as bytes, which is far quicker than as numbers."""
+
+    data: bytes = b""
+    is_read_by_bytes: bool = False
+    used_as: str = ""
+    """The type that the kernel seems to take it for."""
+
+    def before(self) -> bytes:
+        return self.data
+
+
+class Word(NamedTuple):
+    """Up to eight bytes of the parameters, of a variable or of a buffer."""
+
+    holder: int
+    at: int
+
+
+@dataclass
+class Holder:
+    """A parameter, a variable of the module, or a buffer that some pointer leads to."""
+
+    size: int
+    parameter_at: int | None = None
+    variable: str | None = None
+    takes_input: bool = True
+    in_front: int = 0
+    """The bytes of a buffer before the one that its pointer points at."""
+    loaded_as: Counter[str] = field(default_factory=Counter)
+    stored_as: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Input:
+    """A recipe for a launch, which stays valid while the layout is still being learnt."""
+
+    block: tuple[int, ...]
+    grid: tuple[int, ...] = (1, 1, 1)
+    words: dict[Word, int]
+    """Of the parameters."""
+    ends: dict[Word, Word] = field(default_factory=dict)
+    """Words that count from another's pointer, as the end of a range does."""
+    fillings: dict[int, Filling | None] = field(default_factory=dict)
+    """By holder. `None` leaves a variable as it is."""
+    otherwise: Filling
+    """For buffers that were found later."""
+    is_tame: bool = True
+
+
+class Layout:
+    def __init__(self, old: Build, new: Build) -> None:
+        self.kernel = new.kernel
+        interface = new.image.interface(new.kernel)
+        self.holders = [Holder(size, parameter_at=at) for at, size in interface.parameters]
+        for holder in self.holders:
+            of = new.parameter_types.get(holder.parameter_at or 0) or f"i{8 * min(holder.size, 8)}"
+            holder.stored_as.update([of] * (of in DTYPES))
+        self.pointers: dict[Word, int] = {}
+        """The holder that each points into."""
+        self.shared_bytes = 0
+        self.compared = sorted(old.compared_numbers | new.compared_numbers)
+        self._most_dynamic_shared = max(
+            0, (48 << 10) - max(one.image.module.resources[one.kernel].shared for one in (old, new))
+        )
+        recurses = any(one.image.module.has_unbounded_stack(one.kernel) for one in (old, new))
+        self._stack_bytes = _STACK if recurses else None
+        for name, size in sorted(_variables(old).items() & _variables(new).items()):
+            # What starts as zeros is usually filled in by the host.
+            is_blank = all(_is_blank(one, name) for one in (old, new))
+            self.holders.append(
+                Holder(size, variable=name, takes_input=is_blank and size <= _LARGEST_BUFFER)
+            )
+
+    def with_pointer(self, word: Word) -> "Layout | None":
+        if word in self.pointers or len(self.holders) >= _MOST_BUFFERS + self._fixed_holders:
+            return None
+        other = object.__new__(Layout)
+        vars(other).update(vars(self))
+        other.holders = [*self.holders, Holder(_FIRST_SIZE)]
+        other.pointers = self.pointers | {word: len(self.holders)}
+        return other
+
+    @property
+    def _fixed_holders(self) -> int:
+        return len(self.holders) - len(self.pointers)
+
+    def make_room_for(self, address: int) -> bool:
+        """Grow the buffer or the shared memory that an access missed by little."""
+        region = (address >> 32) - addresses.FIRST_REGION
+        if region == addresses.SHARED and not self.shared_bytes:
+            self.shared_bytes = min(_DYNAMIC_SHARED, self._most_dynamic_shared)
+            return self.shared_bytes > 0
+        number, offset = region - addresses.FIRST_BUFFER, address % 2**32 - addresses.MIDDLE
+        if not self._fixed_holders <= number < len(self.holders):
+            return False
+        holder = self.holders[number]
+        if -_ROOM_IN_FRONT <= offset < 0 and not holder.in_front:
+            holder.in_front, holder.size = _ROOM_IN_FRONT, holder.size + _ROOM_IN_FRONT
+            return True
+        if holder.size <= offset < _LARGEST_BUFFER:
+            holder.size = min(2 << offset.bit_length(), _LARGEST_BUFFER)
+            return True
+        return False
+
+    def launch(self, given: Input) -> Launch:
+        return Launch(
+            kernel=self.kernel,
+            arguments=tuple(self._argument(number, given) for number in range(len(self.holders))),
+            grid=given.grid,
+            block=given.block,
+            shared_bytes=self.shared_bytes,
+            stack_bytes=self._stack_bytes,
+        )
+
+    def _argument(self, number: int, given: Input) -> Raw:
+        holder = self.holders[number]
+        pointers = [
+            one
+            for word in self.pointers
+            if word.holder == number
+            for one in self._pointers_at(word)
+        ]
+        if holder.parameter_at is not None:
+            words = [Word(number, at) for at in range(0, holder.size, 8)]
+            data = b"".join((given.words[word] % 2**64).to_bytes(8, "little") for word in words)
+            data = data[: holder.size]
+            for word in (
+                word for word in words if word in given.ends and word not in self.pointers
+            ):
+                (start,) = self._pointers_at(given.ends[word])
+                pointers.append(replace(start, at=word.at, offset=start.offset + given.words[word]))
+        else:
+            filling = given.fillings.get(number, None if holder.variable else given.otherwise)
+            data = bytes(holder.size) * bool(pointers)
+            if filling and holder.takes_input:
+                data = fill(
+                    filling._replace(seed=filling.seed + number), holder.size, self.compared
+                )
+        types = holder.stored_as or holder.loaded_as
+        is_held = holder.parameter_at is not None or bool(holder.variable)
+        return Raw(
+            dtype="u8",
+            count=holder.size,
+            used_as=max(types, key=types.__getitem__, default=""),
+            data=data,
+            is_read_by_bytes=holder.size == 1 or "i8" in holder.loaded_as,
+            scalar=holder.parameter_at is not None,
+            variable=holder.variable,
+            indirect=not is_held,
+            pointers=tuple(pointers),
+        )
+
+    def _pointers_at(self, word: Word) -> list[Pointer]:
+        target, front = self.pointers[word], self.holders[word.holder].in_front
+        to, offset = target + 1, self.holders[target].in_front
+        if word.at != EVERY_WORD:
+            return [Pointer(at=front + word.at, to=to, offset=offset)]
+        count = min(_MOST_POINTERS_IN_AN_ARRAY, (self.holders[word.holder].size - front) // 8)
+        return [Pointer(at=front + 8 * n, to=to, offset=offset + 256 * n) for n in range(count)]
+
+
+def _variables(build: Build) -> dict[str, int]:
+    symbols = build.image.module.symbols
+    return {one.name: one.size for one in symbols if one.name in build.image.variables}
+
+
+def _is_blank(build: Build, name: str) -> bool:
+    """Whether a variable starts as zeros, and the compiler had to allow for the host writing it."""
+    region, offset, size = build.image.variables[name]
+    is_private = any(
+        one.name == name and one.binding == "local" for one in build.image.module.symbols
+    )
+    start = build.image.contents.get((region, ""), b"\1")
+    return not is_private and not any(start[offset : offset + size])

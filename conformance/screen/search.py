@@ -1,0 +1,282 @@
+"""Look for an input on which two builds differ, in rounds that reach for ever more code."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from conformance.emulator import addresses, driver
+from conformance.emulator.errors import Endless, Undefined
+from conformance.emulator.trial import Outcome, Use
+from conformance.model.launch import Launch, size_of
+from conformance.model.screening import Answer, Values, Witness
+from conformance.screen import pointers, runs
+from conformance.screen.builds import Build
+from conformance.screen.differences import Difference, Judge, Meaning
+from conformance.screen.inputs import Inputs
+from conformance.screen.layout import Input, Layout
+from conformance.screen.runs import Coverage, Run
+from conformance.screen.witnesses import witness_of
+
+LEAST_COVERED = 0.5
+"""A kernel of whose instructions a smaller share ran is unchecked."""
+_INPUTS_OF_A_ROUND = 64
+_LEAST_ROUNDS, _MOST_ROUNDS = 3, 10
+_WORK, _MOST_WORK = 40_000, 200_000
+"""In the emulator's units. The search stops after the first, or while little ran, the second."""
+_MOST_MENDS, _TRIES_AT_ONE_ACCESS = 60, 2
+_MOST_BYTES_OF_A_ROUND = 64 << 20
+_SLOWER_BY = 30
+"""One build may take so many times the instructions of the other, as without optimisation."""
+_WRITES = ("ST", "STG", "ATOM", "ATOMG", "RED", "REDG", "CALL", "BPT")
+
+
+class Search:
+    def __init__(self, old: Build, new: Build, overflow_is_defined: bool) -> None:
+        self.old, self.new = old, new
+        self.layout = Layout(old, new)
+        self.inputs = Inputs(old, new, self.layout)
+        self.most_steps = 3000 + 4 * len(old.instructions)
+        self.judge = Judge(old, new, _SLOWER_BY * self.most_steps, overflow_is_defined)
+        self.parents: list[Input] = []
+        """The inputs that reached new code."""
+        self.covered: tuple[set[int], set[int]] = set(), set()
+        self.compared = 0
+        self.has_outputs = self.rounds_otherwise = False
+        self.witness: Witness | None = None
+        self.obstacle = ""
+        """What leaves the kernel unchecked, however much of it ran."""
+        self.discarded: Counter[str] = Counter()
+        self.work = 0.0
+        self._mends: Counter[tuple[Build, int]] = Counter()
+        self._widest: tuple[int, Input | None] = 0, None
+        """The input of whole warps on which most code ran."""
+        self._typed_accesses: set[int] = set()
+        self._only_old_faults: list[Difference] = []
+
+    def answer(self, stated: Sequence[Launch]) -> Answer:
+        for launch in stated:
+            self._compare_stated(launch)
+        first = self.inputs.first()
+        self._round(first)
+        for number in range(_MOST_ROUNDS):
+            is_spent = self.work > (_WORK if self._share >= LEAST_COVERED else _MOST_WORK)
+            if self.witness or (is_spent and number > 1):
+                break
+            before = sum(map(len, self.covered))
+            given = self._variations(self.parents or first, tame_share=0.2 if number else 0.5)
+            if number == 1 and self._widest[1]:
+                given += self.inputs.sweep(self._widest[1], self.layout, 2 * len(given))
+            self._round(given)
+            has_stalled = before == sum(map(len, self.covered)) and self._share >= LEAST_COVERED
+            if has_stalled and number + 1 >= _LEAST_ROUNDS:
+                break
+        if not self.compared and not self.witness:
+            self._look_for_witness(self._only_old_faults)
+        return self._verdict()
+
+    @property
+    def _share(self) -> float:
+        return len(self.covered[1] & self.new.instructions.keys()) / max(
+            1, len(self.new.instructions)
+        )
+
+    def _verdict(self) -> Answer:
+        answer = Answer(values=Values.SAME, inputs=self.compared, covered=round(self._share, 3))
+        if self.witness:
+            return replace(
+                answer, values=Values.DIFFERENT, inputs=self.compared + 1, witness=self.witness
+            )
+        usually = "".join(f"; on most inputs {why}" for why, _ in self.discarded.most_common(1))
+        reason = self.obstacle
+        if not reason and self._share < LEAST_COVERED:
+            reason = f"only {self._share:.0%} of its instructions ran{usually}"
+        if (
+            not reason
+            and not self.has_outputs
+            and set(_WRITES) & (self.old.opcodes | self.new.opcodes)
+        ):
+            reason = f"it gave no output on any input{usually}"
+        if reason:
+            return replace(answer, values=Values.UNCHECKED, reason=reason)
+        return replace(answer, values=Values.ROUNDING) if self.rounds_otherwise else answer
+
+    def _variations(self, parents: list[Input], tame_share: float) -> list[Input]:
+        chance = self.inputs.chance
+        size = sum(map(len, self.new.image.contents.values())) + sum(
+            one.size for one in self.layout.holders
+        )
+        size += driver.HEAP_BYTES * ("malloc" in self.new.image.services)
+        return [
+            self.inputs.varied(chance.choice(parents), self.layout, chance.random() < tame_share)
+            for _ in range(max(2, min(_INPUTS_OF_A_ROUND, _MOST_BYTES_OF_A_ROUND // (size + 1))))
+        ]
+
+    def _run(self, build: Build, launches: Sequence[Launch], most_steps: float) -> Run:
+        run = runs.run(build, launches, most_steps, Coverage)
+        self.work += run.state.work
+        return run
+
+    def _round(self, given: list[Input]) -> None:
+        while True:
+            launches = [self.layout.launch(one) for one in given]
+            old = self._run(self.old, launches, self.most_steps)
+            self._note_types(old)
+            if not self._mend(old, given):
+                break
+        usable = [trial for trial, outcome in enumerate(old.outcomes) if self._is_usable(outcome)]
+        if not usable and not self.compared:
+            self._note_faults_of_old_alone(old)
+        if usable:
+            new = self._run(self.new, [launches[trial] for trial in usable], self.judge.most_steps)
+            for trial in self._compare(old, usable, new):
+                self.parents.append(given[trial])
+                reach = len(old.coverage.of(trial)) * (given[trial].block[0] >= 32)
+                if reach > self._widest[0]:
+                    self._widest = reach, given[trial]
+                if given[trial].is_tame and len(self.judge.plain) < 8:
+                    self.judge.plain = [*self.judge.plain, launches[trial]]
+
+    def _compare_stated(self, launch: Launch) -> None:
+        variables = [one.variable for one in launch.arguments if one.variable]
+        if all(
+            name in build.image.variables for name in variables for build in (self.old, self.new)
+        ):
+            old = self._run(self.old, [launch], math.inf)
+            if self._is_usable(old.outcomes[0]):
+                self._compare(old, [0], self._run(self.new, [launch], math.inf))
+        self.work = 0
+
+    def _mend(self, run: Run, given: list[Input]) -> bool:
+        """Learn from accesses that missed. Says whether the round is worth running again."""
+        misses = [
+            (one, outcome.miss)
+            for one, outcome in zip(given, run.outcomes, strict=True)
+            if outcome.miss
+        ]
+        has_grown = [self.layout.make_room_for(miss.address) for one, miss in misses if one.is_tame]
+        for one, miss in misses:
+            key = run.build, miss.pc
+            if (
+                self._mends.total() < _MOST_MENDS
+                and self._mends[key] < _TRIES_AT_ONE_ACCESS
+                and pointers.is_near_null(miss)
+            ):
+                words = [word for word in self.inputs.types if self.inputs.words[word] == 8]
+                if better := pointers.mended(
+                    self.layout, run.build, one, miss, words, self.most_steps
+                ):
+                    self.layout = better
+                    self._mends[run.build, 0] += 1
+                    return True
+                self._mends[key] += 1
+        return any(has_grown) and not self.parents
+
+    def _note_types(self, run: Run) -> None:
+        for pc, (place, size, use) in run.coverage.first_accesses.items():
+            if pc not in self._typed_accesses and (found := run.holder_at(place)):
+                self._typed_accesses.add(pc)
+                holder, is_store = self.layout.holders[found[1]], use is Use.STORE
+                of = run.build.type_stored_at(pc) if is_store else run.build.type_loaded_at(pc)
+                guess = of if of and size_of(of) <= size else f"i{8 * min(size, 8)}"
+                (holder.stored_as if is_store else holder.loaded_as)[guess] += 1
+
+    def _is_usable(self, outcome: Outcome) -> bool:
+        """Whether the old build's run of an input says what the program means on it."""
+        if outcome.gave_up:
+            self._give_up(outcome)
+        elif outcome.miss or outcome.ending not in ("", "ASSERT", "LAUNCH_FAILED"):
+            is_local = (
+                outcome.miss
+                and outcome.miss.address >> 32 == addresses.FIRST_REGION + addresses.LOCAL
+            )
+            why = "it leaves its stack" if is_local else "it reaches outside its memory"
+            self.discarded[why if outcome.miss else f"it ends with {outcome.ending}"] += 1
+        else:
+            return True
+        return False
+
+    def _give_up(self, outcome: Outcome) -> None:
+        if isinstance(outcome.gave_up, Endless | Undefined):
+            self.discarded[
+                "it runs too long" if isinstance(outcome.gave_up, Endless) else str(outcome.gave_up)
+            ] += 1
+        else:
+            self.obstacle = self.obstacle or str(outcome.gave_up)
+
+    def _note_faults_of_old_alone(self, old: Run) -> None:
+        """An old build that faults on every input may be the one that is wrong."""
+        faulting = [
+            t for t, one in enumerate(old.outcomes) if one.ending and one.steps and not one.miss
+        ]
+        if faulting:
+            new = self._run(self.new, [old.launches[t] for t in faulting], self.judge.most_steps)
+            self._only_old_faults += [
+                Difference(new.launches[at], old.seen[trial], new.seen[at])
+                for at, trial in enumerate(faulting)
+                if not new.outcomes[at].is_over and not new.outcomes[at].miss
+            ]
+
+    def _compare(self, old: Run, usable: list[int], new: Run) -> list[int]:
+        """Gives the trials that reached new code."""
+        differences: dict[int, Difference] = {}
+        agreeing = []
+        for at, trial in enumerate(usable):
+            if new.outcomes[at].gave_up:
+                self._give_up(new.outcomes[at])
+                if (
+                    isinstance(new.outcomes[at].gave_up, Endless)
+                    and new.outcomes[at].steps > self.judge.most_steps
+                ):
+                    self.obstacle = (
+                        self.obstacle or "on some inputs, only the old build came to an end"
+                    )
+            elif old.seen[trial] == new.seen[at]:
+                agreeing.append(at)
+            else:
+                differences[at] = Difference(new.launches[at], old.seen[trial], new.seen[at])
+        plain = [new.launches[at] for at in agreeing[:4]] if not self.judge.plain else []
+        replace(self.judge, plain=self.judge.plain or plain).explain(list(differences.values()))
+        self._look_for_witness(
+            [one for one in differences.values() if one.meaning is Meaning.WRONG]
+        )
+        for at, one in differences.items():
+            self.rounds_otherwise |= one.meaning is Meaning.ROUNDING
+            if one.meaning in (Meaning.NOTHING, Meaning.ROUNDING):
+                agreeing.append(at)
+            else:
+                self.discarded["the builds differ where the program is not defined"] += 1
+
+        reached_more = []
+        for at in agreeing:
+            trial, launch, left = usable[at], new.launches[at], new.seen[at]
+            self.compared += 1
+            self.has_outputs |= bool(left.ending or left.printed) or any(
+                data and not data.startswith(one.before() or bytes(len(data)))
+                for one, data in zip(launch.arguments, left.contents, strict=False)
+            )
+            gains = 0
+            for covered, run, number in zip(self.covered, (old, new), (trial, at), strict=True):
+                fresh = run.coverage.of(number, covered)
+                covered |= fresh
+                gains += len(fresh)
+            reached_more += [trial] * bool(gains)
+        return reached_more
+
+    def _look_for_witness(self, wrong: list[Difference]) -> None:
+        """Of several, prefer one that a GPU will show too, where unwritten memory is often zero."""
+        if not wrong:
+            return
+        on_zeros = runs.run(self.new, [one.launch for one in wrong], self.judge.most_steps, fill=0)
+        ranks = [
+            (seen == one.old, one.has_doubts, bool(outcome.miss), math.prod(one.launch.shape), at)
+            for at, (one, seen, outcome) in enumerate(
+                zip(wrong, on_zeros.seen, on_zeros.outcomes, strict=True)
+            )
+        ]
+        for one in (wrong[rank[-1]] for rank in sorted(ranks)[:4]):
+            self.witness = self.witness or witness_of(self.old, self.new, one)
+        if not self.witness:
+            self.obstacle = (
+                self.obstacle or "the builds differed, but not in a launch that can be repeated"
+            )
