@@ -5,7 +5,10 @@ from packaging.requirements import Requirement
 
 import conformance
 from conformance.binaries import bundles, fixtures
-from conformance.diagnosis.support import requirements
+from conformance.diagnosis.support import attempts, requirements
+from conformance.diagnosis.support.survey import survey
+from conformance.engine.targets import Choice
+from conformance.model.options import Options
 
 SOME = ["12.0.140", "12.1.105", "12.9.86", "13.5.79"]
 TOOLKITS = ("--toolkit", ",".join(SOME))
@@ -284,3 +287,11 @@ def test_shipped_ptx_meets_the_linkers_as_it_is(tmp_path):
     (tmp_path / ".libs/bump.ptx").write_text(ptx, encoding="utf-8")
     (limit,) = conformance.support(tmp_path, toolkit="12.9").limits
     assert limit.state == "refused" and "is not plain ASCII" in limit.message
+
+
+def test_uncalled_functions_that_are_slow_to_assemble_are_tried_on_few_releases(monkeypatch):
+    monkeypatch.setattr(attempts, "_SLOW_SECONDS", 0)
+    choice = Choice(toolkits=["12.4", "12.6", "12.9"])
+    found = survey([fixtures.path("ltoir/bump-12.0.ltoir")], choice, Options(), workers=1)
+    assert [one.presumed for one in found.attempts] == [False, True, False]
+    assert any("slow to assemble" in note for note in found.notes)

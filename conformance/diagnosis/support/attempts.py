@@ -1,7 +1,7 @@
 """Link each piece with each release, and say in one word how that went."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from conformance.binaries import cubin
@@ -27,6 +27,7 @@ from conformance.model.versions import numbers
 
 ANY_ARCH = ""
 """Stands for the architecture of host code, which fails for all of them or for none."""
+_SLOW_SECONDS = 3.0
 _UNNAMED = "has a template kernel that was not compiled; name an instance with --name-expression"
 
 
@@ -56,6 +57,8 @@ class Attempt:
     """Some of its code never became machine code, for the reason in `message`."""
     unjudged: bool = False
     """The linker never even saw that code."""
+    presumed: bool = False
+    """Its uncalled functions were assembled only by other releases, since that is slow."""
     met: tuple[Met, ...] = ()
     """The known faults that this link met."""
 
@@ -70,10 +73,37 @@ def link_all(
     # Release by release, so that few servers are alive at a time.
     work = [(way, target) for target in targets for way in ways]
     prefetch.fetch_for([Cell(_case([way], options), target) for way, target in work])
-    return side_by_side.in_order(lambda pair: _attempt(library, *pair, options), work, workers)
+    keeping = _Keeping(options, newest=targets[-1].linker_version)
+    return side_by_side.in_order(
+        lambda pair: _attempt(library, *pair, options, keeping), work, workers
+    )
 
 
-def _attempt(library: Library, way: Way, target: Target, options: Options) -> Attempt:
+@dataclass
+class _Keeping:
+    """Links LTO-IR again so that the functions that no kernel calls are assembled too.
+
+    That can take a minute. A slow piece is tried once for each major, and on the newest release.
+    """
+
+    options: Options
+    newest: str
+    _slow: set[tuple[str, str, int]] = field(default_factory=set)
+
+    def link(self, together: Sequence[Way], target: Target) -> Result | None:
+        key = together[0].piece.name, together[0].arch, numbers(target.linker_version)[0]
+        if key in self._slow and target.linker_version != self.newest:
+            return None
+        result = runner.link(Cell(_case(together, self.options, KEEPER), target)).result
+        is_slow = any(step.seconds > _SLOW_SECONDS for step in result.steps)
+        if is_slow and _state(result, ())[0] in (State.LINKS, State.TIMES_OUT):
+            self._slow.add(key)
+        return result
+
+
+def _attempt(
+    library: Library, way: Way, target: Target, options: Options, keeping: _Keeping
+) -> Attempt:
     """A piece is linked alone, and then with the others that it turns out to need."""
     together = [way]
     finished = runner.link(Cell(_case(together, options), target))
@@ -86,12 +116,13 @@ def _attempt(library: Library, way: Way, target: Target, options: Options) -> At
         together, finished = [*together, *more], wider
     met = met_faults.in_result(finished.result, way.piece.name)
     state, message = _state(finished.result, met)
-    unjudged = ""
+    unjudged, presumed = "", False
     if state == State.LINKS and all(one.lto for one in together) and not options.effective.ptx:
-        kept = runner.link(Cell(_case(together, options, KEEPER), target)).result
-        its_state, why = _state(kept, ())
+        kept = keeping.link(together, target)
+        presumed = kept is None
+        its_state, why = _state(kept, ()) if kept else (State.LINKS, "")
         if its_state == State.TIMES_OUT:
-            unjudged = "has functions that no kernel calls, which took too long to link"
+            unjudged = "has functions that no kernel calls, which need a longer --timeout"
         elif its_state != State.LINKS:
             state, message = its_state, f"once a caller keeps its functions: {why}"
     if state == State.LINKS and not message and _lacks_a_template_kernel(way, finished):
@@ -108,6 +139,7 @@ def _attempt(library: Library, way: Way, target: Target, options: Options) -> At
         message=one_line(demangle_text(message), 400),
         partial=state == State.LINKS and bool(message),
         unjudged=bool(unjudged),
+        presumed=presumed,
         met=tuple(met),
     )
 

@@ -247,6 +247,11 @@ def _notes(
         yield "No file holds device code to link. Only what its host code calls was read."
     if len(relevance.for_their_major(made, library)) < len(made):
         yield "A file whose path names a CUDA major counts only for that major."
+    if slow := list(dict.fromkeys(one.file for one in made if one.presumed)):
+        yield (
+            f"{_some(slow)}: the functions that no kernel calls are slow to assemble, so only "
+            "each major's oldest release and the newest did that. --toolkit names another."
+        )
     remarks = (one for one in made if one.state == State.LINKS and one.message)
     yield from dict.fromkeys(f"{one.file} {one.message}." for one in remarks)
     for name, _, described in library.pieces:
