@@ -16,7 +16,7 @@ from conformance.cli.output import emit, progress, say
 from conformance.model.text import counted
 
 if TYPE_CHECKING:
-    from conformance.triage.capture.cases import Captured
+    from conformance.capture.cases import Captured
 
 _MOST_NAMED = 5
 _WORTH_A_NOTICE = 10
@@ -35,9 +35,9 @@ def capture(
     as_json: AsJson = False,
 ) -> None:
     """Run a program, and record its links and compilations as a suite. Exits as it does."""
-    from conformance.triage.capture import caches, folder, journal, program, silence
-    from conformance.triage.capture.cases import Capture
-    from conformance.triage.capture.store import Store
+    from conformance.capture import caches, folder, journal, program, silence
+    from conformance.capture.cases import Capture
+    from conformance.capture.store import Store
 
     folder.require_writable(out, overwrite)
     recorder = program.build_recorder()

@@ -1,1 +1,1 @@
-"""Private: from a fault to a report: capture, bisect, reduce and export."""
+"""Private: from a fault to a report: bisect, reduce and export."""

@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 from typing import Any
 
+from conformance.capture.cases import Capture
+from conformance.capture.store import FILES
 from conformance.runs import own_files
 from conformance.runs.out_folder import require_replaceable
 from conformance.suites.toml_file import as_toml
-from conformance.triage.capture.cases import Capture
-from conformance.triage.capture.store import FILES
 
 SUITE = "suite.toml"
 

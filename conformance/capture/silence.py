@@ -4,7 +4,7 @@ import mmap
 from pathlib import Path
 
 from conformance.binaries.host_imports import has_linker_built_in
-from conformance.triage.capture.journal import Journal
+from conformance.capture.journal import Journal
 
 _LINKERS = ("libnvJitLink", "libcuda.so")
 _VENDORS_OWN = (*_LINKERS, "libnvidia-", "libnvrtc")

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from conformance.capture import toolkit_headers
+from conformance.capture.store import FILES, Store, Tree
 from conformance.model import left_out
 from conformance.model.errors import Unsupported
 from conformance.suites import headers
-from conformance.triage.capture import toolkit_headers
-from conformance.triage.capture.store import FILES, Store, Tree
 
 _QUOTED = re.compile(rb'(?:#\s*include|__has_include\s*\()\s*"([^"\n\0]+)"')
 _PATH_FLAG = re.compile(r"(-I|--include-path|-isystem|--pre-include|-include)[= ]?(.*)", re.DOTALL)

@@ -10,10 +10,10 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from conformance.capture.journal import JOURNAL
 from conformance.model.digest import digest
 from conformance.model.errors import HarnessError, UsageError
 from conformance.toolkits import cache, store
-from conformance.triage.capture.journal import JOURNAL
 
 _SOURCE = Path(__file__).with_name("recorder.c")
 _PARTS = (_SOURCE, _SOURCE.with_name("spool.h"), _SOURCE.with_name("exports.h"))

@@ -11,16 +11,16 @@ from typing import Any
 
 from conformance.binaries import cubin, detect, ptx
 from conformance.binaries.errors import FormatError
+from conformance.capture import names
+from conformance.capture.compilations import TITLES, Compilation, without_probes
+from conformance.capture.journal import Call, Journal
+from conformance.capture.links import Link
+from conformance.capture.store import Store
 from conformance.model.digest import digest
 from conformance.model.errors import Unsupported
 from conformance.model.kinds import LINKABLE, Kind
 from conformance.model.text import counted
 from conformance.model.versions import numbers
-from conformance.triage.capture import names
-from conformance.triage.capture.compilations import TITLES, Compilation, without_probes
-from conformance.triage.capture.journal import Call, Journal
-from conformance.triage.capture.links import Link
-from conformance.triage.capture.store import Store
 
 Table = dict[str, Any]
 Origin = tuple[Compilation, Kind]

@@ -11,6 +11,9 @@ from typing import Any, Self
 
 from conformance import producers
 from conformance.binaries.text import BITCODE_MAGICS
+from conformance.capture import headers, names
+from conformance.capture.journal import Call, History, Journal
+from conformance.capture.store import Store
 from conformance.engine import headers_read
 from conformance.model.conditions import Conditions
 from conformance.model.digest import digest
@@ -20,9 +23,6 @@ from conformance.model.job import Payload, Request, ToolSpec
 from conformance.model.kinds import Kind
 from conformance.model.options import Options
 from conformance.producers.interface import sets
-from conformance.triage.capture import headers, names
-from conformance.triage.capture.journal import Call, History, Journal
-from conformance.triage.capture.store import Store
 
 TITLES = {"nvrtc": "NVRTC", "nvvm": "libNVVM"}
 

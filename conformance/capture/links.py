@@ -8,11 +8,11 @@ from typing import Any, Literal
 from conformance.backends import culink_api, nvjitlink_api
 from conformance.binaries import cubin
 from conformance.binaries.errors import FormatError
+from conformance.capture import names
+from conformance.capture.journal import Call, History
 from conformance.model.digest import digest
 from conformance.model.errors import Unsupported
 from conformance.model.options import BOOLEANS, SPELLINGS
-from conformance.triage.capture import names
-from conformance.triage.capture.journal import Call, History
 
 Ending = Literal["linked", "rejected", "unfinished"]
 

@@ -8,8 +8,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from conformance.capture.names import slug
 from conformance.model import left_out
-from conformance.triage.capture.names import slug
 
 FILES = "files"
 

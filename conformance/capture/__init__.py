@@ -1,0 +1,1 @@
+"""Private: record the compilations and links of a running program as a suite file."""

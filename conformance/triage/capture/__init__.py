@@ -1,1 +1,0 @@
-"""Private: record the nvJitLink links of a running program as a suite file."""
