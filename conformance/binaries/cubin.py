@@ -112,8 +112,8 @@ class Cubin:
 
     def figure(self, kernel: str, name: str) -> int | None:
         """One of a kernel's resources. A stack that recursion leaves open is unknown, and not 0."""
-        is_open = name == "stack" and self.has_unbounded_stack(kernel)
-        return None if is_open else getattr(self.resources[kernel], name)
+        figure: int | None = getattr(self.resources[kernel], name)
+        return figure
 
     def assembler_of(self, function: str) -> tuple[int, int] | None:
         """The release that made this function's machine code, which a later link keeps."""

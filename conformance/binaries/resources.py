@@ -24,8 +24,8 @@ class Resources:
     """One kernel's figures as `cuobjdump -res-usage` gives them. Sizes are in bytes."""
 
     registers: int
-    stack: int
-    """With its callees. 0 until the final link, and where recursion leaves it unknown."""
+    stack: int | None
+    """The stack with that of its callees: 0 until the final link, and None if it can recurse."""
     shared: int
     """Static shared memory. From sm_90, linking adds the 1,024 bytes that the system reserves."""
     constant: int
@@ -59,7 +59,7 @@ def read(elf: Elf, kernels: Mapping[str, int]) -> dict[str, Resources]:
         bounds = [words for tag, words in own if tag in (_MAX_THREADS, _REQUIRED_THREADS)]
         found[name] = Resources(
             registers=figures.get((_REGISTER_COUNT, index), code.info >> 24),
-            stack=0 if stack == _UNBOUNDED_STACK else stack,
+            stack=None if stack == _UNBOUNDED_STACK else stack,
             shared=section(f".nv.shared.{name}").size,
             constant=constants.get(name, 0),
             local=section(f".nv.local.{name}").size,

@@ -83,6 +83,7 @@ def _resources(found: "Description", spell: Callable[[str], str]) -> Iterator[st
         sizes = {"stack": used.stack, "shared": used.shared, "constant": used.constant}
         sizes |= {"local": used.local, "code": used.code_size}
         figures += [f"{size:,} B {what}" for what, size in sizes.items() if size]
+        figures += ["a stack that recursion leaves open"] if used.stack is None else []
         figures += [f"{used.spills} spills"] if used.spills else []
         figures += [f"at most {used.max_threads} threads"] if used.max_threads else []
         yield f"{spell(kernel)} on {found.architectures[0]}: {', '.join(figures)}"

@@ -102,7 +102,7 @@ def shared_bytes(image: Image, kernel: str, trial: Trial) -> int:
 
 
 def stack_bytes(image: Image, kernel: str, trial: Trial) -> int:
-    needed = max(image.module.resources[kernel].stack, trial.stack_bytes or _USUAL_STACK)
+    needed = max(image.module.resources[kernel].stack or 0, trial.stack_bytes or _USUAL_STACK)
     if needed > _MOST_STACK:
         raise Unmodelled(f"a stack of {needed:,} bytes")
     return padded(needed) + addresses.ABOVE_THE_STACK

@@ -2,9 +2,11 @@ import json
 import subprocess
 import zipfile
 
+import pytest
 import typer
 from typer.testing import CliRunner
 
+import conformance
 from conformance.binaries import archive, fixtures
 from conformance.cli.inspect import inspect
 from conformance.model.errors import UsageError
@@ -109,3 +111,12 @@ def test_a_thin_archive_brings_the_members_beside_it(cli, tmp_path):
     assert cli("link", KERNEL, "lib/thin.a", "--toolkit", "13.5").returncode == 0
     ran = cli("link", KERNEL, "far.a", "--toolkit", "13.5")
     assert ran.returncode == 2 and "cannot follow its path to lib/bump.o" in ran.stderr
+
+
+@pytest.mark.filterwarnings("ignore::conformance.LinkWarning")
+def test_the_stack_of_a_recursive_kernel_is_unknown_and_not_zero():
+    source = "__device__ __noinline__ int f(int n) { return n < 2 ? n : f(n - 1) ^ f(n - 2) * 3; }"
+    source += 'extern "C" __global__ void k(int *p) { *p = f(*p); }'
+    linked = conformance.link([conformance.Input(source, "k.cu")], toolkit="13.5")
+    assert linked.resources["k"].stack is None
+    assert conformance.inspect(linked.cubin)[0].resources["k"].stack is None
