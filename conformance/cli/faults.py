@@ -2,18 +2,29 @@
 
 import textwrap
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 from conformance.cli.flags import AsJson, Overwrite, TargetFlags
 from conformance.cli.output import emit, say
+from conformance.model.errors import UsageError, unknown
+
+if TYPE_CHECKING:
+    from conformance.cases.faults import Fault
 
 
 def faults(
     toolkit: Annotated[
         list[str] | None,
         Option(metavar="T", help="12.6, 12.4..13.2, installed, or a path. [default: all-patches]"),
+    ] = None,
+    fault: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only this fault. Repeatable.")
+    ] = None,
+    reports: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Write a bug report for each defect. [toolkit: latest]"),
     ] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Also write a page here.")] = None,
     overwrite: Overwrite = False,
@@ -27,18 +38,29 @@ def faults(
 
     if out:
         lone_page.require_writable(out, faults_page.TITLE, overwrite)
-    chosen = toolkits.resolve(TargetFlags(toolkit).choice().toolkits or ["all-patches"])
+    usual = "latest" if reports else "all-patches"
+    chosen = toolkits.resolve(TargetFlags(toolkit).choice().toolkits or [usual])
     releases = sorted({one.version for one in chosen}, key=numbers)
     known = listed()
-    for fault in faults_page.as_in(releases, known):
-        having = [release for release in releases if faults_page.has(release, fault)]
+    for name in set(fault or ()) - {one.name for one in known}:
+        raise unknown("fault", name, [one.name for one in known])
+    known = [one for one in known if not fault or one.name in fault]
+    if reports:
+        if len(chosen) > 1 or out:
+            raise UsageError("--reports takes one --toolkit, and no --out")
+        present = faults_page.as_in(releases, known)
+        wanted = [one for one in present if fault or (one.grade and one.grade.is_defect)]
+        raise Exit(_write_reports(wanted, chosen[0].name, reports, as_json))
+    for one in faults_page.as_in(releases, known):
+        having = [release for release in releases if faults_page.has(release, one)]
         if as_json:
-            told = {name: value for name, value in vars(fault).items() if name != "issues"}
-            emit({"type": "fault", **told, "releases": having})
+            told = {name: value for name, value in vars(one).items() if name != "issues"}
+            emit({"type": "fault", **told, "releases": having, "archs": one.archs})
         else:
             where = f", {spans(having, releases)}" if len(releases) > 1 else ""
-            say(f"{fault.grade or 'not graded'}: {fault.name}{where}")
-            told_whole = textwrap.fill(f"{fault.reason} {fault.cure}", 96, break_on_hyphens=False)
+            where += f" ({one.archs})" if one.archs else ""
+            say(f"{one.grade or 'not graded'}: {one.name}{where}")
+            told_whole = textwrap.fill(f"{one.reason} {one.cure}", 96, break_on_hyphens=False)
             say(textwrap.indent(told_whole, "    "))
     if out:
         lone_page.write(out, faults_page.render(known, releases))
@@ -47,3 +69,22 @@ def faults(
         emit({"type": "summary", "verdict": verdict, "releases": releases})
     else:
         say(f"\n{verdict}" + (f"\nReport: {out / lone_page.NAME}" if out else ""))
+
+
+def _write_reports(wanted: "list[Fault]", toolkit: str, folder: Path, as_json: bool) -> int:
+    """The exit status is 1 if none could be written."""
+    from conformance.cli import fault_reports
+
+    written = 0
+    for one, path in fault_reports.write(wanted, toolkit, folder):
+        written += path is not None
+        if as_json:
+            emit({"type": "report", "name": one.name, "path": path and str(path)})
+        else:
+            say(str(path or f"{one.name}: no report, as no case shows it on this host"))
+    verdict = f"Wrote {written} of {len(wanted)} reports for {toolkit}."
+    if as_json:
+        emit({"type": "summary", "verdict": verdict})
+    else:
+        say(verdict)
+    return int(not written)

@@ -11,14 +11,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from conformance.engine import prefetch
+from conformance.engine import prefetch, processes
 from conformance.engine.campaign import Settings, header_for
 from conformance.engine.targets import Target
-from conformance.hunt import workers
 from conformance.hunt.generation.programs import REVISION
-from conformance.hunt.ground import ROUND, Ground, turn
+from conformance.hunt.ground import Ground
 from conformance.hunt.inquiry import Errand, Inquiry, is_understood
-from conformance.hunt.recipe import Recipe, program_of
+from conformance.hunt.recipe import ALL, Recipe, program_of
 from conformance.hunt.symptoms import symptom_of
 from conformance.hunt.trial import Lead
 from conformance.model.case import Case
@@ -35,7 +34,7 @@ from conformance.suites import writer as suite_writer
 
 _GRACE = 45
 """Seconds that reducing may go on after a hunt's own time is up."""
-_BATCH = 24
+_BATCH = 32
 """Cells that a worker links before it checks their values."""
 
 
@@ -68,7 +67,7 @@ class Hunt:
             count = self.settings.workers
             count = min(cores(), len(self.numbers)) if count is None else count
             inquiries = self._inquiries(earlier.results() if earlier else iter(()), count or 1)
-            with closing(workers.as_they_end((one.run for one in inquiries), count)) as reports:
+            with closing(processes.as_they_end((one.run for one in inquiries), count)) as reports:
                 for report in itertools.chain.from_iterable(reports):
                     records = [record_of("result", one.result) for one in report.finished]
                     for record, one in zip(records, report.finished, strict=True):
@@ -93,7 +92,7 @@ class Hunt:
 
     def _header(self) -> Header:
         # Enough routes to need every library of the first program's targets.
-        sample = replace(self.recipe, routes=40)
+        sample = replace(self.recipe, routes=40, meet=(ALL,))
         cells = [cell for cell, _ in sample.cells(self.first, self._targets(self.first))]
         labels = [(t.label, t.arch, t.conditions, t.versions) for row in self.ground for t in row]
         return replace(
@@ -105,7 +104,11 @@ class Hunt:
         )
 
     def _targets(self, number: int) -> list[Target]:
-        return turn(self.ground, self.recipe.seed, number)
+        return [row[(self.recipe.seed + self._turn(number)) % len(row)] for row in self.ground]
+
+    def _turn(self, number: int) -> int:
+        """The programs of one turn share their targets, and so one start of the disassembler."""
+        return number // math.ceil(_BATCH / self.recipe.routes)
 
     @property
     def _cells_each(self) -> int:
@@ -114,7 +117,9 @@ class Hunt:
     def _inquiries(self, results: Iterator[Result], workers: int) -> Iterator[Inquiry]:
         end = time.time() + (self.seconds or math.inf)
         size = min(math.ceil(len(self.numbers) / workers), math.ceil(_BATCH / self._cells_each))
-        for _, alike in itertools.groupby(self._errands(results, end), lambda e: e.number // ROUND):
+        for _, alike in itertools.groupby(
+            self._errands(results, end), lambda e: self._turn(e.number)
+        ):
             while errands := list(itertools.islice(alike, size)):
                 understood = filter(is_understood, self.found.values())
                 yield Inquiry(

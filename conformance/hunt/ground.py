@@ -11,8 +11,6 @@ from conformance.engine.targets import Choice, Target
 from conformance.model.versions import minor, numbers
 from conformance.toolkits import catalogue
 
-ROUND = 12
-"""So many programs in a row share a target, and so one start of the disassembler."""
 _ARCHS = (90, 120, 80, 100, 75, 89, 86, 90, 120, 100, 103, 121, 110)
 """Those that most code is built for come twice."""
 _WITHOUT_A_PATCH = re.compile(r"all|\d+\.\d+|[\d.]*\.\.[\d.]*")
@@ -40,11 +38,6 @@ def of(choice: Choice) -> Ground:
         pairs = ((patches[(lap + at) % len(patches)], archs[at]) for lap, at in turns)
         ground.append([replace(one, arch=arch) for one, arch in pairs])
     return ground
-
-
-def turn(ground: Ground, seed: int, number: int) -> list[Target]:
-    """The targets of one program."""
-    return [row[(seed + number // ROUND) % len(row)] for row in ground]
 
 
 def _on_each_patch(target: Target, choice: Choice) -> list[Target]:

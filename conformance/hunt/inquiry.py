@@ -139,6 +139,7 @@ class Inquiry:
 
     def _explain(self, reducing: search.Search, trial: Trial, deadline: float) -> Finding:
         reducing.run([trial.narrowed], deadline)
+        reducing.best = next(trial.fragments(reducing.best), reducing.best)
         if trial.result.evidence == Evidence.EMULATED:
             reducing.ahead = _AHEAD[reducing.best.route.language]
         is_small = reducing.run(search.COARSE, deadline)

@@ -6,9 +6,8 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from conformance.engine import prefetch, runner, targets
+from conformance.engine import prefetch, processes, runner, targets
 from conformance.engine.matrix import Cell
-from conformance.hunt import workers
 from conformance.hunt.symptoms import Symptom, is_sound, symptom_of
 from conformance.model.versions import numbers
 from conformance.runs import findings
@@ -17,7 +16,7 @@ from conformance.suites import reader
 from conformance.suites.writer import SUITE
 
 
-def measure(out: Path, choice: targets.Choice, processes: int) -> None:
+def measure(out: Path, choice: targets.Choice, workers: int) -> None:
     """For each finding that is not a known fault, on the toolkits of `choice`."""
     new = {one.name: one for one in findings.read_all(out) if not one.fault}
     cells = {
@@ -30,7 +29,7 @@ def measure(out: Path, choice: targets.Choice, processes: int) -> None:
     prefetch.fetch_for(cells.values())
     by_release = sorted(cells, key=lambda key: key[1])  # so that few libraries are loaded at once
     tasks = (partial(_try, new[name], cells[name, release]) for name, release in by_release)
-    for name, release, shows in workers.as_they_end(tasks, processes):
+    for name, release, shows in processes.as_they_end(tasks, workers):
         new[name].releases[release] = shows
         findings.write(new[name], out)
 

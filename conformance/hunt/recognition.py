@@ -45,9 +45,15 @@ def confirm(issue: KnownIssue, subject: Subject, result: Result, shows: Asks) ->
     return Match(issue, tuple(shown_by)) if shown_by else None
 
 
+def cured(issue: KnownIssue, subject: Subject) -> Subject | None:
+    """With that fault's cure, if it has one that changes this program."""
+    changed = rewrites.cured(subject, issue.rewrite) if issue.rewrite else subject
+    return None if changed == subject else changed
+
+
 def _must_be_right(issue: KnownIssue, subject: Subject) -> Iterator[tuple[str, Subject, str]]:
-    if issue.rewrite and (cured := rewrites.cured(subject, issue.rewrite)) != subject:
-        yield f"cured by: {issue.rewrite}", cured, ""
+    if changed := cured(issue, subject):
+        yield f"cured by: {issue.rewrite}", changed, ""
     releases = catalogue.stored_releases()
     entries = [one for one in faults.built_in() if one.bug == issue.bug]
     having = [

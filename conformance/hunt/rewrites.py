@@ -10,7 +10,7 @@ from typing import Any
 
 from conformance.hunt.language import tree
 from conformance.hunt.language.lowering import stored
-from conformance.hunt.language.types import I8, Array, Scalar, Struct, Type, promoted
+from conformance.hunt.language.types import I8, I64, U32, U64, Array, Scalar, Struct, Type, promoted
 from conformance.hunt.routes import Route
 from conformance.hunt.subject import Subject
 from conformance.model.kinds import Kind
@@ -19,15 +19,15 @@ _Change = Callable[[Any], Any]
 
 
 def of_program(program: tree.Program, names: Iterable[str]) -> tree.Program:
-    """`hide a|b in c|d` hides those values from the optimiser where these operations read them."""
     changes = [
-        _hiding(name) if name.startswith("hide ") else _OF_NODES[name](program)
-        for name in names
+        _change(name, program)
+        for both in names
+        for name in both.split("; ")
         if name not in _OF_ROUTES
     ]
 
     def change(node: Any) -> Any:
-        for one in changes:
+        for one in () if type(node) in (tree.Var, tree.Literal) else changes:
             node = one(node)
         return node
 
@@ -44,19 +44,31 @@ def cured(subject: Subject, name: str) -> Subject:
     return of_route(Subject(of_program(subject.program, [name]), subject.route), [name])
 
 
+def _change(name: str, program: tree.Program) -> _Change:
+    """`hide a|b in c|d` hides those values from the optimiser where these operations read them.
+
+    `drop a|b` leaves out operations that are wrong by themselves.
+    """
+    verb, _, rest = name.partition(" ")
+    if verb in ("hide", "drop"):
+        return _hiding(rest) if verb == "hide" else _without(rest)
+    return _OF_NODES[name](program)
+
+
 def _hidden(value: tree.Expr) -> tree.Expr:
     t = tree.scalar_type(value)
     return tree.cast(t, tree.Op(f"hidden.{promoted(t).name}", (tree.cast(promoted(t), value),)))
 
 
 def _is_among(node: tree.Expr, names: list[str]) -> bool:
-    if isinstance(node, tree.Op):
-        return node.name in names or node.operation.family in names
-    return type(node).__name__.lower() in names
+    if type(node) is tree.Op:
+        return node.name in names or node.name.partition(".")[0] in names
+    is_narrow = type(node) is not tree.Cast and tree.scalar_type(node).bits < 32
+    return type(node).__name__.lower() in names or (is_narrow and "narrow" in names)
 
 
 def _hiding(name: str) -> _Change:
-    inner, outer = (part.split("|") for part in name.removeprefix("hide ").split(" in "))
+    inner, outer = (part.split("|") for part in name.split(" in "))
 
     def hide(value: tree.Expr) -> tree.Expr:
         if _is_among(value, inner) and tree.scalar_type(value).is_integer:
@@ -93,6 +105,31 @@ def _hidden_byte_parameters(program: tree.Program) -> _Change:
         return node
 
     return change
+
+
+def _widening_by_steps(node: Any) -> Any:
+    widens = type(node) is tree.Cast and (node.type, node.operand.type) == (I64, U32)
+    return tree.Cast(I64, tree.Cast(U64, node.operand)) if widens else node
+
+
+def _without(family: str) -> _Change:
+    def change(node: Any) -> Any:
+        is_one = type(node) is tree.Op and _is_among(node, family.split("|"))
+        return tree.cast(node.type, node.operands[0]) if is_one else node
+
+    return change
+
+
+def _hidden_members_in_recursion(program: tree.Program) -> _Change:
+    def hide(node: Any) -> Any:
+        is_read = type(node) is tree.Cast and type(node.operand) in (tree.Member, tree.Element)
+        is_whole = is_read and node.operand.type.is_integer
+        return replace(node, operand=_hidden(node.operand)) if is_whole else node
+
+    def change(node: Any) -> Any:
+        return tree.rewrite(node, hide) if type(node) is tree.Function else node
+
+    return change if tree.recurses(program) else lambda node: node
 
 
 def _direct_calls_with_structs(program: tree.Program) -> _Change:
@@ -136,6 +173,8 @@ _OF_NODES: dict[str, Callable[[tree.Program], _Change]] = {
     "no weak rivals": lambda _: _setting(
         tree.Function, lambda one: one.linkage == "overriding", linkage="extern"
     ),
+    "widen as unsigned": lambda _: _widening_by_steps,
+    "hidden members in recursion": _hidden_members_in_recursion,
     "hidden byte parameters": _hidden_byte_parameters,
     "direct calls with structs": _direct_calls_with_structs,
     "no exchanges beside divergent calls": _no_exchanges_beside_divergent_calls,

@@ -1,9 +1,20 @@
-"""Run cells so that the disassembler, which is slow to start, starts once for them all."""
+"""Start the disassembler, which is slow to start, once for many linked cells."""
 
 from collections.abc import Sequence
 
+from conformance.engine.launchers import Task, why_no_gpu_for
 from conformance.engine.runner import Finished
 
 
 def prepare(linked: Sequence[Finished]) -> None:
     """Call it between linking and launching."""
+    tasks = (
+        Task(at, 1, step.launches[0], one.artifacts[step.artifacts["cubin"]])
+        for one in linked
+        for at, step in one.result.launchable_steps.items()
+        if one.result.failures == ()
+    )
+    if cubins := [task.cubin for task in tasks if why_no_gpu_for(task)]:
+        from conformance import emulator  # with NumPy, which is slow to import
+
+        emulator.prepare(cubins)

@@ -13,7 +13,7 @@ from conformance.engine.targets import Target
 from conformance.hunt import recognition, together
 from conformance.hunt.blame import blame
 from conformance.hunt.language import tree
-from conformance.hunt.reduction import edits
+from conformance.hunt.reduction import edits, fragments
 from conformance.hunt.subject import Subject
 from conformance.hunt.symptoms import Symptom, is_sound, symptom_of
 from conformance.model.case import Case
@@ -22,7 +22,7 @@ from conformance.model.result import Result
 from conformance.runs import arrays
 from conformance.runs.findings import Finding, Harm
 
-_INCIDENTAL = {"narrow", "wide", "floats", "arrays", "device", "uniform", "lookups"}
+_INCIDENTAL = {"narrow", "wide", "floats", "arrays", "device", "uniform", "lookups", "hidden"}
 """Traits that often stay in a reduced program without being part of the cause."""
 
 
@@ -87,6 +87,17 @@ class Trial:
             alone = replace(program, probes=(replace(probe, observed=(value,)),))
             yield from (Subject(one, subject.route) for one in edits.no_dead_code(alone))
 
+    def fragments(self, subject: Subject) -> Iterator[Subject]:
+        """The expressions in it that are wrong on their own, for as far as one link each tells."""
+        if self._symptom_of(subject).harm != Harm.WRONG_VALUE:
+            return
+        route = subject.route
+        tried = [Subject(fragments.of(subject.program, one), route) for one in ((1, 2), (3, 5))]
+        self.foresee([one for one in tried if one.program.probes])
+        for whole in tried:
+            if whole.program.probes and self.fails(whole):
+                yield from filter(self.fails, self.narrowed(whole))
+
     def lead(self, subject: Subject, reduced: bool) -> Lead:
         harm, _ = symptom = self._symptom_of(subject)
         compiles = not any(failure.check == "compiles" for failure in self.result.failures)
@@ -94,7 +105,8 @@ class Trial:
         traits = subject.traits()
         alike = recognition.lookalikes(symptom, stage, set(traits), self.result)
         # A large program has the traits of many faults, so only a fault's own cure tells.
-        tried = (one for one in alike if reduced or one.rewrite or not harm.takes_a_launch)
+        is_telling = reduced or not harm.takes_a_launch
+        tried = (one for one in alike if is_telling or recognition.cured(one, subject))
         matches = (recognition.confirm(one, subject, self.result, self.shows) for one in tried)
         telling = (
             sorted(set(traits) - _INCIDENTAL) if harm.takes_a_launch else subject.route_traits()

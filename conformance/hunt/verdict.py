@@ -47,9 +47,7 @@ def of(run: Run, found: Sequence[Finding]) -> tuple[int, str, dict[str, int]]:
     sentences += [f"{name} could not link some: {why}." for name, why in idle.items()]
     if not has_values:
         lack = "No value was checked." if cells else "Nothing was linked."
-        trouble, sentences = (
-            (trouble, [*sentences, lack]) if trouble or new or cells else (lack, sentences)
-        )
+        trouble, sentences = (trouble, [*sentences, lack]) if trouble or new else (lack, sentences)
     names = ("cells", "launched", "emulated", "unchecked", "unsupported", "errors")
     counts = {name: figures[name] for name in names}
     counts |= {"programs": len(programs), "findings": len(found), "new": new}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from glob import has_magic
 
-from conformance.model.failure import Failure, foremost
+from conformance.model.failure import DEATHS, RULES, Failure, foremost
 from conformance.model.grade import Grade, gravity
 from conformance.model.result import Outcome, Result, Status
 from conformance.model.signs import Answer, Mark, Shape, Stage, Workaround
@@ -117,7 +117,10 @@ class KnownIssue:
     def explains(self, outcome: Outcome, signature: str, failures: Sequence[Failure] = ()) -> bool:
         foreseen = [any(one.matches(f) for one in self.failures) for f in foremost(failures)]
         by_records = bool(foreseen) and all(foreseen)
-        return outcome == self.outcome and (by_records or signature in self.signatures)
+        # A crash is the whole signature of its cell, which must not hide what else went wrong.
+        others = {one.check for one in foremost(failures)} - {*RULES, *DEATHS}
+        by_words = signature in self.signatures and (outcome == Outcome.FAIL or not others)
+        return outcome == self.outcome and (by_records or by_words)
 
 
 def _is_among(name: str, patterns: Sequence[str]) -> bool:

@@ -25,14 +25,16 @@ To look up your own release, run `conformance faults --toolkit 12.6`, or open
 
 Each fault has a command that shows it. The command exits with 0 and counts one known issue. Add
 `--json` for the details. [`conformance repro`](reproducing-a-bug.md) takes the same flags, and
-writes a program that stands alone.
+writes a program that stands alone. `conformance faults --reports DIR` writes a bug report for each
+defect of the newest release.
 
 The first four grades are defects, and each cites the promise that it breaks. The last two are
 things to know of, and not defects. The grades, and the reading of the vendors' documents, are
 model-labelled. [Known issues](known-issues.md#what-is-no-fault) says what was left out.
 
 `docs/tools/generate.py` makes this page from `conformance/cases/faults/`. The newest release that
-was tried is {newest}. Values were launched on `sm_90`, and the cache was tried with CUDA 13 only.
+was tried is {newest}. Values were launched on `sm_90` and emulated for the other architectures. The
+cache was tried with CUDA 13 only.
 
 | Grade | Meaning | Faults | In toolkit {newest} |
 |---|---|---|---|"""
@@ -80,6 +82,12 @@ def _section(fault: Fault) -> Iterator[str]:
         yield f"**{_where(issues)}{lesser}.** {_as_text(reason)}\n"
     if fault.stage:
         yield f"- Affects: {fault.stage.reach}"
+    if fault.archs:
+        yield f"- Only for: {fault.archs}"
+    if instruction := fault.issues[0].instruction:
+        yield f"- Wrong instruction: {instruction}"
+    if all(issue.emulated for issue in fault.issues):
+        yield "- Seen in the emulator, and on no GPU"
     if fault.cure:
         yield f"- Cure: {_as_text(fault.cure)}"
     if fault.promise and fault.grade and fault.grade.is_defect:
@@ -152,5 +160,4 @@ def command(fault: Fault) -> str:
     needs_gpu = cached or "--cache" in words or "culink" in backend
     notes = ["needs a GPU"] * needs_gpu + ["strikes by chance"] * issue.intermittent
     notes += [f"on `{platform}`" for platform in issue.platforms]
-    notes += ["needs a GPU, or a launch record"] if issue.executed else []
     return f"`{' '.join(words)}`" + (f" ({'; '.join(notes)})" if notes else "")

@@ -53,3 +53,15 @@ def test_a_wrong_value_is_put_down_to_a_fault_only_by_its_code_and_its_releases(
     old, bad, new = map(faults.of_toolkit, ("12.6.85", "12.9.86", "13.5.79"))
     assert [fault.name for fault in faults.fitting(clamp, bad, [new])] == ["clamp-then-compare"]
     assert faults.fitting(clamp, bad, [old]) == faults.fitting(["EXIT"], bad, [new]) == []
+
+
+def test_a_report_has_the_program_the_instruction_the_releases_and_the_cure(cli, tmp_path):
+    name = "uniform-saturation-loses-abs"
+    ran = cli("faults", "--toolkit", "13.5.79", "--fault", name, "--reports", "out", "--json")
+    assert (ran.returncode, ran.records[-1]["verdict"]) == (0, "Wrote 1 of 1 reports for 13.5.79.")
+    report = (tmp_path / ran.records[0]["path"]).read_text()
+    parts = ["vabsdiff2.u32", "must become 7", "from an emulator", "UI2I", "12.8.61-13.5.79"]
+    assert [part for part in (*parts, "Leave out .sat") if part not in report] == []
+    assert "UI2I.U16.S32.SAT" in (tmp_path / "out" / name / "listing.sass").read_text()
+    assert (tmp_path / "out" / name / "README.md").is_file()
+    assert cli("faults", "--toolkit", "13.5.79", "--reports", "out").returncode == 2

@@ -204,6 +204,20 @@ inline u32 join16(u16 a, u16 b) { return b * 65536u + a; }
   inline T vmax_##s##32_##s##32_##s##32_min(T a, T b, T c) { return min(max(a, b), c); }
 MORE(s, int, short, s8, u8, u, s64, -2147483648ll, 2147483647)
 MORE(u, u32, u16, u8, s8, s, u64, 0, 4294967295)
+#define VIDEO(s, T, H, B)                                                                          \
+  inline u32 vset_##s##32_##s##32_le_add(T a, T b, u32 c) { return c + (a <= b); }                 \
+  inline T vshr_##s##32_##s##32_u32_clamp(T a, u32 n) { return shr_##s##32(a, n); }                \
+  inline T vsub_parts_##s##32(T a, T b) { return (B)(a >> 16) - (H)(b >> 16); }                    \
+  inline T vmad_parts_##s##32(T a, T b, T c) { return ((s64)(H)a * (B)(b >> 8) + c) >> 7; }        \
+  LANES(vabsdiff2_sat_##s##32, H, min(llabs(a - b), high)) LANES(vabsdiff4_sat_##s##32, B, min(llabs(a - b), high))
+VIDEO(s, int, short, s8) VIDEO(u, u32, u16, u8)
+inline int set_eq_s32_u16(u16 a, u16 b) { return a == b ? -1 : 0; }
+inline u32 set_ge_u32_s64(s64 a, s64 b) { return a < b ? 0 : ~0u; }
+inline u16 cnot_b16(u16 a) { return !a; }
+inline u64 slct_u64_s32(u64 a, u64 b, int c) { return c < 0 ? b : a; }
+inline u64 sad_u64(u64 a, u64 b, u64 c) { return c + (max(a, b) - min(a, b)); }
+inline int mad_hi_sat_s32(int a, int b, int c) { return add_sat_s32(__mulhi(a, b), c); }
+inline int pick_by_two(int a, int b, u32 c) { return !(a > b) ^ !c ? a : b; }
 inline u32 madc_hi(u32 a, u32 b, u32 c, u32 d) { return addc_u32(a * b, c, __umulhi(a, b), d); }
 inline u32 add_carry_out(u32 a, u32 b, u32 c, u32 d) { u64 x = (u64)c << 32 | a; return x + ((u64)d << 32 | b) < x; }
 inline u32 sub_borrow_out(u32 a, u32 b, u32 c, u32 d) { return -(((u64)c << 32 | a) < ((u64)d << 32 | b)); }
@@ -241,6 +255,10 @@ inline float add_rn_sat_f32(float a, float b) { return cvt_sat_f32_f32(a + b); }
 inline s64 whole_within(double a, s64 low, s64 high) { return isnan(a) ? 0 : fmin(fmax(a, low), high); }
 inline int cvt_rzi_s32_f32(float a) { return whole_within(truncf(a), -2147483648ll, 2147483647); }
 inline u32 cvt_rni_u32_f32(float a) { return whole_within(rintf(a), 0, 4294967295); }
+inline int cvt_rmi_s32_f32(float a) { return cvt_rzi_s32_f32(floorf(a)); }
+inline u16 cvt_rpi_u16_f32(float a) { return whole_within(ceilf(a), 0, 65535); }
+inline float slct_f32_f32(float a, float b, float c) { return c >= 0 ? a : b; }
+inline float set_ltu_f32_f32(float a, float b) { return isunordered(a, b) || a < b; }
 inline short cvt_rni_s16_f32(float a) { return whole_within(rintf(a), -32768, 32767); }
 
 inline void __syncthreads() { pthread_barrier_wait(&barrier); }

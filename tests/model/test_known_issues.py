@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from conformance.model.conditions import Cache, Conditions
+from conformance.model.failure import Failure
 from conformance.model.grade import Grade
 from conformance.model.known import KnownIssue, classify
 from conformance.model.result import Attempt, Outcome, Result
@@ -77,3 +78,16 @@ def test_the_gravest_of_two_explanations_is_taken():
     result = replace(KNOWN)
     classify(result, [replace(ISSUE, grade=grade) for grade in (Grade.MISUSE, Grade.WRONG_CODE)])
     assert result.grade == Grade.WRONG_CODE
+
+
+def test_the_signature_of_a_crash_does_not_excuse_an_earlier_failure():
+    known = KnownIssue(
+        cases=("a",),
+        versions={},
+        outcome=Outcome.CRASH,
+        signatures=("step 2: crashed",),
+        reason="r",
+    )
+    crash, earlier = Failure(check="crash", step=2), Failure(check="defines")
+    assert known.explains(Outcome.CRASH, "step 2: crashed", [crash])
+    assert not known.explains(Outcome.CRASH, "step 2: crashed", [earlier, crash])

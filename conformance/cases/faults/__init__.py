@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from conformance.model.signs import Shape, Stage
 from conformance.suites import known_issues
 
 _FOLDER = Path(__file__).parent
+ARCHS = (75, 80, 86, 89, 90, 100, 103, 110, 120, 121)
+"""Those on which faults of wrong code were tried."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,15 @@ class Fault:
     promise: str
     references: tuple[str, ...]
     issues: tuple[KnownIssue, ...]
+
+    @property
+    def archs(self) -> str:
+        """The architectures that it is narrowed to, as in `sm_120, sm_121`. Empty for all."""
+        if not all(issue.archs for issue in self.issues):
+            return ""
+        patterns = {pattern for issue in self.issues for pattern in issue.archs}
+        named = [f"sm_{n}" for n in ARCHS if any(fnmatchcase(f"sm_{n}", one) for one in patterns)]
+        return ", ".join(named or sorted(patterns))
 
 
 @cache

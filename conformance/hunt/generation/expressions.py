@@ -30,6 +30,7 @@ _INTRINSICS = (
     "dpx",
     "ptx",
     "carries",
+    "video",
     "pairs",
     "unions",
 )
@@ -71,13 +72,15 @@ class Scope:
     writable: list[Expr] = field(default_factory=list)
     threads: int = 0
     """Set in the kernel, the one place that inputs reach."""
+    modifying: float = 0.25
+    """The chance that an operand is negated, narrowed or the like."""
 
     def inner(self) -> "Scope":
         return Scope(self.dice, [*self.readable], [*self.writable], self.threads)
 
     def given(self, of: Scalar) -> Expr:
         """A new input."""
-        uniform = self.dice.uses("uniform", 0.4)
+        uniform = self.dice.chance(self.dice.uniformity)
         values = self.dice.column(of, 1 if uniform else self.threads)
         if of.bits <= 64:
             return tree.Input(of, values, uniform)
@@ -104,6 +107,14 @@ class Scope:
                 return tree.Select(self.condition(), *self.dice.sample(alike, 2))
             return self.dice.choice(alike)
         return aggregate(of, lambda item: self.expression(item, self.dice.choice((0, 0, 1))))
+
+    def short(self) -> Expr:
+        """One or two operations, with much of what an assembler folds into them."""
+        self.modifying = 0.45
+        value = self._compound(self.dice.scalar_type(), int(self.dice.chance(0.35)), [])
+        while tree.scalar_type(value).is_integer and self.dice.chance(0.45):
+            value = modified(self.dice, value)
+        return value
 
     def condition(self) -> Expr:
         return self.expression(BOOL, self.dice.randint(1, 2))
@@ -155,7 +166,11 @@ class Scope:
             if dice.chance(literal_chance):
                 return Literal(wanted, dice.value(wanted))
             plain = self._scalar(wanted, depth - dice.chance(0.4), made)
-            return modified(dice, plain) if wanted.is_integer and dice.chance(0.25) else plain
+            return (
+                modified(dice, plain)
+                if wanted.is_integer and dice.chance(self.modifying)
+                else plain
+            )
 
         t = promoted(dice.scalar_type() if of is BOOL or dice.chance(0.15) else of)
         if of is BOOL and dice.chance(0.85):
@@ -187,7 +202,9 @@ class Scope:
         elif _TAKES_A_DISTANCE.search(chosen.family):
             operands[-1] = Literal(U32, dice.randint(0, 33)) if dice.chance(0.5) else operands[-1]
             operands[-1] = cast(chosen.operands[-1], operands[-1])
-        if all(isinstance(one, Literal) for one in operands) and dice.chance(0.9):
+        if dice.chance(0.03):  # each operation has a folder of constants, with mistakes of its own
+            operands = [Literal(wanted, dice.edge(wanted)) for wanted in chosen.operands]
+        elif all(isinstance(one, Literal) for one in operands) and dice.chance(0.9):
             operands[0] = operand(chosen.operands[0])
         return tree.Op(chosen.name, tuple(operands))
 

@@ -1,7 +1,7 @@
 """Draw a whole program."""
 
 import random
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 
 from conformance.hunt.generation import habits
 from conformance.hunt.generation.dice import Dice
@@ -20,7 +20,7 @@ REVISION = 2
 _NODES = 1000
 """Probes are added up to this size. Past it, compilers slow down more than programs grow."""
 _MOST_OBSERVED = 16
-_CHANCES = {"int128": 0.2, "floats": 0.3, "simd": 0.3, "block": 0.3, "blocks": 0.15}
+_CHANCES = {"int128": 0.2, "floats": 0.3, "simd": 0.3, "video": 0.25, "block": 0.3, "blocks": 0.15}
 _CHANCES |= dict.fromkeys(FIRST_ARCH, 0.15)
 _CHANCES |= dict.fromkeys(("narrow", "logic", "idioms", "calls", "structs"), 0.8)
 
@@ -70,9 +70,8 @@ def _probe(draft: Draft, dice: Dice, threads: int) -> tree.Probe:
     body: list[Statement] = [tree.Declare(var, scope.given(scalar_type(var))) for var in given]
     for var in given:
         scope.add(var)
-    if dice.chance(0.3):  # most faults of arithmetic take two or three operations, and no more
-        short = (scope.expression(dice.scalar_type(), dice.randint(1, 2)) for _ in range(8))
-        return tree.Probe(tuple(body), tuple(part for one in short for part in _storable(one)))
+    if dice.uses("short"):
+        return _observing(body, [scope.short() for _ in range(12)], dice)
     if drawn := [name for name in habits.FEATURES if dice.uses(name, 0.4)]:
         body += habits.Habits(draft, scope).draw(dice.choice(drawn))
     drawing = Body(draft, scope, room=2)
@@ -88,7 +87,14 @@ def _probe(draft: Draft, dice: Dice, threads: int) -> tree.Probe:
     places = [one for one in scope.writable if one not in given or tree.references(one) & changed]
     observed = [one for place in places for one in scalars_in(place)][-_MOST_OBSERVED:]
     observed += [scope.expression(dice.scalar_type()) for _ in range(1 if observed else 3)]
-    return tree.Probe(tuple(body), tuple(part for one in observed for part in _storable(one)))
+    return _observing(body, observed, dice)
+
+
+def _observing(body: Sequence[Statement], values: Iterable[Expr], dice: Dice) -> tree.Probe:
+    stored = (part for one in values for part in _storable(one))
+    return tree.Probe(
+        tuple(body), tuple(map(tree.beside_thread, stored) if dice.uniformity == 1 else stored)
+    )
 
 
 def _storable(value: Expr) -> Iterator[Expr]:

@@ -15,9 +15,6 @@ from conformance.hunt.language.intrinsics import (
 )
 from conformance.hunt.language.operations import Operation
 from conformance.hunt.language.types import (
-    BF16,
-    F16,
-    F32,
     I8,
     I16,
     I32,
@@ -33,9 +30,9 @@ from conformance.hunt.language.types import (
 
 def all_instructions() -> Iterator[Operation]:
     yield from (*_of_words(), *_of_bits(), *_of_half_words(), *_with_carries(), *_in_pairs())
-    yield from (*_of_halves(), *_of_floats(), *_of_bytes())
+    yield from (*_of_bytes(), *_of_choices())
     for t in (I32, U32):
-        yield from (*_video(t), *_of_products(t))
+        yield from _of_products(t)
 
 
 def constraint(t: Scalar) -> str:
@@ -43,13 +40,13 @@ def constraint(t: Scalar) -> str:
     return {"f32": "f", "f64": "d"}.get(t.name) or {16: "h", 32: "r", 64: "l"}[t.bits]
 
 
-def _ptx(code: str, result: Scalar, *operands: Scalar, gives: Compute, name: str = "") -> Operation:
+def ptx(code: str, result: Scalar, *operands: Scalar, gives: Compute, name: str = "") -> Operation:
     """`code` is one opcode, or else whole instructions with a `name`."""
     if not name:
         name, code = code.replace(".", "_"), in_full(code, len(operands))
     named = list(zip(operands, "abcd", strict=False))
-    parameters = ", ".join(f"{t.spelling} {letter}" for t, letter in named)
-    bound = ", ".join(f'"{constraint(t)}"({letter})' for t, letter in named)
+    parameters = ", ".join(f"{t.spelling} {x}" for t, x in named)
+    bound = ", ".join(f'"{constraint(t)}"({x})' for t, x in named)
     helper = (
         f"inline __device__ {result.spelling} {name}({parameters}) {{ {result.spelling} r; "
         f'asm("{code}" : "={constraint(result)}"(r) : {bound}); return r; }}'
@@ -58,7 +55,7 @@ def _ptx(code: str, result: Scalar, *operands: Scalar, gives: Compute, name: str
     return replace(plain, helper=helper, instruction=code)
 
 
-def _letter(t: Scalar) -> str:
+def letter(t: Scalar) -> str:
     return "s" if t.kind == "signed" else "u"
 
 
@@ -79,62 +76,62 @@ def _of_words() -> Iterator[Operation]:
         field = (
             f"{{ .reg .u32 p, n; and.b32 p, %2, 31; and.b32 n, %3, 31; bfe.{s}32 %0, %1, p, n; }}"
         )
-        yield _ptx(
+        yield ptx(
             field, t, t, U32, U32, name=f"bfe_{s}32",
             gives=lambda a, at, n: extend(a >> (at & 31), n & 31),
         )  # fmt: skip
-        yield _ptx(f"szext.clamp.{s}32", t, t, U32, gives=lambda a, n: extend(a, min(n, 32)))
-        yield _ptx(f"bfind.{s}32", U32, t, gives=lambda a: max(a, ~a).bit_length() - 1)
-        yield _ptx(f"shr.{s}32", t, t, U32, gives=lambda a, n: a >> min(n, 32))
-        yield _ptx(f"shr.{s}16", half, half, U32, gives=lambda a, n: a >> min(n, 16))
-        yield _ptx(f"mad.hi.{s}32", t, t, t, t, gives=lambda a, b, c: (a * b >> 32) + c)
-        yield _ptx(f"mad.wide.{s}32", wide, t, t, wide, gives=lambda a, b, c: a * b + c)
-        yield _ptx(f"mul.wide.{s}16", t, half, half, gives=operator.mul)
-        yield _ptx(f"mul.hi.{s}16", half, half, half, gives=lambda a, b: a * b >> 16)
-        yield _ptx(f"min.{s}16", half, half, half, gives=min)
-        yield _ptx(f"max.{s}16", half, half, half, gives=max)
-        yield _ptx(f"sad.{s}16", half, half, half, half, gives=lambda a, b, c: abs(a - b) + c)
-        yield _ptx(f"dp4a.{s}32.{s}32", t, t, t, t, gives=lambda *x: dot(*x, byte))  # type: ignore
-        yield _ptx(f"dp2a.lo.{s}32.{s}32", t, t, t, t, gives=lambda *x: dot(*x, half))  # type: ignore
-        yield _ptx(f"cvt.sat.{s}16.s32", half, I32, gives=saturated(half, int))
-        yield _ptx(f"mul.lo.{s}16", half, half, half, gives=operator.mul)
-        yield _ptx(f"sub.{s}16", half, half, half, gives=operator.sub)
-        yield _ptx(f"shr.{s}64", wide, wide, U32, gives=lambda a, n: a >> min(n, 64))
-        yield _ptx(f"cvt.sat.{s}32.s64", t, I64, gives=saturated(t, int))
-        yield _ptx(f"vmin.{s}32.{s}32.{s}32.add", t, t, t, t, gives=lambda a, b, c: min(a, b) + c)
-        yield _ptx(f"set.lt.u32.{s}32", U32, t, t, gives=lambda a, b: -(a < b))
+        yield ptx(f"szext.clamp.{s}32", t, t, U32, gives=lambda a, n: extend(a, min(n, 32)))
+        yield ptx(f"bfind.{s}32", U32, t, gives=lambda a: max(a, ~a).bit_length() - 1)
+        yield ptx(f"shr.{s}32", t, t, U32, gives=lambda a, n: a >> min(n, 32))
+        yield ptx(f"shr.{s}16", half, half, U32, gives=lambda a, n: a >> min(n, 16))
+        yield ptx(f"mad.hi.{s}32", t, t, t, t, gives=lambda a, b, c: (a * b >> 32) + c)
+        yield ptx(f"mad.wide.{s}32", wide, t, t, wide, gives=lambda a, b, c: a * b + c)
+        yield ptx(f"mul.wide.{s}16", t, half, half, gives=operator.mul)
+        yield ptx(f"mul.hi.{s}16", half, half, half, gives=lambda a, b: a * b >> 16)
+        yield ptx(f"min.{s}16", half, half, half, gives=min)
+        yield ptx(f"max.{s}16", half, half, half, gives=max)
+        yield ptx(f"sad.{s}16", half, half, half, half, gives=lambda a, b, c: abs(a - b) + c)
+        yield ptx(f"dp4a.{s}32.{s}32", t, t, t, t, gives=lambda *x: dot(*x, byte))  # type: ignore
+        yield ptx(f"dp2a.lo.{s}32.{s}32", t, t, t, t, gives=lambda *x: dot(*x, half))  # type: ignore
+        yield ptx(f"cvt.sat.{s}16.s32", half, I32, gives=saturated(half, int))
+        yield ptx(f"mul.lo.{s}16", half, half, half, gives=operator.mul)
+        yield ptx(f"sub.{s}16", half, half, half, gives=operator.sub)
+        yield ptx(f"shr.{s}64", wide, wide, U32, gives=lambda a, n: a >> min(n, 64))
+        yield ptx(f"cvt.sat.{s}32.s64", t, I64, gives=saturated(t, int))
+        yield ptx(f"vmin.{s}32.{s}32.{s}32.add", t, t, t, t, gives=lambda a, b, c: min(a, b) + c)
+        yield ptx(f"set.lt.u32.{s}32", U32, t, t, gives=lambda a, b: -(a < b))
 
     yield from (*of(I32, I16, I8, "s"), *of(U32, U16, U8, "u"))
-    yield _ptx("shl.b32", U32, U32, U32, gives=lambda a, n: a << min(n, 32))
-    yield _ptx("shl.b16", U16, U16, U32, gives=lambda a, n: a << min(n, 16))
-    yield _ptx("abs.s16", I16, I16, gives=abs)
-    yield _ptx("neg.s16", I16, I16, gives=operator.neg)
-    yield _ptx("bmsk.wrap.b32", U32, U32, U32, gives=_mask)
-    yield _ptx(
+    yield ptx("shl.b32", U32, U32, U32, gives=lambda a, n: a << min(n, 32))
+    yield ptx("shl.b16", U16, U16, U32, gives=lambda a, n: a << min(n, 16))
+    yield ptx("abs.s16", I16, I16, gives=abs)
+    yield ptx("neg.s16", I16, I16, gives=operator.neg)
+    yield ptx("bmsk.wrap.b32", U32, U32, U32, gives=_mask)
+    yield ptx(
         "{ .reg .u32 p, n; and.b32 p, %3, 31; and.b32 n, %4, 31; bfi.b32 %0, %1, %2, p, n; }",
         *[U32] * 5,
         name="bfi_b32",
         gives=lambda a, b, at, n: b & ~_mask(at, n) | a << (at & 31) & _mask(at, n),
     )
-    yield _ptx("prmt.b32", U32, U32, U32, U32, gives=permute)
-    yield _ptx("cnot.b32", U32, U32, gives=operator.not_)
-    yield _ptx("slct.s32.s32", I32, I32, I32, I32, gives=lambda a, b, c: a if c >= 0 else b)
-    yield _ptx("add.sat.s32", I32, I32, I32, gives=saturated(I32, operator.add))
-    yield _ptx("sub.sat.s32", I32, I32, I32, gives=saturated(I32, operator.sub))
+    yield ptx("prmt.b32", U32, U32, U32, U32, gives=permute)
+    yield ptx("cnot.b32", U32, U32, gives=operator.not_)
+    yield ptx("slct.s32.s32", I32, I32, I32, I32, gives=lambda a, b, c: a if c >= 0 else b)
+    yield ptx("add.sat.s32", I32, I32, I32, gives=saturated(I32, operator.add))
+    yield ptx("sub.sat.s32", I32, I32, I32, gives=saturated(I32, operator.sub))
     carried = "{{ .reg .u32 low; {0}.cc.u32 low, %1, %2; {0}c.u32 %0, %3, %4; }}"
     of_four: dict[str, Compute] = {
         "add": lambda a, b, c, d: c + d + (a + b >> 32),
         "sub": lambda a, b, c, d: c - d - (a < b),
     }
     for name, gives in of_four.items():
-        yield _ptx(carried.format(name), U32, *[U32] * 4, gives=gives, name=f"{name}c_u32")
+        yield ptx(carried.format(name), U32, *[U32] * 4, gives=gives, name=f"{name}c_u32")
     tables: dict[int, Compute] = {
         0xE8: lambda a, b, c: a & b | a & c | b & c,
         0x1B: lambda a, b, c: ~(a & c | b & ~c),
     }
     for table, gives in tables.items():
         code = f"lop3.b32 %0, %1, %2, %3, {table:#x};"
-        yield _ptx(code, U32, U32, U32, U32, gives=gives, name=f"lop3_{table:x}")
+        yield ptx(code, U32, U32, U32, U32, gives=gives, name=f"lop3_{table:x}")
 
 
 def _of_bits() -> Iterator[Operation]:
@@ -149,48 +146,44 @@ def _of_bits() -> Iterator[Operation]:
         "rc16": (0x1010, 0x3232, 0x1010, 0x3232),
     }
     for mode, places in modes.items():
-        yield _ptx(f"prmt.b32.{mode}", U32, U32, U32, U32, gives=picked(*places))
-    yield _ptx("bfind.shiftamt.u32", U32, U32, gives=lambda a: 32 - a.bit_length() if a else -1)
-    yield _ptx("bfind.s64", U32, I64, gives=lambda a: max(a, ~a).bit_length() - 1)
-    yield _ptx("shl.b64", U64, U64, U32, gives=lambda a, n: a << min(n, 64))
-    yield _ptx(
-        "bmsk.clamp.b32", U32, U32, U32, gives=lambda a, n: ~(-1 << min(n, 32)) << min(a, 32)
-    )
-    yield _ptx("szext.wrap.u32", U32, U32, U32, gives=lambda a, n: a & _mask(0, n))
-    yield _ptx("abs.s64", I64, I64, gives=abs)
-    yield _ptx("cvt.sat.u32.s32", U32, I32, gives=saturated(U32, int))
-    yield _ptx("cvt.sat.s32.u32", I32, U32, gives=saturated(I32, int))
+        yield ptx(f"prmt.b32.{mode}", U32, U32, U32, U32, gives=picked(*places))
+    yield ptx("bfind.shiftamt.u32", U32, U32, gives=lambda a: 32 - a.bit_length() if a else -1)
+    yield ptx("bfind.s64", U32, I64, gives=lambda a: max(a, ~a).bit_length() - 1)
+    yield ptx("shl.b64", U64, U64, U32, gives=lambda a, n: a << min(n, 64))
+    yield ptx("bmsk.clamp.b32", U32, U32, U32, gives=lambda a, n: ~(-1 << min(n, 32)) << min(a, 32))
+    yield ptx("szext.wrap.u32", U32, U32, U32, gives=lambda a, n: a & _mask(0, n))
+    yield ptx("abs.s64", I64, I64, gives=abs)
+    yield ptx("cvt.sat.u32.s32", U32, I32, gives=saturated(U32, int))
+    yield ptx("cvt.sat.s32.u32", I32, U32, gives=saturated(I32, int))
     for byte in (I8, U8):
-        to, whole = f"{_letter(byte)}8", integer(32, byte.kind == "signed")
-        yield _ptx(f"cvt.sat.{to}.s32", whole, I32, gives=saturated(byte, int))
+        to, whole = f"{letter(byte)}8", integer(32, byte.kind == "signed")
+        yield ptx(f"cvt.sat.{to}.s32", whole, I32, gives=saturated(byte, int))
 
         def packed(a: int, b: int, c: int, narrowed: Compute = saturated(byte, int)) -> int:  # noqa: B008
             return int(c << 16 | (narrowed(a) & 255) << 8 | narrowed(b) & 255)
 
-        yield _ptx(f"cvt.pack.sat.{to}.s32.b32", U32, I32, I32, U32, gives=packed)
+        yield ptx(f"cvt.pack.sat.{to}.s32.b32", U32, I32, I32, U32, gives=packed)
 
 
 def _of_half_words() -> Iterator[Operation]:
-    yield _ptx("add.s16", I16, I16, I16, gives=operator.add)
-    yield _ptx("mad.lo.s16", I16, I16, I16, I16, gives=lambda a, b, c: a * b + c)
-    yield _ptx("and.b16", U16, U16, U16, gives=operator.and_)
-    yield _ptx("or.b16", U16, U16, U16, gives=operator.or_)
-    yield _ptx("xor.b16", U16, U16, U16, gives=operator.xor)
-    yield _ptx("not.b16", U16, U16, gives=operator.invert)
-    yield _ptx(
-        "mov.b32 %0, {%1, %2};", U32, U16, U16, gives=lambda a, b: a | b << 16, name="join16"
-    )
+    yield ptx("add.s16", I16, I16, I16, gives=operator.add)
+    yield ptx("mad.lo.s16", I16, I16, I16, I16, gives=lambda a, b, c: a * b + c)
+    yield ptx("and.b16", U16, U16, U16, gives=operator.and_)
+    yield ptx("or.b16", U16, U16, U16, gives=operator.or_)
+    yield ptx("xor.b16", U16, U16, U16, gives=operator.xor)
+    yield ptx("not.b16", U16, U16, gives=operator.invert)
+    yield ptx("mov.b32 %0, {%1, %2};", U32, U16, U16, gives=lambda a, b: a | b << 16, name="join16")
     for t in (I16, U16):
-        s, whole = _letter(t), integer(32, t.kind == "signed")
-        yield _ptx(f"mad.wide.{s}16", whole, t, t, whole, gives=lambda a, b, c: a * b + c)
+        s, whole = letter(t), integer(32, t.kind == "signed")
+        yield ptx(f"mad.wide.{s}16", whole, t, t, whole, gives=lambda a, b, c: a * b + c)
         code = f"{{ .reg .pred p; setp.lt.{s}16 p, %1, %2; selp.b16 %0, %3, %4, p; }}"
-        yield _ptx(
+        yield ptx(
             code, t, t, t, t, t, gives=lambda a, b, c, d: c if a < b else d, name=f"pick_{s}16"
         )
 
 
 def _of_products(t: Scalar) -> Iterator[Operation]:
-    s, byte, wide = _letter(t), integer(8, t.kind == "signed"), integer(64, t.kind == "signed")
+    s, byte, wide = letter(t), integer(8, t.kind == "signed"), integer(64, t.kind == "signed")
     other = "u" if s == "s" else "s"
 
     def low24(value: int) -> int:
@@ -199,28 +192,36 @@ def _of_products(t: Scalar) -> Iterator[Operation]:
     def dot(a: list[int], b: list[int], c: int) -> int:
         return c + sum(x * y for x, y in zip(a, b, strict=True))
 
-    yield _ptx(f"mad.lo.{s}32", t, t, t, t, gives=lambda a, b, c: a * b + c)
-    yield _ptx(f"mul.wide.{s}32", wide, t, t, gives=operator.mul)
-    yield _ptx(f"mad.hi.{s}64", wide, wide, wide, wide, gives=lambda a, b, c: (a * b >> 64) + c)
-    yield _ptx(f"mul24.hi.{s}32", t, t, t, gives=lambda a, b: low24(a) * low24(b) >> 16)
-    yield _ptx(f"mad24.lo.{s}32", t, t, t, t, gives=lambda a, b, c: low24(a) * low24(b) + c)
-    yield _ptx(
+    yield ptx(f"mad.lo.{s}32", t, t, t, t, gives=lambda a, b, c: a * b + c)
+    yield ptx(f"mul.wide.{s}32", wide, t, t, gives=operator.mul)
+    yield ptx(f"mad.hi.{s}64", wide, wide, wide, wide, gives=lambda a, b, c: (a * b >> 64) + c)
+    yield ptx(f"mul24.hi.{s}32", t, t, t, gives=lambda a, b: low24(a) * low24(b) >> 16)
+    yield ptx(f"mad24.lo.{s}32", t, t, t, t, gives=lambda a, b, c: low24(a) * low24(b) + c)
+    yield ptx(
         f"dp4a.{s}32.{other}32", I32, U32, U32, I32,
         gives=lambda a, b, c: dot(lanes(a, byte), lanes(b, integer(8, other == "s")), c),
     )  # fmt: skip
-    yield _ptx(
+    yield ptx(
         f"dp2a.hi.{s}32.{s}32", t, t, t, t,
         gives=lambda a, b, c: dot(lanes(a, integer(16, s == "s")), lanes(b, byte)[2:], c),
     )  # fmt: skip
 
 
-def _video(t: Scalar) -> Iterator[Operation]:
-    s = _letter(t)
-    types = f"{s}32.{s}32.{s}32"
-    yield _ptx(f"vadd.{types}.sat", t, t, t, gives=saturated(t, operator.add))
-    yield _ptx(f"vsub.{types}.sat", t, t, t, gives=saturated(t, operator.sub))
-    yield _ptx(f"vabsdiff.{types}.add", t, t, t, t, gives=lambda a, b, c: abs(a - b) + c)
-    yield _ptx(f"vmax.{types}.min", t, t, t, t, gives=lambda a, b, c: min(max(a, b), c))
+def _of_choices() -> Iterator[Operation]:
+    yield ptx("set.eq.s32.u16", I32, U16, U16, gives=lambda a, b: -(a == b))
+    yield ptx("set.ge.u32.s64", U32, I64, I64, gives=lambda a, b: -(a >= b))
+    yield ptx("cnot.b16", U16, U16, gives=operator.not_)
+    yield ptx("slct.u64.s32", U64, U64, U64, I32, gives=lambda a, b, c: a if c >= 0 else b)
+    yield ptx("sad.u64", U64, U64, U64, U64, gives=lambda a, b, c: abs(a - b) + c)
+    yield ptx(
+        "mad.hi.sat.s32", I32, I32, I32, I32,
+        gives=saturated(I32, lambda a, b, c: (a * b >> 32) + c),
+    )  # fmt: skip
+    both = "{ .reg .pred p, q; setp.ne.u32 p, %3, 0; setp.gt.xor.s32 p|q, %1, %2, !p; "
+    yield ptx(
+        both + "selp.s32 %0, %1, %2, q; }", I32, I32, I32, U32, name="pick_by_two",
+        gives=lambda a, b, c: a if (a <= b) != (not c) else b,
+    )  # fmt: skip
 
 
 def _with_carries() -> Iterator[Operation]:
@@ -240,10 +241,10 @@ def _with_carries() -> Iterator[Operation]:
         ),
     }
     for name, (code, gives) in chains.items():
-        chain = _ptx(f"{{ .reg .u32 low; {code} }}", U32, *[U32] * 4, gives=gives, name=name)
+        chain = ptx(f"{{ .reg .u32 low; {code} }}", U32, *[U32] * 4, gives=gives, name=name)
         yield replace(chain, feature="carries")
     code = "{ .reg .u64 low; add.cc.u64 low, %1, %2; addc.u64 %0, %3, %4; }"
-    chain = _ptx(
+    chain = ptx(
         code, U64, *[U64] * 4, gives=lambda a, b, c, d: c + d + (a + b >> 64), name="addc_u64"
     )
     yield replace(chain, feature="carries")
@@ -258,62 +259,8 @@ def _in_pairs() -> Iterator[Operation]:
         ("min.relu.s32", I32, lambda a, b: max(min(a, b), 0)),
     ]
     for code, lane, gives in pairs:
-        one = _ptx(code, U32, U32, U32, gives=by_lane(lane, gives))
+        one = ptx(code, U32, U32, U32, gives=by_lane(lane, gives))
         yield replace(one, feature="pairs", first_arch=90)
-
-
-def _of_halves() -> Iterator[Operation]:
-    """On floats that are rounded to 16 bits and widened again, so no NaN shows its bits."""
-
-    def through(half: Scalar, opcode: str, arity: int, exact: Compute, since: int) -> Operation:
-        t, names = half.name, "abc"[:arity]
-        code = "{ .reg .b16 a, b, c; "
-        code += "".join(f"cvt.rn.{t}.f32 {x}, %{n}; " for n, x in enumerate(names, 1))
-        code += f"{opcode}.{t} a, {', '.join(names)}; " if opcode else ""
-        code += "cvt.f32.f16 %0, a; }" if half is F16 else "mov.b16 b, 0; mov.b32 %0, {b, a}; }"
-        name = f"{opcode or 'round'}_{t}".replace(".", "_")
-        one = _ptx(
-            code, F32, *[F32] * arity, name=name,
-            gives=lambda *x: half.nearest(exact(*map(half.nearest, x))),
-        )  # fmt: skip
-        return replace(one, feature="bfloat16" if half is BF16 else "halves", first_arch=since)
-
-    def paired(opcode: str, upper: bool, exact: Compute) -> Operation:
-        """One half of an instruction on the pairs (a, b) and (b, c)."""
-        code = "{ .reg .b16 a, b, c; .reg .b32 x, y; cvt.rn.f16.f32 a, %1; cvt.rn.f16.f32 b, %2; "
-        code += "cvt.rn.f16.f32 c, %3; mov.b32 x, {a, b}; mov.b32 y, {b, c}; "
-        code += f"{opcode}.rn.f16x2 x, x, y; mov.b32 {{a, b}}, x; cvt.f32.f16 %0, {'ab'[upper]}; }}"
-        one = _ptx(
-            code, F32, F32, F32, F32, name=f"{opcode}_f16x2_{'high' if upper else 'low'}",
-            gives=lambda *x: F16.nearest(exact(*map(F16.nearest, x[upper : upper + 2]))),
-        )  # fmt: skip
-        return replace(one, feature="halves")
-
-    for half, since in ((F16, 0), (BF16, 80)):
-        yield through(half, "", 1, float, since)
-        yield through(half, "fma.rn", 3, half.fused, since)
-        yield through(half, "neg", 1, operator.neg, since)
-        yield through(half, "abs", 1, abs, since)
-    for opcode in ("add", "sub", "mul"):
-        yield through(F16, f"{opcode}.rn", 2, getattr(operator, opcode), 0)
-        yield paired(opcode, opcode != "sub", getattr(operator, opcode))
-
-
-def _of_floats() -> Iterator[Operation]:
-    def unit(value: float) -> float:
-        return min(value, 1.0) if value > 0 else 0.0
-
-    def whole(to: Scalar, rounding: Compute) -> Compute:
-        return lambda a: rounding(max(to.least, min(a, to.most))) if a == a else 0
-
-    ways = [
-        _ptx("cvt.sat.f32.f32", F32, F32, gives=unit),
-        _ptx("add.rn.sat.f32", F32, F32, F32, gives=lambda a, b: unit(F32.nearest(a + b))),
-        _ptx("cvt.rzi.s32.f32", I32, F32, gives=whole(I32, int)),
-        _ptx("cvt.rni.u32.f32", U32, F32, gives=whole(U32, round)),
-        _ptx("cvt.rni.s16.f32", I16, F32, gives=whole(I16, round)),
-    ]
-    return (replace(one, feature="saturation") for one in ways)
 
 
 def _of_bytes() -> Iterator[Operation]:
@@ -321,7 +268,7 @@ def _of_bytes() -> Iterator[Operation]:
 
     def of(name: str, t: Scalar, arity: int, body: str, code: str, gives: Compute) -> Operation:
         plain = call("unions", name, t, *[U32] * arity, gives=gives)
-        parameters = ", ".join(f"unsigned {letter}" for letter in "wnv"[:arity])
+        parameters = ", ".join(f"unsigned {x}" for x in "wnv"[:arity])
         helper = f"inline __device__ {t.spelling} {name}({parameters}) {{ {body} }}"
         return replace(plain, helper=helper, instruction=code)
 
@@ -331,7 +278,7 @@ def _of_bytes() -> Iterator[Operation]:
         read = f"{union} return u.part[n % {count}];"
         read = f"return ((const {part.spelling} *)&w)[n % 4];" if part is U8 else read
         at = f"{{ .reg .u32 at; and.b32 at, %2, {count - 1}; mul.lo.u32 at, at, {bits};"
-        code = f"{at} bfe.{_letter(t)}32 %0, %1, at, {bits}; }}"
+        code = f"{at} bfe.{letter(t)}32 %0, %1, at, {bits}; }}"
         yield of(f"part_{part.name}", t, 2, read, code, lambda w, n: lanes(w, part)[n % count])
 
         def put(w: int, n: int, v: int) -> int:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from conformance.hunt.language.instructions import all_instructions
 from conformance.hunt.language.intrinsics import all_intrinsics
+from conformance.hunt.language.narrow_floats import all_on_narrow_floats
 from conformance.hunt.language.operations import Operation, all_operators
 from conformance.hunt.language.types import (
     I32,
@@ -18,9 +19,12 @@ from conformance.hunt.language.types import (
     Scalar,
     Struct,
     Type,
+    promoted,
 )
+from conformance.hunt.language.video import all_video
 
-OPERATIONS = {one.name: one for one in (*all_operators(), *all_intrinsics(), *all_instructions())}
+_FAMILIES = (all_operators, all_intrinsics, all_instructions, all_on_narrow_floats, all_video)
+OPERATIONS = {one.name: one for family in _FAMILIES for one in family()}
 MOST_MODULES = 4
 
 
@@ -310,28 +314,39 @@ class Program(Node):
 T = TypeVar("T")
 
 
+_LEAVES = {Literal, Input, Thread}
+_WITH_TYPES = {kind: kind.__match_args__[::-1] for kind in Node.__subclasses__()}
+_WITH_TYPES |= dict.fromkeys(_LEAVES, ())
+_PARTS = {
+    kind: tuple(n for n in names if n not in ("type", "name"))
+    for kind, names in _WITH_TYPES.items()
+}
+"""For each kind of node, the fields that may hold others, the last first."""
+
+
 def walk(item: object, types: bool = False) -> Iterator[Node]:
     """Every node in it, parents first. The parts of types are left out unless asked for."""
-    pending = [item]
+    pending: list[Any] = [item]
+    parts = _WITH_TYPES if types else _PARTS
     while pending:
-        item = pending.pop()
-        if isinstance(item, tuple):
-            pending += reversed(item) if item and isinstance(item[0], Node | tuple) else ()
-        elif isinstance(item, Node):
-            yield item
-            names = reversed(item.__match_args__)
-            pending += [getattr(item, name) for name in names if types or name != "type"]
+        kind = type(one := pending.pop())
+        if kind in parts:
+            yield one
+            for name in parts[kind]:
+                pending.append(getattr(one, name))
+        elif kind is tuple:
+            pending += one[::-1]
 
 
 def rewrite(item: T, change: Callable[[Any], Any]) -> T:
     """Rebuilt from the leaves up, types included, with `change` applied to every node."""
     rebuilt: Any = item
-    if isinstance(item, tuple):
-        is_of_nodes = item and isinstance(item[0], Node)
-        rebuilt = tuple(rewrite(part, change) for part in item) if is_of_nodes else item
-    elif isinstance(item, Node):
-        parts = (rewrite(getattr(item, name), change) for name in item.__match_args__)
-        rebuilt = change(type(item)(*parts))
+    if (kind := type(rebuilt)) is tuple:
+        rebuilt = tuple([rewrite(part, change) for part in rebuilt])
+    elif kind in _LEAVES:
+        rebuilt = change(rebuilt)
+    elif kind in _PARTS:
+        rebuilt = change(kind(*[rewrite(getattr(item, n), change) for n in kind.__match_args__]))
     return typing.cast(T, rebuilt)
 
 
@@ -339,11 +354,12 @@ def references(item: object) -> set[str]:
     """The names of the variables, functions and dispatches that it mentions."""
     names: set[str] = set()
     for node in walk(item):
-        match node:
-            case Var(name) | Call(callee=name):
-                names.add(name)
-            case Dispatch():
-                names.update(node.functions)
+        if type(node) is Var:
+            names.add(node.name)
+        elif type(node) is Call:
+            names.add(node.callee)
+        elif type(node) is Dispatch:
+            names.update(node.functions)
     return names
 
 
@@ -381,6 +397,14 @@ def cast(to: Scalar, operand: Expr) -> Expr:
     if isinstance(operand, Literal):
         return Literal(to, to.convert(operand.value))
     return operand if operand.type == to else Cast(to, operand)
+
+
+def beside_thread(value: Expr) -> Expr:
+    """An assembler uses its uniform datapath only for what goes on into each thread's own work."""
+    if not (t := scalar_type(value)).is_integer:
+        return value
+    whole = promoted(t)
+    return cast(t, Op(f"add.{whole.name}", (cast(whole, value), cast(whole, Thread()))))
 
 
 def scalar_type(expression: Expr) -> Scalar:

@@ -129,6 +129,10 @@ def fewer_statements(program: Program) -> Iterator[Program]:
     def propose(block: Any) -> Iterator[Block]:
         for n in reversed(range(len(block))) if _is_block(block) else ():
             yield from ((*block[:n], *new, *block[n + 1 :]) for new in instead(block[n]))
+            if isinstance(one := block[n], tree.Assign) and isinstance(one.place, tree.Var):
+                earlier = tuple(other for other in block[:n] if _declared(other) != one.place)
+                if len(earlier) < n and one.place not in tree.walk((*earlier, one.value)):
+                    yield (*earlier, tree.Declare(one.place, one.value), *block[n + 1 :])
 
     return _anywhere(program, propose)
 

@@ -98,6 +98,7 @@ def _line(fault: Fault, releases: Sequence[str]) -> Line:
             ("name", fault.name),
             ("releases", spans(affected, releases)),
             ("also in" if releases else "in", others),
+            ("only for", fault.archs),
             *_conditions(fault.issues),
             ("shown by", ", ".join(cases[:_MOST_CASES]) + more),
             ("affects", fault.stage.reach if fault.stage else ""),
@@ -117,7 +118,7 @@ def _square(release: str, fault: Fault) -> Look:
 
 def _conditions(issues: Sequence[KnownIssue]) -> Iterator[tuple[str, str]]:
     """What every entry of a fault is narrowed to."""
-    words = {"platforms": "only on", "archs": "only for", "cache": "only with --cache"}
+    words = {"platforms": "only on", "cache": "only with --cache"}
     for field, name in words.items():
         if all(values := [getattr(issue, field) for issue in issues]):
             yield name, ", ".join(dict.fromkeys(one for own in values for one in own))

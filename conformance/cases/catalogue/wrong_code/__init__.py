@@ -1,4 +1,4 @@
-"""Small programs that some release gets wrong. They are for sm_90, where they were launched.
+"""Small programs that some release gets wrong. They are for sm_90, unless that has no such fault.
 
 Most were found and reduced by `conformance hunt`. Their odd details are what it takes.
 """
@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from conformance.cases.dsl import cpp, link, ptx
 from conformance.model.case import Step
 from conformance.model.kinds import Kind
-from conformance.model.launch import Argument, Launch
+from conformance.model.launch import Argument, Launch, Number
 
 ASSEMBLED_BY_THE_LINKER = (Kind.PTX, Kind.LTOIR)
 """A cubin's machine code is the compiler's own."""
@@ -39,3 +39,34 @@ def stores(*expected: int, dtype: str = "i32") -> Launch:
 def wrapped(value: int, bits: int = 32) -> int:
     half = 1 << bits - 1
     return (value + half) % (2 * half) - half
+
+
+_SPELLINGS = {
+    "i8": "signed char", "u8": "unsigned char", "i16": "short", "u16": "unsigned short",
+    "i32": "int", "u32": "unsigned", "i64": "long long", "u64": "unsigned long long",
+    "f32": "float", "f64": "double",
+}  # fmt: skip
+Given = tuple[str, Sequence[Number] | Number]
+"""A dtype, with a value for each thread, or with one that is passed by value."""
+
+
+def sets_y(
+    code: str, function: Callable[..., Number], y: str = "i32", before: str = "", **given: Given
+) -> Step:
+    """A kernel in which `code` sets `y` from the given variables, to `function` of them."""
+    columns = {name: one for name, (_, one) in given.items() if isinstance(one, Sequence)}
+    threads = max(map(len, columns.values()), default=1)
+    parameters, loads, arguments = [f"{_SPELLINGS[y]} *out"], [], []
+    for name, (dtype, value) in given.items():
+        spelling, is_loaded = _SPELLINGS[dtype], name in columns
+        parameters.append(f"const {spelling} *all_{name}" if is_loaded else f"{spelling} {name}")
+        loads += [f"{spelling} {name} = all_{name}[threadIdx.x];"] * is_loaded
+        values = tuple(value) if isinstance(value, Sequence) else (value,)
+        arguments.append(Argument(dtype=dtype, values=values, scalar=not is_loaded))
+    rows = (
+        [one.values[n % len(one.values)] for one in arguments if one.values] for n in range(threads)
+    )
+    expected = Argument(dtype=y, expect=tuple(function(*row) for row in rows))
+    body = "\n  ".join([*loads, f"{_SPELLINGS[y]} y;", *code.splitlines(), "out[threadIdx.x] = y;"])
+    text = f"{before}{ENTRY}({', '.join(parameters)}) {{\n  {body}\n}}\n"
+    return program(text).expect(Launch(arguments=(expected, *arguments), block=threads))

@@ -1,6 +1,6 @@
 """Values that change on their way into or out of a function."""
 
-from conformance.cases.catalogue.wrong_code import ENTRY, gives, program, stores
+from conformance.cases.catalogue.wrong_code import ENTRY, gives, program, sets_y, stores
 from conformance.cases.dsl import LANGUAGE, PRACTICE, Area, cpp, link_as
 from conformance.model.kinds import Kind
 from conformance.model.launch import Argument, Launch
@@ -107,4 +107,71 @@ case(
         LARGE + "__device__ Large make(long long x) { return {{x}}; }",
     ).expect(gives(lambda x: x, [5], dtype="i64")),
     needs={"producer": ">=13.4"},  # earlier ones ignore the attribute
+)
+case(
+    "shuffle-after-an-indirect-call",
+    LANGUAGE,
+    "A shuffle waits for the threads that it names, whichever function each has called before.",
+    program(
+        """__device__ __noinline__ unsigned widen(bool truth) { return truth; }
+__device__ int a(int) { return 0; }
+__device__ int b(int) { return 0; }
+__device__ int (*early[2])(int) = {a, b};
+__device__ int c() { return 0; }
+__device__ int d() { return 0; }
+__device__ int (*late[2])() = {c, d};
+__device__ __noinline__ unsigned through(unsigned n) { late[n % 2](); return 0; }
+"""
+        + ENTRY
+        + """(int *out, const unsigned *which) {
+  unsigned first = widen(true);
+  early[first % 2](__shfl_down_sync(~0u, 0, 1));
+  out[threadIdx.x] = 0;
+  through(which[threadIdx.x]);
+  out[32 + threadIdx.x] = __shfl_xor_sync(~0u, 7, 1);
+}"""
+    ).expect(
+        Launch(
+            block=32,
+            arguments=(Argument(expect=(0,) * 32 + (7,) * 32), Argument(values=(0, 1) * 16)),
+            stack_bytes=8192,
+        )
+    ),
+)
+case(
+    "member-of-an-argument-in-each-thread",
+    LANGUAGE,
+    "A struct that is passed on the stack holds each thread's own values.",
+    sets_y(
+        "y = down(1, 0, Outer{{{1, 1, 1, 1, 0, 1, 0, 1, 1, 1, 0, 0, 0, x}}}).value;",
+        lambda x: int(x in (0, 1)),
+        y="u16",
+        before="""struct Short { unsigned short value; };
+struct Row { int cells[14]; };
+struct Outer { Row row; };
+inline __device__ unsigned __int128 divide(unsigned __int128 a, unsigned __int128 b) {
+  return b == 0 ? a : a / b;
+}
+__device__ Short down(unsigned depth, int kept, Outer outer) {
+  if (depth == 0) return Short{(unsigned short)kept};
+  Short result = down(0, divide(1, outer.row.cells[13]), outer);
+  unsigned unused = result.value;
+  return result;
+}
+""",
+        x=("i32", (0, 1, 30954, -64)),
+    ),
+)
+LOW = """struct __attribute__((aligned(2))) Low { long long wide; int a, b; };
+struct Six { long long a, b, c; };
+struct Four { int a, b, c, d; };
+__device__ int sum(int, int, Six, Four, int, Low low)"""
+case(
+    "argument-aligned-below-the-natural",
+    LANGUAGE,
+    "An argument is read with no more alignment than it is passed with.",
+    program(
+        f"{LOW};\n{ENTRY}(int *out) {{ out[0] = sum(0, 0, {{}}, {{}}, 0, {{1, 2, 3}}); }}",
+        LOW + " { return low.a + low.b; }",
+    ).expect(stores(5)),
 )

@@ -152,3 +152,27 @@ for linkage, pool in {
             "A shared array of no length, used as the dynamic one, lies apart from a static one.",
             link_as(form, arrays).expect(STAY_APART),
         )
+
+case(
+    "unused-variables-and-two-constant-tables",
+    HEADER,
+    "Optimising unused variables copes with __constant__ tables of functions in two modules.",
+    link(
+        ptx(
+            kernel(
+                "near[0](x) + far[1](x)",
+                "__device__ int same(int x) { return x; }\n"
+                "__constant__ int (*near[3])(int) = {same, same, same};\n"
+                "extern __constant__ int (*far[3])(int);",
+            )
+        ),
+        ptx(
+            source(
+                "far",
+                "__device__ int same(int);\n__constant__ int (*far[3])(int) = {same, same, same};",
+            )
+        ),
+        optimize_unused_variables=True,
+        kernels_used=["entry"],
+    ).expect(computes(lambda x: 2 * x)),
+)
