@@ -87,7 +87,7 @@ def rounded(numbers: Array, to: Format, mode: str = "RN", subnormals: bool = Tru
 
 def flushed(numbers: Array, of: Format) -> Array:
     """Subnormal numbers become zeros of the same sign."""
-    return np.where(np.abs(numbers) < of.least_normal, numbers * 0, numbers)
+    return numbers * (np.abs(numbers) >= of.least_normal)
 
 
 def saturated(numbers: Array) -> Array:
@@ -99,7 +99,8 @@ def add(a: Array, b: Array, of: Format, mode: str) -> Array:
     """The sum, ready for `encode` with the same format and mode."""
     if of is F64:
         return fma(a, np.ones(1), b, of, mode)
-    total = _to_odd(*_two_sum(a, b))
+    total, error = _two_sum(a, b)
+    total = _to_odd(total, error) if np.count_nonzero(error) else total
     return np.where(total == 0, -(-a - b), total) if mode == "RM" else total
 
 

@@ -60,9 +60,13 @@ class Image:
     def _texts(self) -> dict[bytes, str]:
         return disassembly.texts(self.module.arch, self.words)
 
+    @cached_property
+    def _span(self) -> range:
+        start = addresses.start_of(addresses.CODE)
+        return range(start, start + len(self.code), WORD_BYTES)
+
     def holds(self, address: int) -> bool:
-        offset = address - addresses.start_of(addresses.CODE)
-        return 0 <= offset < len(self.code) and not offset % WORD_BYTES
+        return address in self._span
 
     def instruction(self, address: int) -> Instruction:
         if found := self._instructions.get(address):

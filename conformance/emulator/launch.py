@@ -15,7 +15,7 @@ from conformance.emulator.image import Image, load
 from conformance.emulator.state import State
 from conformance.emulator.trial import Trial
 from conformance.model.errors import HarnessError, Unsupported
-from conformance.model.launch import Argument, Launch, Reply, is_float
+from conformance.model.launch import Argument, Launch, Reply, is_float, pack
 
 _USUAL_SECONDS = 5.0
 _NUDGES = (1, -1, 2, 3, 4, 5)
@@ -68,7 +68,7 @@ def reply_to(image: Image, launch: Launch) -> Reply:
         for one, data in zip(launch.arguments, both[main].contents, strict=True)
     ]
     margins: list[Array | None] = [None] * len(values)
-    if outcome.approximate:
+    if outcome.approximate and not all(map(_is_settled, launch.arguments, both[main].contents)):
         margins[:] = _margins(image, launch, state.trials[main], values, budget)
     computed = (
         Argument(
@@ -154,6 +154,12 @@ def seen(state: State, trial: int, launch: Launch) -> Seen:
             data = data[: pointer.at] + one.before()[pointer.place] + data[pointer.at + 8 :]
         contents.append(data)
     return Seen(outcome.ending or str(outcome.gave_up or ""), outcome.printed, contents)
+
+
+def _is_settled(argument: Argument, contents: bytes) -> bool:
+    """Whether nobody will ask for its margins: it is as expected, or the kernel left it alone."""
+    wanted = pack(argument.dtype, argument.expect) if argument.expect else argument.before()
+    return not contents or contents == wanted
 
 
 def _margins(

@@ -18,7 +18,7 @@ BUDGET = 600_000
 """The work that a run may take, in the time of one instruction on one warp: a few seconds."""
 _THREADS_THAT_DOUBLE_THE_TIME = 1500
 _WORK_OF_SCHEDULING = 6
-_TURNS_BETWEEN_CHECKS = 64
+_TURNS_BETWEEN_CHECKS = 32
 
 
 def run(state: State, budget: float = BUDGET, most_steps: float = math.inf) -> State:

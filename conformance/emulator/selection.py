@@ -9,6 +9,8 @@ import numpy as np
 from conformance.emulator.batch import WARP, Batch
 from conformance.emulator.ieee import Array
 
+_FIRST = np.zeros(1, np.int64)
+
 
 class Selection(ABC):
     def __init__(self, batch: Batch, ids: Array) -> None:
@@ -51,6 +53,8 @@ class Selection(ABC):
     @cached_property
     def leaders(self) -> Array:
         """For each warp that takes part, the position of its first thread among these."""
+        if self.ids[0] >> 5 == self.ids[-1] >> 5:
+            return _FIRST
         is_first = np.ones(self.count, bool)
         np.not_equal(self.warp[1:], self.warp[:-1], out=is_first[1:])
         return np.flatnonzero(is_first)

@@ -152,7 +152,8 @@ class State:
             outcome = self.outcomes[trial]
             outcome.miss = outcome.miss or Miss(self.pc, int(address[first]), use)
             outcome.overran |= use is not Use.LOAD
-        if space is not Space.CONSTANT and is_noticed.any():
+        is_noticed = is_noticed & (space is not Space.CONSTANT) | self.style.strict
+        if is_noticed.any():
             self.end(trials[is_noticed], "ILLEGAL_ADDRESS")
 
 

@@ -194,6 +194,8 @@ class Warps:
     def open_barriers(self) -> None:
         """Let go the threads of each block's barriers at which enough have arrived."""
         batch, status = self.batch, self.status.reshape(-1, WARP)
+        if status.max() < AT_BAR:
+            return
 
         def by_block(of_warps: Array) -> Array:
             return np.add.reduceat(of_warps.astype(np.int64), batch.first_warp)

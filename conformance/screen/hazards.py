@@ -11,7 +11,7 @@ from conformance.emulator.selection import Selection
 from conformance.emulator.state import State
 from conformance.emulator.syntax import Instruction, Kind
 from conformance.emulator.threads import Threads
-from conformance.emulator.trial import Use
+from conformance.emulator.trial import AS_A_GPU, Style, Use
 from conformance.model.launch import Launch
 from conformance.screen import runs
 from conformance.screen.builds import Build
@@ -102,8 +102,10 @@ class Log(Coverage):
         return {name: np.concatenate(columns[name]) for name in Access._fields}
 
 
-def logged(build: Build, launches: Sequence[Launch], most_steps: float) -> tuple[Run, Log]:
-    done = runs.run(build, launches, most_steps, Log)
+def logged(
+    build: Build, launches: Sequence[Launch], most_steps: float, style: Style = AS_A_GPU
+) -> tuple[Run, Log]:
+    done = runs.run(build, launches, most_steps, Log, style)
     assert isinstance(done.coverage, Log)
     return done, done.coverage
 

@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections.abc import Sequence
 from dataclasses import replace
 
 from conformance.model.launch import size_of
@@ -110,9 +111,9 @@ class Inputs:
             (self._number(of, spread, 4) if of else 8) << 32 * n for n, of in enumerate(types)
         )
 
-    def _number(self, dtype: str, spread: str, size: int, compared: list[int] | None = None) -> int:
+    def _number(self, dtype: str, spread: str, size: int, compared: Sequence[int] = ()) -> int:
         filling = Filling(dtype, spread, self.chance.getrandbits(32))
-        return int.from_bytes(fill(filling, size, compared or ()), "little")
+        return int.from_bytes(fill(filling, size, compared), "little")
 
     def _word(self, word: Word, layout: Layout, is_tame: bool) -> int:
         chance, size = self.chance, self.words[word]

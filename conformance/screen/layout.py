@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from conformance.emulator import addresses
@@ -15,6 +16,7 @@ _FIRST_SIZE, _LARGEST_BUFFER, _ROOM_IN_FRONT = 2 << 10, 64 << 10, 2 << 10
 _MOST_BUFFERS, _MOST_POINTERS_IN_AN_ARRAY = 40, 64
 _DYNAMIC_SHARED = 32 << 10
 _STACK = 8 << 10
+_remembered_fill = lru_cache(maxsize=512)(fill)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +81,7 @@ class Layout:
         self.pointers: dict[Word, int] = {}
         """The holder that each points into."""
         self.shared_bytes = 0
-        self.compared = sorted(old.compared_numbers | new.compared_numbers)
+        self.compared = tuple(sorted(old.compared_numbers | new.compared_numbers))
         self._most_dynamic_shared = max(
             0, (48 << 10) - max(one.image.module.resources[one.kernel].shared for one in (old, new))
         )
@@ -154,7 +156,7 @@ class Layout:
             filling = given.fillings.get(number, None if holder.variable else given.otherwise)
             data = bytes(holder.size) * bool(pointers)
             if filling and holder.takes_input:
-                data = fill(
+                data = _remembered_fill(
                     filling._replace(seed=filling.seed + number), holder.size, self.compared
                 )
         types = holder.stored_as or holder.loaded_as

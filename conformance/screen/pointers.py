@@ -1,7 +1,7 @@
 """Find out which words are pointers, by trying."""
 
 from conformance.emulator import addresses
-from conformance.emulator.trial import Miss, Use
+from conformance.emulator.trial import Miss, Style, Use
 from conformance.screen.builds import Build
 from conformance.screen.hazards import logged
 from conformance.screen.layout import EVERY_WORD, Input, Layout, Word
@@ -29,7 +29,9 @@ def mended(
         layouts = [other for word in words if (other := layout.with_pointer(word))]
         if not layouts:
             continue
-        run, log = logged(build, [one.launch(given) for one in layouts], most_steps)
+        run, log = logged(
+            build, [one.launch(given) for one in layouts], most_steps, Style(strict=True)
+        )
         accesses = [one for one in log.all if one.pc == miss.pc]
         fitting = []
         for trial, outcome in enumerate(run.outcomes):
@@ -53,7 +55,7 @@ def mended(
 
 def _loaded(layout: Layout, build: Build, given: Input, most_steps: float) -> list[Word]:
     """The words of memory that were loaded last, any of which may have been the pointer."""
-    run, log = logged(build, [layout.launch(given)], most_steps)
+    run, log = logged(build, [layout.launch(given)], most_steps, Style(strict=True))
     words: dict[Word, None] = {}
     for one in reversed(log.all):
         found = run.holder_at(int(one.places[0])) if one.size >= 4 and one.use is Use.LOAD else None

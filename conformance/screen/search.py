@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from conformance.emulator import addresses, driver
 from conformance.emulator.errors import Endless, Undefined
-from conformance.emulator.trial import Outcome, Use
+from conformance.emulator.trial import Outcome, Style, Use
 from conformance.model.launch import Launch, size_of
 from conformance.model.screening import Answer, Values, Witness
 from conformance.screen import pointers, runs
@@ -26,8 +26,9 @@ _WORK, _MOST_WORK = 40_000, 200_000
 """In the emulator's units. The search stops after the first, or while little ran, the second."""
 _MOST_MENDS, _TRIES_AT_ONE_ACCESS = 60, 2
 _MOST_BYTES_OF_A_ROUND = 64 << 20
-_SLOWER_BY = 30
-"""One build may take so many times the instructions of the other, as without optimisation."""
+_LONGEST = 100_000
+"""The instructions of one warp, on an input that the old build has ended on."""
+_NEARLY_ALL = 0.85
 _WRITES = ("ST", "STG", "ATOM", "ATOMG", "RED", "REDG", "CALL", "BPT")
 
 
@@ -36,8 +37,9 @@ class Search:
         self.old, self.new = old, new
         self.layout = Layout(old, new)
         self.inputs = Inputs(old, new, self.layout)
-        self.most_steps = 3000 + 4 * len(old.instructions)
-        self.judge = Judge(old, new, _SLOWER_BY * self.most_steps, overflow_is_defined)
+        self.most_steps = 200 + len(old.instructions)
+        """A round takes as long as its longest trial, so this starts low and rises if need be."""
+        self.judge = Judge(old, new, _LONGEST, overflow_is_defined)
         self.parents: list[Input] = []
         """The inputs that reached new code."""
         self.covered: tuple[set[int], set[int]] = set(), set()
@@ -113,7 +115,7 @@ class Search:
         ]
 
     def _run(self, build: Build, launches: Sequence[Launch], most_steps: float) -> Run:
-        run = runs.run(build, launches, most_steps, Coverage)
+        run = runs.run(build, launches, most_steps, Coverage, Style(strict=build is self.old))
         self.work += run.state.work
         return run
 
@@ -124,6 +126,7 @@ class Search:
             self._note_types(old)
             if not self._mend(old, given):
                 break
+        too_long = sum(isinstance(outcome.gave_up, Endless) for outcome in old.outcomes)
         usable = [trial for trial, outcome in enumerate(old.outcomes) if self._is_usable(outcome)]
         if not usable and not self.compared:
             self._note_faults_of_old_alone(old)
@@ -136,6 +139,12 @@ class Search:
                     self._widest = reach, given[trial]
                 if given[trial].is_tame and len(self.judge.plain) < 8:
                     self.judge.plain = [*self.judge.plain, launches[trial]]
+        if (
+            self._share < _NEARLY_ALL
+            and too_long > len(given) / 5
+            and self.most_steps < _LONGEST / 25
+        ):
+            self.most_steps *= 5
 
     def _compare_stated(self, launch: Launch) -> None:
         variables = [one.variable for one in launch.arguments if one.variable]
@@ -170,7 +179,7 @@ class Search:
                     self._mends[run.build, 0] += 1
                     return True
                 self._mends[key] += 1
-        return any(has_grown) and not self.parents
+        return any(has_grown) and not self.parents and all(one.miss for one in run.outcomes)
 
     def _note_types(self, run: Run) -> None:
         for pc, (place, size, use) in run.coverage.first_accesses.items():

@@ -88,6 +88,13 @@ def integer_arithmetic():
     for of, first, second in product(("u32", "s32", "u64"), ("lo", "hi"), ("lo", "hi")):
         n = bits(of)
         yield Form(f"mad.{first}.cc.{of} t{n}, a{n}, b{n}, c{n}; madc.{second}.cc.{of} d{n}, a{n}, b{n}, t{n}; addc.u{n} e{n}, t{n}, 0;")  # fmt: skip
+    yield Form(
+        "add.cc.u32 t32, a32, c32; madc.lo.cc.u32 t32, a32, b32, c32; madc.hi.u32 d32, a32, b32, c32;"
+    )
+    yield Form("mul.hi.u64 t64, a64, b64; shr.u64 t64, t64, 32; cvt.u32.u64 d32, t64;")
+    yield Form(
+        "and.b64 t64, a64, 0xffffffff00000000; setp.ge.u64 pd, b64, t64; setp.le.u64 pe, t64, c64;"
+    )
 
 
 def packed_integers():
@@ -97,6 +104,13 @@ def packed_integers():
             yield Form(f"{name}.{of} d32, a32, b32;", since=90)
             yield Form(f"{name}.{of} t32, a32, b32; {name}.{of} d32, t32, c32;", since=90)
             yield Form(f"add.{adds} t32, a32, b32; {name}.{of} d32, t32, c32;", since=90)
+        yield Form(f"{name}.relu.s32 d32, a32, b32; setp.eq.s32 pd, d32, a32;", since=90)
+        for of in ("s16", "u16"):
+            yield Form(
+                f"{name}.{of}x2 d32, a32, b32; mov.b32 {{t16, u16}}, d32; mov.b32 {{b16, c16}}, a32; setp.eq.{of} pd, t16, b16; setp.eq.{of} pe, u16, c16;",
+                since=90,
+            )
+    yield Form("shr.u32 t32, c32, 16; cvt.pack.sat.u8.s32.b32 d32, a32, b32, t32;")
     yield Form("add.s16x2 d32, a32, b32;", since=90)
     for name, of, lanes in product(("vabsdiff", "vadd", "vsub", "vmin"), ("s32", "u32"), "24"):
         yield Form(f"{name}{lanes}.{of}.{of}.{of} d32, a32, b32, c32;")
@@ -258,6 +272,23 @@ def warp_work():
         for how in ("add.s32", "min.s32", "max.u32", "and.b32", "or.b32", "xor.b32"):
             yield f"{start} redux.sync.{how} d32, a32, {mask};", 80
     yield from ((f"mov.u32 d32, %{name};", 75) for name in ("laneid", "lanemask_eq", "lanemask_lt", "lanemask_le", "lanemask_gt", "lanemask_ge", "dynamic_smem_size", "nctaid.x", "ntid.y"))  # fmt: skip
+    for mask in ("-1", "u32"):  # the two sides of a branch meet in one exchange
+        yield (
+            f"mov.b32 u32, -1; cvt.u32.u64 t32, zero; xor.b32 u32, u32, t32; @pc bra OTHER; shfl.sync.bfly.b32 d32, a32, 1, 31, {mask}; st.volatile.shared.b32 [shared], d32; bra DONE; OTHER: shfl.sync.bfly.b32 e32, b32, 1, 31, {mask}; st.volatile.local.b32 [local], e32; DONE:",
+            75,
+        )
+    yield (
+        "mov.u32 t32, %tid.x; setp.lt.u32 pt, t32, 32; @pt bra WAIT; st.shared.b32 [shared], a32; bar.arrive 1, 64; bra DONE; WAIT: bar.sync 1, 64; ld.shared.b32 d32, [shared+1024]; DONE:",
+        75,
+    )
+    yield (
+        "and.b32 t32, a32, 3; WAYS: .branchtargets W0, W1, W2, W3; brx.idx t32, WAYS; W0: mul.lo.u32 d32, b32, 3; bra DONE; W1: popc.b32 d32, b32; bra DONE; W2: st.volatile.shared.b32 [shared], b32; bra DONE; W3: clz.b32 d32, c32; DONE:",
+        75,
+    )
+    yield (
+        "and.b32 t32, a32, 7; setp.eq.u32 pt, t32, 9; or.b32 t32, b32, 1; vote.sync.ballot.b32 u32, pt, -1; vote.sync.all.pred pd, !pt, -1; vote.sync.uni.pred pe, pt, -1; match.all.sync.b32 d32|pt, u32, -1; redux.sync.and.b32 e32, t32, -1;",
+        80,
+    )
     yield "bar.red.popc.u32 d32, 0, pa;", 75
     yield from ((f"bar.red.{how}.pred pd, 1, !pa;", 75) for how in ("and", "or"))
     yield "st.shared.b32 [shared], a32; barrier.sync 2, 64; ld.shared.b32 d32, [room+1024];", 75

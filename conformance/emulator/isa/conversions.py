@@ -110,7 +110,7 @@ def narrow(t: Threads, op: Instruction) -> None:
     t.write(d, _low_bits(_clamped(t.s32(a), _integer_type(op))))
 
 
-@instruction("I2IP UI2IP F2IP UF2IP", "S8 U8 S16 U16 S32 F32 SAT NTZ TRUNC")
+@instruction("I2IP UI2IP F2IP UF2IP", "S8 U8 S16 U16 S32 F32 SAT NTZ TRUNC", "H0 H1")
 def narrow_to_pair(t: Threads, op: Instruction) -> None:
     """Two saturated elements are shifted into `c` from below."""
     d, high, low, c = op.operands
@@ -118,7 +118,7 @@ def narrow_to_pair(t: Threads, op: Instruction) -> None:
     x, y = (_whole(op, t.float(one, F32)) if "F32" in op else t.s32(one) for one in (high, low))
     width = 8 * to.itemsize
     pair = _low_bits(_clamped(x, to)) << width | _low_bits(_clamped(y, to))
-    t.write(d, t.u32(c).astype(np.int64) << 2 * width | pair)
+    t.write(d, (t.u32(c) >> _PARTS[c.suffix]).astype(np.int64) << 2 * width | pair)
 
 
 def _low_bits(value: Array) -> Array:

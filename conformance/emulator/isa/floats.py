@@ -38,7 +38,7 @@ def result(t: Threads, op: Instruction, value: Array, of: Format) -> Array:
     """The bits of an exact result, after the rounding, clamping and flushing that `op` asks for."""
     mode = rounding(t, op)
     t.state.observer.computed(t, value)
-    if "FTZ" in op:
+    if "FTZ" in op and np.count_nonzero(value[np.abs(value) < of.least_normal]):
         is_tiny = np.abs(ieee.rounded(value, of, mode, subnormals=False)) < of.least_normal
         value = np.where(is_tiny, value * 0, value)
     if "SAT" in op:

@@ -12,22 +12,22 @@ from conformance.emulator.syntax import NO_SLOT, Instruction, Kind, Operand
 from conformance.emulator.threads import LOW_WORD, Threads
 
 TYPES = ("S32", "U32", "S64", "U64")
+_NOTHING = np.zeros(1, np.int64)
 
 
 def addend(bits: Array, sign: str, word: int = 0) -> Array:
     """One word of a term, with room for carries. The adder makes -x as ~x + 1, which can carry."""
-    wide = bits.astype(np.int64)
-    return wide if not sign else (LOW_WORD ^ wide) + (sign == "-" and word == 0)
+    return bits if not sign else LOW_WORD + (sign == "-" and word == 0) - bits.astype(np.int64)
 
 
 def addends(t: Threads, sources: Sequence[Operand], word: int = 0) -> Array:
     """The sum of one word of each source. A predicate among them is a carry into the lowest."""
-    total: Array = np.zeros(1, np.int64)
+    total: Array = _NOTHING
     for source in sources:
-        if source.kind is not Kind.PREDICATE:
+        if source.kind is Kind.PREDICATE:
+            total = total + t.truth(source) if word == 0 and source.text != "!PT" else total
+        elif source.text != "RZ":
             total = total + addend(t.bits(source, word), source.sign, word)
-        elif word == 0:
-            total = total + t.truth(source)
     return total
 
 
@@ -53,6 +53,8 @@ def add(t: Threads, op: Instruction) -> None:
 def multiply_add(t: Threads, op: Instruction) -> None:
     """MOV, SHL and IADD only name what special operands make of it."""
     d, carries, (a, b, *rest) = op.split
+    if "MOV" in op and a.text == "RZ" and len(rest) == 1:
+        return t.write(d, t.u32(rest[0]))
     if "WIDE" not in op and "HI" not in op:
         product = t.u32(a) * t.u32(b)
         if carries or "X" in op:
@@ -65,8 +67,6 @@ def multiply_add(t: Threads, op: Instruction) -> None:
     high = (product >> 32 & LOW_WORD) + addends(t, rest, 1)
     if "WIDE" in op:
         return write_sum(t, op, low, high)
-    if "X" in op:
-        raise Unmodelled(op.form)
     return write_sum(t, op, high + (low >> 32))
 
 
@@ -122,6 +122,5 @@ def compare(t: Threads, op: Instruction) -> None:
     x, y = t.integer(a, of), t.integer(b, of)
     holds = ORDERS[op.choice(ORDERS)](x, y)
     if "EX" in op:
-        (of_low_words,) = low
-        holds = np.where(x == y, t.truth(of_low_words), holds)
+        holds = np.where(x == y, t.truth(low[0]) if low else True, holds)  # PT is not printed
     set_both(t, op, holds, other)

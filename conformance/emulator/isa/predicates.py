@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from conformance.emulator.ieee import Array
-from conformance.emulator.syntax import Instruction, Operand
+from conformance.emulator.syntax import NO_SLOT, Instruction, Operand
 from conformance.emulator.threads import Threads
 
 Binary = Callable[[Array, Array], Array]
@@ -23,7 +23,10 @@ FLOAT_COMPARISON = " ".join((*FLOAT_TESTS, *LOGIC))
 
 def float_test(op: Instruction, a: Array, b: Array) -> Array:
     """A test that ends in U also holds where either number is a NaN."""
-    name, unordered = op.choice(FLOAT_TESTS), np.isnan(a) | np.isnan(b)
+    name = op.choice(FLOAT_TESTS)
+    if name in ("EQ", "LT", "LE", "GT", "GE", "NEU"):  # as IEEE 754 has them
+        return ORDERS[name[:2]](a, b)
+    unordered = np.isnan(a) | np.isnan(b)
     if name in ("NUM", "NAN"):
         return unordered if name == "NAN" else ~unordered
     holds = ORDERS[name[:2]](a, b)
@@ -31,12 +34,14 @@ def float_test(op: Instruction, a: Array, b: Array) -> Array:
 
 
 def combined(t: Threads, op: Instruction, holds: Array, other: Operand) -> Array:
+    if other.text == "PT" and "AND" in op:
+        return holds
     return LOGIC[op.choice(LOGIC)](holds, t.truth(other))
 
 
 def set_both(t: Threads, op: Instruction, holds: Array, other: Operand) -> None:
     """The first result gets the test and the second its opposite, each combined with `other`."""
     p, q = op.operands[:2]
-    first, second = combined(t, op, holds, other), combined(t, op, ~holds, other)
-    t.write(p, first)
+    second = combined(t, op, ~holds, other) if q.slot != NO_SLOT else holds
+    t.write(p, combined(t, op, holds, other))
     t.write(q, second)
