@@ -1,6 +1,7 @@
 """Tell whether a failure is a known fault. Looking like one is not enough: it has to be shown."""
 
 from collections.abc import Callable, Iterator, Set
+from functools import cache
 from typing import NamedTuple
 
 from conformance.binaries.releases import NEWEST_KNOWN
@@ -8,6 +9,7 @@ from conformance.cases import faults
 from conformance.hunt import rewrites
 from conformance.hunt.subject import Subject
 from conformance.hunt.symptoms import Symptom
+from conformance.model.errors import HarnessError
 from conformance.model.known import KnownIssue
 from conformance.model.result import Result
 from conformance.model.versions import in_range
@@ -54,7 +56,7 @@ def cured(issue: KnownIssue, subject: Subject) -> Subject | None:
 def _must_be_right(issue: KnownIssue, subject: Subject) -> Iterator[tuple[str, Subject, str]]:
     if changed := cured(issue, subject):
         yield f"cured by: {issue.rewrite}", changed, ""
-    releases = catalogue.stored_releases()
+    releases = _releases()
     entries = [one for one in faults.built_in() if one.bug == issue.bug]
     having = [
         n for n, r in enumerate(releases) if any(e.is_in(faults.of_toolkit(r)) for e in entries)
@@ -62,3 +64,11 @@ def _must_be_right(issue: KnownIssue, subject: Subject) -> Iterator[tuple[str, S
     for edge in (having[-1] + 1, having[0] - 1) if having else ():
         if 0 <= edge < len(releases):
             yield f"right on {releases[edge]}", subject, releases[edge]
+
+
+@cache
+def _releases() -> list[str]:
+    try:
+        return catalogue.releases()
+    except HarnessError:  # with no index there are no edges to try
+        return []

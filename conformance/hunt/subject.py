@@ -89,7 +89,7 @@ class Subject:
 
     def program_traits(self) -> set[str]:
         found = {trait for node in tree.walk(self.program, types=True) for trait in _traits(node)}
-        found |= {"blocks"} if self.program.blocks > 1 else set()
+        found |= {*["blocks"] * (self.program.blocks > 1), *["restrict"] * self.program.restrict}
         return found | {"recursion"} if tree.recurses(self.program) else found
 
     def route_traits(self) -> list[str]:

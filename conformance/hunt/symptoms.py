@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from conformance.model.failure import DEATHS, Failure, foremost
 from conformance.model.result import Outcome, Result
+from conformance.model.text import first_error
 from conformance.runs.findings import Harm
 
 _PARTICULARS = re.compile(r"""(?<!\w)\\?'[\w$.:<>()*,&\[\] -]*\\?'|\b\w*\d\w*""")
@@ -60,7 +61,6 @@ def _of_failure(failure: Failure) -> Symptom:
 
 def _gist(message: str) -> str:
     """The first complaint in it, without names and numbers."""
-    lines = re.split(r"\n|\\n", message)
-    line = next((line for line in lines if re.search("error|fatal", line, re.I)), lines[0])
+    line = first_error(message.replace("\\n", "\n"))
     complaint = re.split(r"(?i)\b(?:error|fatal)\b[ \w#-]*:", line)[-1]
     return " ".join(_PARTICULARS.sub("_", complaint).split()).strip("'\"")[:100]

@@ -68,6 +68,12 @@ def test_a_sound_route_raises_no_alarm_and_shards_and_resumes(cli, tmp_path):
     assert resumed.returncode == 0 and run_folder.read(results).shortfall is None
 
 
+def test_a_hunt_that_checked_no_value_does_not_pass(cli):
+    hunt = ("hunt", "--toolkit", "12.9.86", "--arch", "sm_70", "--routes", 1, "--programs", 1)
+    ran = cli(*hunt, "--without", "as-ptx,ptx", "-n", 0, "--out", "out")
+    assert ran.returncode == 2 and "No value was checked" in ran.stdout
+
+
 def test_a_hunt_against_the_clock_is_whole_where_it_ends(cli, tmp_path):
     ran = cli("hunt", *QUICK, "--seconds", 0.2, "--out", "out", "-n", 0)
     assert ran.returncode == 0 and ran.records[-1]["programs"] == len(ran.results) >= 1

@@ -1,16 +1,20 @@
 """The oracle against g++, whose sanitizers end a program at any undefined behaviour."""
 
 import os
+from dataclasses import replace
 
 import pytest
 
+from conformance.engine import runner
+from conformance.engine.matrix import Cell
+from conformance.engine.targets import Choice, expand
 from conformance.hunt.generation.dice import Dice
 from conformance.hunt.generation.features import FEATURES
 from conformance.hunt.generation.programs import generate
 from conformance.hunt.language import oracle, tree
 from conformance.hunt.language.exchanges import COLLECTIVES
 from conformance.hunt.language.types import BOOL, FLOATS, I32, INTEGERS, U32, U64
-from conformance.hunt.routes import Route
+from conformance.hunt.routes import Language, Route
 from conformance.hunt.subject import Subject
 from conformance.model.kinds import Kind
 
@@ -21,6 +25,19 @@ PROGRAMS = int(os.environ.get("CONFORMANCE_TEST_PROGRAMS", 3))
 @pytest.mark.parametrize("number", range(PROGRAMS))
 def test_a_generated_program_is_defined_and_computes_what_the_oracle_says(on_the_host, number):
     assert on_the_host(generate(f"oracle.{number}", flat=number % 3 == 2)) == (0, "")
+
+
+@pytest.mark.parametrize("language", [Language.PTX, Language.NVVM])
+def test_a_program_computes_the_same_in_each_language(language):
+    """Unoptimised, which keeps the assembler's own faults out of it."""
+    (target,) = expand(Choice(toolkits=["13.5.79"]))
+    allowed = FEATURES.keys() - {"video", "recursion"}
+    for number in range(PROGRAMS):
+        always = {"loops", "switches", "calls", "memcpy", "variables"}
+        program = generate(f"language.{number}", allowed, always, flat=True)
+        route = replace(Route.plain(Kind.PTX, language), settings=("ptxas-O0",))
+        result = runner.run(Cell(Subject(program, route).case("a"), target)).result
+        assert (result.outcome, result.has_values) == ("pass", True), result.reason
 
 
 def test_every_operation_conversion_and_exchange(on_the_host):

@@ -6,8 +6,10 @@ import pytest
 
 from conformance.cases import faults
 from conformance.engine.targets import Choice, expand
-from conformance.hunt import ground, recognition, rewrites
+from conformance.hunt import ground, recipe, recognition, rewrites
+from conformance.hunt.generation.idioms import op
 from conformance.hunt.generation.programs import generate
+from conformance.hunt.inquiry import Errand, Inquiry
 from conformance.hunt.language import tree
 from conformance.hunt.language.types import I32, U8, U64, Array
 from conformance.hunt.recipe import Recipe
@@ -96,11 +98,11 @@ def test_hiding_a_value_leaves_it_as_it_was():
 
 
 def test_a_hunt_steers_around_the_faults_of_its_release_unless_told_to_meet_them():
-    recipe = Recipe(routes=1, focus=("packed", "structs"))
+    packing = Recipe(routes=1, focus=("packed", "structs"))
     targets = expand(Choice(toolkits=["13.5.79"]))
 
     def packs(**changes):
-        drawn = (one for n in range(4) for _, one in replace(recipe, **changes).cells(n, targets))
+        drawn = (one for n in range(4) for _, one in replace(packing, **changes).cells(n, targets))
         return any("packed" in subject.traits() for subject in drawn)
 
     assert (packs(), packs(meet=("all",)), packs(meet=("packed-result",))) == (False, True, True)
@@ -115,3 +117,18 @@ def test_what_is_left_open_is_covered_by_turns():
     assert {"12.6.77", "12.6.85"} <= patches and archs == {f"sm_{n}" for n in (75, 80, 86, 89, 90)}
     assert "sm_120" in covered(toolkits=["13.2.78"])[1]
     assert covered(toolkits=["13.2.78"], archs=["sm_80"]) == ({"13.2.78"}, {"sm_80"})
+
+
+def test_a_real_miscompile_among_other_code_is_reduced_and_shown_to_be_its_fault(monkeypatch):
+    distance = op("abs", op("xor", tree.Input(I32, tuple(range(-16, 16))), tree.Literal(I32, 1)))
+    index = op("max", op("min", distance, tree.Literal(I32, 7)), tree.Literal(I32, 0))
+    other = generate("other", {"bitwise", "loops"}, flat=True)
+    program = replace(other, probes=(*other.probes, tree.Probe((), (tree.Lookup(index, 8),))))
+    monkeypatch.setattr(recipe, "generate", lambda *_: program)
+    errand = Errand(0, expand(Choice(toolkits=["12.6.77"])), {})
+    only_ptx = Recipe(routes=1, without=("as-cuda", "as-nvvm"))
+    (report,) = Inquiry(recipe=only_ptx, errands=[errand]).run()
+    ((finding, result),) = [(one.finding, report.finished[0].result) for one in report.leads]
+    assert (finding.fault, result.status) == ("abs-index-clamped", "expected")
+    assert finding.shown_by == ["right on 12.6.85", "right on 12.4.127"]
+    assert finding.reduced and finding.lines <= 4 and set(finding.traits) == {"abs", "min", "max"}

@@ -29,7 +29,7 @@ class Dice(random.Random):
         self._types += [t for name, listed in _TYPES.items() if name in features for t in listed]
         # With only small values, signed arithmetic needs no guards, and optimisers assume more.
         self._mild = self.chance(0.3)
-        self._ties = not self._mild and self.chance(0.25)
+        self.ties = not self._mild and self.chance(0.25)
         self.uniformity = self.choice((0.3, 0.3, 1.0)) if "uniform" in features else 0.0
         """Only what is uniform throughout gets to the GPU's uniform datapath."""
         self._palette = [0, *(self._fresh(self.choice((8, 16, 32, 32, 64))) for _ in range(3))]
@@ -68,7 +68,7 @@ class Dice(random.Random):
 
     def column(self, of: Scalar, count: int) -> tuple[Number, ...]:
         """A value for each thread. Now and then they are a few extremes over and over, to tie."""
-        if not (of.is_integer and self._ties):
+        if not (of.is_integer and self.ties):
             drawn = (self.value if self._mild or n % 4 else self.edge for n in range(1, count + 1))
             return tuple(draw(of) for draw in drawn)
         few = [of.least, of.least, of.most, of.wrap(-1), self.value(of), self.value(of)]

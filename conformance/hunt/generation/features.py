@@ -11,6 +11,7 @@ FEATURES = {
     "floats": "float and double, in exactly rounded operations",
     "uniform": "values that are the same in all threads",
     "short": "many expressions of two or three operations, which most faults of arithmetic take",
+    "restrict": "buffers that are declared not to overlap",
     "bitwise": "and, or, xor and not",
     "shifts": "shifts",
     "division": "quotients and remainders",

@@ -7,6 +7,7 @@ from conformance.hunt.generation.draft import Draft
 from conformance.hunt.generation.expressions import Scope
 from conformance.hunt.generation.idioms import Idioms, magnitude, modified, op
 from conformance.hunt.language import tree
+from conformance.hunt.language.exchanges import WARP
 from conformance.hunt.language.tree import Expr, Literal, Statement, Var, cast, scalar_type
 from conformance.hunt.language.types import I32, U32, Scalar, integer, promoted
 
@@ -41,7 +42,16 @@ class Habits:
         for _ in range(self.dice.randint(1, 3)):
             t = self.dice.choice((I32, I32, promoted(self.dice.integer_type(most_bits=64))))
             source = self._given(t) if self.dice.chance(0.5) else self.scope.expression(t, 1)
-            source = modified(self.dice, source) if self.dice.chance(0.7) else source
+            # An index is often an offset, a distance, or counted from the other end.
+            other = self.scope.expression(t, 0)
+            ways = [
+                source,
+                modified(self.dice, source),
+                op("sub", other, source),
+                op("neg", source),
+            ]
+            ways += [op("abs", one) for one in ways[:3:2] if t.kind == "signed"]
+            source = self.dice.choice(ways)
             length = self.dice.choice((3, 8, 8, 16, 100, 256))
             self._declare(tree.Lookup(self._bounded(source, length), length))
 
@@ -93,31 +103,30 @@ class Habits:
     def _reductions(self) -> None:
         """The best value by some key, with its place. Ties go to the lower place."""
         dice = self.dice
-        t = dice.choice((dice.integer_type(most_bits=64), integer(dice.choice((8, 16)), True)))
+        dice.ties = dice.chance(0.8)
+        t = dice.choice((dice.integer_type(most_bits=64), integer(dice.choice((8, 16, 16)), True)))
         key, first = self._key(t), self._given(t)
         by_shuffles = t.bits <= 32 and dice.uses("warp", 0.7)
         place = cast(I32, tree.Thread())
-        ends = dice.sample(("lt", "gt"), dice.randint(1, 2))
+        ends = dice.sample(("lt", "gt"), dice.choice((1, 2, 2)))
         bests = [(end, self._declare(first), self._declare(place)) for end in ends]
         for step in range(dice.randint(1, 3)):
-            offered = self._given(t), self._given(I32)
+            merges: list[Statement] = []
             for end, best, best_at in bests:
-                rival, at = (
-                    (self._shuffled(v, 1 << step) for v in (best, best_at))
-                    if by_shuffles
-                    else offered
-                )
+                rival = self._shuffled(best, 1 << step) if by_shuffles else self._given(t)
+                at = self._shuffled(best_at, 1 << step) if by_shuffles else self._given(I32)
                 tied = op("not", op(end, key(best), key(rival)))
-                earlier = op("and", tied, op("lt", at, best_at))
-                wins = op("or", op(end, key(rival), key(best)), earlier)
-                self._made.append(
-                    tree.If(wins, (tree.Assign(best, rival), tree.Assign(best_at, at)))
+                wins = op(
+                    "or", op(end, key(rival), key(best)), op("and", tied, op("lt", at, best_at))
                 )
+                merges.append(tree.If(wins, (tree.Assign(best, rival), tree.Assign(best_at, at))))
+            has_a_rival = op("lt", place, Literal(I32, WARP - (1 << step)))
+            self._made += [tree.If(has_a_rival, tuple(merges))] if dice.chance(0.7) else merges
 
     def _key(self, t: Scalar) -> Callable[[Expr], Expr]:
         wide, to = promoted(t), integer(t.bits, signed=self.dice.chance(0.25))
         keys: list[Callable[[Expr], Expr]] = [
-            *[lambda x: magnitude(cast(wide, x))] * 3,
+            *[magnitude] * 3,
             lambda x: op("neg", cast(wide, x)),
             lambda x: op("not", cast(wide, x)),
             lambda x: x,

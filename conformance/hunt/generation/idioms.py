@@ -14,8 +14,10 @@ def op(family: str, first: Expr, *others: Expr) -> Expr:
 
 
 def magnitude(value: Expr) -> Expr:
-    zero = Literal(scalar_type(value), 0)
-    return Select(op("lt", value, zero), op("neg", value), value)
+    """Chosen in the value's own width, which is what makes a 16-bit instruction of it."""
+    t = scalar_type(value)
+    whole = cast(promoted(t), value)
+    return Select(op("lt", whole, Literal(promoted(t), 0)), cast(t, op("neg", whole)), value)
 
 
 def modified(dice: Dice, value: Expr) -> Expr:
@@ -188,9 +190,7 @@ class Idioms:
     def narrow_magnitude(self) -> Expr:
         to = self._narrower()
         signed = integer(to.bits, signed=True)
-        x, y = (
-            cast(to, magnitude(cast(promoted(signed), cast(signed, v)))) for v in (self.x, self.y)
-        )
+        x, y = (cast(to, magnitude(cast(signed, v))) for v in (self.x, self.y))
         return x if self.dice.chance(0.4) else self._compare(cast(self.t, x), cast(self.t, y))
 
     def floored(self) -> Expr:

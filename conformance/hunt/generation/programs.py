@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import replace
 
 from conformance.hunt.generation import habits
 from conformance.hunt.generation.dice import Dice
@@ -47,7 +48,7 @@ def generate(
         probes.append(_probe(draft, Dice(f"{seed}/{len(probes)}", own | always, flat), threads))
         size += sum(1 for _ in tree.walk((probes[-1], *draft.definitions[defined:])))
     program = tree.Program(tuple(probes), tuple(draft.definitions), threads, blocks, flat)
-    return tree.pruned(program)
+    return tree.pruned(replace(program, restrict="restrict" in used))
 
 
 def _roll_call(draft: Draft, dice: Dice) -> tree.Probe:

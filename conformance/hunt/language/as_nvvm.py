@@ -76,7 +76,8 @@ class AsNvvm(Lowering):
             f"@llvm.used = appending global [1 x i8*] [i8* bitcast ({kernel} to i8*)], "
             'section "llvm.metadata"'
         ] = None
-        listed = (f"{t} %{one.name}" for t, one in zip(types, parameters, strict=True))
+        marked = (t.replace("*", "* noalias") if self.program.restrict else t for t in types)
+        listed = (f"{t} %{one.name}" for t, one in zip(marked, parameters, strict=True))
         self._open(f"void @entry({', '.join(listed)})")
         return [
             Value(f"%{one.name}", one.type)

@@ -98,7 +98,11 @@ class AsPtx(Lowering):
             else:
                 base = self._make(U64, "cvta.to.global.u64", value.text).text
                 given.append(
-                    Memory(base, "global.nc" if one.role == "table" else "global", one.type)
+                    Memory(
+                        base,
+                        "global.nc" if self.program.restrict and one.role != "out" else "global",
+                        one.type,
+                    )
                 )
         return given
 

@@ -25,8 +25,13 @@ def _kernel(program: Program, signature: Signature, printer: Printer) -> Iterato
     def element(row: Row) -> str:
         return f"{row.parameter.name}[{f'{row.start} + ' if row.start else ''}{printer.thread}]"
 
-    forms = {"in": "const {} *{}", "out": "{} *{}", "uniform": "{} {}"}
-    forms["table"] = "const {} *__restrict__ {}"
+    pointer = "{} *__restrict__ {}" if program.restrict else "{} *{}"
+    forms = {
+        "in": f"const {pointer}",
+        "table": f"const {pointer}",
+        "out": pointer,
+        "uniform": "{} {}",
+    }
     listed = (forms[one.role].format(one.type.spelling, one.name) for one in signature.parameters)
     yield f'extern "C" __global__ void entry({", ".join(listed)}) {{'
     outputs = iter(signature.outputs)

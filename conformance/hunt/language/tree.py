@@ -305,6 +305,8 @@ class Program(Node):
     blocks: int = 1
     flat: bool = False
     """Whether it keeps to what can be written as PTX or NVVM IR too."""
+    restrict: bool = False
+    """Whether the kernel says that its buffers lie apart, which lets it load them as read-only."""
 
     @property
     def block(self) -> int:

@@ -269,7 +269,7 @@ def in_one_module(program: Program) -> Iterator[Program]:
         return replace(node, module=0) if getattr(node, "module", 0) else node
 
     yield tree.rewrite(program, moved)
-    yield replace(program, blocks=1)
+    yield from (replace(program, blocks=1), replace(program, restrict=False))
 
 
 def plainer_definitions(program: Program) -> Iterator[Program]:

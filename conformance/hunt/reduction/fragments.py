@@ -27,7 +27,7 @@ def of(program: Program, depths: tuple[int, ...]) -> Program:
     whole = sorted(filter(None, cut), key=lambda one: sum(1 for _ in tree.walk(one)))
     apart = (_turned(one, by) for by, one in enumerate(whole[-_MOST:]))
     probes = (tree.Probe((), (_observable(one),)) for one in apart)
-    return Program(tuple(probes), (), program.threads, flat=program.flat)
+    return replace(program, probes=tuple(probes), definitions=(), blocks=1)
 
 
 @dataclass

@@ -139,7 +139,12 @@ def _is_well_formed(program: tree.Program) -> bool:
 
 
 def _size(program: tree.Program) -> int:
-    return program.threads + program.blocks + sum(map(_weight, tree.walk(program, types=True)))
+    return (
+        program.threads
+        + program.blocks
+        + program.restrict
+        + sum(map(_weight, tree.walk(program, types=True)))
+    )
 
 
 def _weight(node: Node) -> int:

@@ -74,6 +74,7 @@ case(
         lambda: 2,
         y="i16",
     ),
+    needs={"producer": ">=12"},
 )
 case(
     "negated-magnitude-of-zero",

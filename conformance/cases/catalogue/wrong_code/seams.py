@@ -8,9 +8,11 @@ from conformance.cases.dsl import (
     LANGUAGE,
     NVVM_IR,
     PRACTICE,
+    PTX_ISA,
     Area,
     cubin,
     earlier,
+    fatbin,
     link,
     link_as,
     lto,
@@ -175,4 +177,13 @@ case(
         optimize_unused_variables=True,
         kernels_used=["entry"],
     ).expect(computes(lambda x: 2 * x)),
+)
+case(
+    "plain-ptx-beside-specific-ptx",
+    PTX_ISA,
+    "A link for sm_120 takes a fatbin's PTX for sm_120, and not that for sm_120a.",
+    link(ptx(KERNEL), fatbin(ptx(BUMP, arch="sm_120"), ptx(BUMP, arch="sm_120a"))).expect(BUMPS),
+    arch="sm_120",
+    since="12.8",
+    linker="nvjitlink",
 )
