@@ -19,6 +19,7 @@ _MOST_THREADS, _REGISTERS_OF_A_BLOCK = 1024, 64 << 10
 _LARGEST_BLOCK, _LARGEST_GRID = (1024, 1024, 64), (2**31 - 1, 65535, 65535)
 _MOST_SHARED_KIB = {75: 64, 80: 164, 86: 100, 87: 164, 88: 100, 89: 100, 120: 100, 121: 100}
 _MOST_SHARED_KIB_OF_OTHERS = 228
+_MORE_THAN_ANY_GPU_HAS = 1 << 20
 _RESERVED_SHARED, _SHARED_UNIT = 1024, 128
 
 _FAMILIES = (75, 80, 90, 100)
@@ -45,6 +46,10 @@ def _slot(image: Image, name: str) -> int | None:
     return _SLOTS[name][bisect.bisect_right(_FAMILIES, image.generation) - 1]
 
 
+def parameter_window_at(image: Image) -> int | None:
+    return _slot(image, "parameter_window")
+
+
 def parameters_at(image: Image) -> int:
     return _slot(image, "parameters") or 0
 
@@ -61,12 +66,12 @@ def constants(image: Image, kernel: str, trial: Trial) -> dict[int, bytes]:
         "shared_window": address(addresses.start_of(addresses.SHARED)),
         "local_window": address(addresses.start_of(addresses.LOCAL)),
         "stack_top": word(addresses.STACK_TOP),
-        "dynamic_shared": word(trial.shared_bytes),
+        "dynamic_shared": word(trial.shared_bytes % 2**32),
         "parameter_window": address(bank + parameters_at(image) * is_recent),
         "constant_window": address(addresses.of_bank(3)),
         "grid_workspace": address(0),  # only a cooperative launch has one
         "reserved_size": word(_RESERVED_SHARED),
-        "reserved_scratch": word(max(reserved, 0)),
+        "reserved_scratch": word(reserved % 2**32),
         "cache_descriptor": address(0),
         "stack_canary": address(0x5AFE_57AC_C0DE_F00D),
         "parameters": trial.parameters,
@@ -98,7 +103,7 @@ def shared_bytes(image: Image, kernel: str, trial: Trial) -> int:
         static = max(static, _RESERVED_SHARED)
     elif image.generation >= 80:
         static += _RESERVED_SHARED
-    return padded(static + trial.shared_bytes, _SHARED_UNIT)
+    return padded(min(static + trial.shared_bytes, _MORE_THAN_ANY_GPU_HAS), _SHARED_UNIT)
 
 
 def stack_bytes(image: Image, kernel: str, trial: Trial) -> int:

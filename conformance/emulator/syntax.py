@@ -98,7 +98,10 @@ def parse(text: str, immediate: int) -> Instruction:
     tokens = _TOKEN.findall(_FLOATS.sub(hex(immediate), text).replace("] [", "]["))
     guard = operand(tokens.pop(0)[1:]) if text.startswith("@") else None
     opcode, *modifiers = tokens[0].split(".")
-    return Instruction(text, guard, opcode, tuple(modifiers), tuple(map(operand, tokens[1:])))
+    operands = tuple(map(operand, tokens[1:]))
+    if guard and opcode == "BRA" and {"DIV", "CONV"} & set(modifiers):
+        guard, operands = None, (guard, *operands)  # there it is part of the test, and no guard
+    return Instruction(text, guard, opcode, tuple(modifiers), operands)
 
 
 @lru_cache(maxsize=1 << 16)

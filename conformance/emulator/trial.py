@@ -49,7 +49,10 @@ class Style:
     fused: bool = True
     """Without it, a multiply-add rounds twice."""
     jitter: int = 0
-    """A seed by which each instruction rounds up or down, where it should round to nearest."""
+    """A seed by which each instruction rounds up or down, where it should round to nearest.
+
+    Its negative makes the opposite choices.
+    """
 
 
 AS_A_GPU = Style()

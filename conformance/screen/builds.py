@@ -121,11 +121,9 @@ class Build:
                 if operand.kind is Kind.CONSTANT and operand.bank == 0:
                     at = operand.value - base
                     is_wide = "64" in one or "WIDE" in one or one.opcode[0] == "D"
-                    last = (
-                        end
-                        if operand.terms and at >= 0
-                        else at + (16 if "128" in one else 8 if is_wide else 4)
-                    )
+                    last = at + (16 if "128" in one else 8 if is_wide else 4)
+                    if operand.terms or operand.value == driver.parameter_window_at(self.image):
+                        found = dict.fromkeys(range(0, end, 4), "") | found  # any may be read
                     of = _float_type(one) or self.type_loaded_at(pc)
                     found |= {
                         word: of or found.get(word, "")
@@ -139,11 +137,13 @@ class Build:
         load = self.instructions.get(pc)
         if not load or not load.operands or load.operands[0].slot == NO_SLOT:
             return ""
+        if not (load.opcode.startswith(("LD", "ULD", "ATOM")) or _is_move(load)):
+            return ""
         held = {load.operands[0].slot}
         for later in range(pc + WORD_BYTES, pc + _HOW_FAR_TO_LOOK * WORD_BYTES, WORD_BYTES):
             one = self.instructions.get(later)
             if one and any(source.slot in held for source in one.operands[1:]):
-                if one.opcode not in _MOVES and "MOV" not in one:
+                if not _is_move(one):
                     return _float_type(one)
                 held.add(one.operands[0].slot)
         return ""
@@ -161,6 +161,10 @@ class Build:
             ):
                 return "" if one.opcode in ("F2I", "F2F", "F2FP") else _float_type(one)
         return ""
+
+
+def _is_move(op: Instruction) -> bool:
+    return op.opcode in _MOVES or "MOV" in op
 
 
 def _float_type(op: Instruction) -> str:

@@ -18,7 +18,7 @@ from conformance.screen.builds import Build
 from conformance.screen.layout import Raw
 from conformance.screen.runs import Run
 
-_JITTERS = (1, 2, 3, 4)
+_JITTERS = (1, -1, 2, -2)
 _TO_BOOLEAN = (lambda byte: byte != 0, lambda byte: byte & 1)
 _TIMES_THE_NOISE = 16
 
@@ -138,7 +138,7 @@ class Judge:
         if not (self.old.float_types or self.new.float_types):
             return
         launches = [one.launch for one in left]
-        noisy = [self._both(launches, style=Style(jitter=n), nudge=n + 1) for n in _JITTERS]
+        noisy = [self._both(launches, style=Style(jitter=n), nudge=n) for n in _JITTERS]
         for trial, one in enumerate(left):
             pairs = [
                 (base, run.seen[trial])

@@ -43,7 +43,10 @@ class Inputs:
         return [
             Input(
                 block=block,
-                words={word: self._float(word, "positive") or value for word in self.words},
+                words={
+                    word: (n % 3 < 2 and self._float(word, "positive")) or value
+                    for word in self.words
+                },
                 otherwise=Filling(*fillings[n % len(fillings)], seed=n),
             )
             for n, (value, block) in enumerate(plain)
@@ -146,7 +149,7 @@ def _shapes(build: Build) -> tuple[list[tuple[int, ...]], list[tuple[int, ...]]]
     blocks: list[tuple[int, ...]] = [(32, 1, 1), (32, 1, 1), (1, 1, 1), (4, 1, 1)]
     if "BAR" in build.opcodes:  # such code is often written for one size alone
         blocks = [interface.most_threads, *blocks] if interface.most_threads else blocks
-        blocks += [(64, 1, 1), (128, 1, 1), (256, 1, 1)]
+        blocks += [(64, 1, 1), (128, 1, 1), (256, 1, 1), (512, 1, 1)]
     blocks += [(8, 4, 1), (4, 4, 1), (16, 16, 1)] * ("SR_TID.Y" in reads)
     blocks += [(4, 4, 2)] * ("SR_TID.Z" in reads)
     if not any(name.startswith(("SR_TID", "SR_LANE")) for name in reads):

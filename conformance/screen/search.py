@@ -29,6 +29,7 @@ _MOST_BYTES_OF_A_ROUND = 64 << 20
 _LONGEST = 100_000
 """The instructions of one warp, on an input that the old build has ended on."""
 _NEARLY_ALL = 0.85
+_MISALIGNED = "MISALIGNED_ADDRESS"
 _WRITES = ("ST", "STG", "ATOM", "ATOMG", "RED", "REDG", "CALL", "BPT")
 
 
@@ -54,6 +55,8 @@ class Search:
         self._widest: tuple[int, Input | None] = 0, None
         """The input of whole warps on which most code ran."""
         self._typed_accesses: set[int] = set()
+        self._can_misalign = False
+        """Whether inputs count in bytes, as strides do, and so can break a type's alignment."""
         self._only_old_faults: list[Difference] = []
 
     def answer(self, stated: Sequence[Launch]) -> Answer:
@@ -127,6 +130,7 @@ class Search:
             if not self._mend(old, given):
                 break
         too_long = sum(isinstance(outcome.gave_up, Endless) for outcome in old.outcomes)
+        self._can_misalign |= any(outcome.ending == _MISALIGNED for outcome in old.outcomes)
         usable = [trial for trial, outcome in enumerate(old.outcomes) if self._is_usable(outcome)]
         if not usable and not self.compared:
             self._note_faults_of_old_alone(old)
@@ -240,6 +244,8 @@ class Search:
                     self.obstacle = (
                         self.obstacle or "on some inputs, only the old build came to an end"
                     )
+            elif new.outcomes[at].ending == _MISALIGNED and self._can_misalign:
+                self.discarded[f"it ends with {_MISALIGNED}"] += 1
             elif old.seen[trial] == new.seen[at]:
                 agreeing.append(at)
             else:
@@ -278,7 +284,7 @@ class Search:
             return
         on_zeros = runs.run(self.new, [one.launch for one in wrong], self.judge.most_steps, fill=0)
         ranks = [
-            (seen == one.old, one.has_doubts, bool(outcome.miss), math.prod(one.launch.shape), at)
+            (seen == one.old, one.has_doubts, bool(outcome.miss), outcome.steps, at)
             for at, (one, seen, outcome) in enumerate(
                 zip(wrong, on_zeros.seen, on_zeros.outcomes, strict=True)
             )

@@ -41,13 +41,21 @@ def _barrier(name: Operand) -> int:
 
 @instruction("BRA", "U ANY DIV CONV")
 def branch(t: Threads, op: Instruction) -> Flow | None:
-    """DIV jumps only if some living lane of a mask is not here, and CONV only if all are."""
+    """DIV and CONV move all threads or none, by whether the living lanes of a mask are together.
+
+    They are if each of them is here, and its predicates hold.
+    """
     *others, offset = op.operands
-    jumping = _chosen(t, tuple(others))
-    if jumping and ("DIV" in op or "CONV" in op):
-        masks = [jumping.u32(one) for one in others if one.kind is not Kind.PREDICATE]
-        missing = _elsewhere(jumping)[jumping.row] & (masks[0] if masks else LOW_WORD)
-        jumping = jumping.where((missing != 0) == ("DIV" in op))
+    if "DIV" in op or "CONV" in op:
+        absent, mask = _elsewhere(t), np.array([LOW_WORD], np.uint32)
+        for one in others:
+            if one.kind is Kind.PREDICATE:
+                absent = absent | t.ballots(~t.truth(one))
+            else:
+                mask = t.u32(one)
+        jumping = t.where((absent[t.row] & mask != 0) == ("DIV" in op))
+    else:
+        jumping = _chosen(t, tuple(others))
     return Flow(jumping, t.state.pc + offset.value) if jumping else None
 
 

@@ -1,7 +1,5 @@
 """Arithmetic on float32 (F) and float64 (D)."""
 
-import random
-
 import numpy as np
 
 from conformance.emulator import ieee
@@ -25,7 +23,7 @@ def _format(op: Instruction) -> Format:
 def rounding(t: Threads, op: Instruction) -> str:
     mode, jitter = op.choice(_MODES, "RN"), t.state.style.jitter
     if mode == "RN" and jitter:
-        return random.Random(jitter ^ t.state.pc << 8).choice(("RM", "RP"))
+        return "RP" if hash((abs(jitter), t.state.pc)) >> 20 & 1 == (jitter > 0) else "RM"
     return mode
 
 
