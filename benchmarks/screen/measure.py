@@ -1,87 +1,135 @@
-"""How often the screen is right, on generated variants of the code that it looks for.
+"""Measure what the screen finds, and how often it cries wolf.
 
-python benchmarks/screen/measure.py suite DIR
-conformance run --suite DIR/suite.toml --toolkit all --backend nvjitlink --out RUN
-conformance execute RUN        # on a GPU
-python benchmarks/screen/measure.py count RUN
+python measure.py pairs OLD NEW    # two folders of cubins with the same names, or two runs
+python measure.py mutants FOLDER   # each cubin against copies with one instruction changed
+python measure.py faults RUN       # the catalogue's wrong values, against a release without them
 """
 
-import itertools
-import operator
+import random
 import sys
-from collections import Counter
+import time
+from collections import Counter, defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import tomli_w
-
-from conformance.diagnosis.screen import screen
+from conformance import emulator, screen
+from conformance.binaries.cubin import Cubin
+from conformance.emulator.image import load
+from conformance.model.errors import Unsupported
+from conformance.model.result import Outcome
 from conformance.runs import run_folder
+from conformance.screen.builds import Build
 
-PAIRS = list(itertools.product((-7, -1, 0, 1, 8, 9, 10, 40), (-7, 0, 1, 9)))
-CLAMPS = {
-    "max(min(x, t), 0)": lambda x, t: max(min(x, t), 0),
-    "min(max(x, 0), t)": lambda x, t: min(max(x, 0), t),
-    "max(max(x, t), 0)": lambda x, t: max(x, t, 0),
-    "max(min(x, 9), 0)": lambda x, t: max(min(x, 9), 0),
-    "max(min(x, t), 1)": lambda x, t: max(min(x, t), 1),
-    "max(min(x + 1, t), 0)": lambda x, t: max(min(x + 1, t), 0),
-    "x < 0 ? 0 : x > t ? t : x": lambda x, t: 0 if x < 0 else min(x, t),
-    "min(x, t)": min,
-    "__vimin_s32_relu(x, t)": lambda x, t: max(min(x, t), 0),
-    "__vimax_s32_relu(x, t)": lambda x, t: max(x, t, 0),
-    "__vimin3_s32_relu(x, t, 9)": lambda x, t: max(min(x, t, 9), 0),
-}
-RELATIONS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, ">=": operator.ge}
-USES = {"holds": lambda v, holds: int(holds), "holds ? v + 100 : v": lambda v, h: v + 100 * h}
+BATCH = 8
+MUTANTS_OF_A_KERNEL = 4
+# The byte of an instruction that holds its first source register, and its second or an immediate.
+SOURCES = (3, 4)
+ARITHMETIC = ("IADD3", "IMAD", "LOP3", "SHF", "LEA", "SEL", "ISETP", "FADD", "FMUL", "FFMA", "DFMA")
 
 
-def variants():
-    """The body of each kernel, and what it must compute."""
-    for clamp, value in CLAMPS.items():
-        yield f"return {clamp};", [value(x, t) for x, t in PAIRS]
-        for sign, other, use in itertools.product(RELATIONS, ("t", "x", "0", "9"), USES):
-            expected = []
-            for x, t in PAIRS:
-                v, bound = value(x, t), {"t": t, "x": x, "0": 0, "9": 9}[other]
-                expected.append(USES[use](v, RELATIONS[sign](v, bound)))
-            yield f"int v = {clamp}; bool holds = v {sign} {other}; return {use};", expected
+def cubins(folder):
+    if not (folder / "results.jsonl").exists():
+        return {str(p.relative_to(folder)): p.read_bytes() for p in sorted(folder.rglob("*.cubin"))}
+    run = run_folder.read(folder)
+    return {(one.case, one.arch): code for one in run.results() if (code := last_cubin(run, one))}
 
 
-def write_suite(folder):
-    sources, launches = [], []
-    inputs = [{"values": list(column)} for column in zip(*PAIRS, strict=True)]
-    for at, (body, expected) in enumerate(variants()):
-        sources.append(
-            f"static __device__ int f{at}(int x, int t) {{ {body} }}\n"
-            f'extern "C" __global__ void k{at}(const int *x, const int *t, int *out) '
-            f"{{ int i = threadIdx.x; out[i] = f{at}(x[i], t[i]); }}\n"
-        )
-        arguments = [*inputs, {"expect": expected}]
-        launches.append({"kernel": f"k{at}", "block": len(PAIRS), "arguments": arguments})
-    folder.mkdir(parents=True, exist_ok=True)
-    cases = []
-    for start in range(0, len(sources), 40):  # a launch loads its whole module
-        (folder / f"{start}.cu").write_text("".join(sources[start : start + 40]))
-        launch = launches[start : start + 40]
-        cases.append({"id": str(start), "inputs": f"{start}.cu", "arch": "sm_90", "launch": launch})
-    (folder / "suite.toml").write_text(tomli_w.dumps({"case": cases}))
+def last_cubin(run, result):
+    names = [step.artifacts["cubin"] for step in result.steps if "cubin" in step.artifacts]
+    return run.intact_artifact(names[-1]) if names else None
 
 
-def count(folder):
-    run, counts = run_folder.read(folder), {}
+def shared_kernels(old, new):
+    return sorted(set(Cubin(old).kernels) & set(Cubin(new).kernels))
+
+
+def pairs(old_folder, new_folder):
+    old, new = cubins(old_folder), cubins(new_folder)
+    for name in sorted(old.keys() & new.keys()):
+        for kernel in shared_kernels(old[name], new[name]):
+            yield f"{name} {kernel[:50]}", old[name], new[name], kernel
+
+
+def mutants(folder):
+    found = cubins(folder)
+    emulator.prepare(found.values())
+    for name, code in found.items():
+        chance, image = random.Random(str(name)), load(code)
+        for kernel in image.module.kernels:
+            own, start = image.functions[kernel], code.index(image.module.code[kernel])
+            listed = Build(image, kernel).instructions.items()
+            places = [
+                (pc, one) for pc, one in listed if pc in own and one and one.opcode in ARITHMETIC
+            ]
+            for pc, one in chance.sample(places, min(len(places), MUTANTS_OF_A_KERNEL)):
+                # RZ and constant operands have no neighbour that is sure to be a valid operand.
+                at = start + pc - own.start + chance.choice(SOURCES)
+                if code[at] != 0xFF and "c[" not in one.text:
+                    mutant = code[:at] + bytes([code[at] ^ 2]) + code[at + 1 :]
+                    yield f"{name} {one.text}", code, mutant, kernel
+
+
+def faults(folder):
+    run, by_case = run_folder.read(folder), defaultdict(list)
     for result in run.results():
-        if not result.executed:
-            sys.exit(f"{result.cell} was not launched: {result.reason}")
-        (step,) = result.steps
-        suspects = {one.function for one in screen(run.intact_artifact(step.artifacts["cubin"]))}
-        wrong = {failure.where for failure in result.failures}
-        pairs = ((one.kernel in wrong, one.kernel in suspects) for one in step.launches)
-        counts.setdefault(result.toolkit, Counter()).update(pairs)
-    print("| Release | Wrong, flagged | Wrong, missed | Right, flagged | Right, cleared |")
-    for toolkit, found in counts.items():
-        cells = (found[pair] for pair in itertools.product((True, False), repeat=2))
-        print(f"| {toolkit} | {' | '.join(map(str, cells))} |")
+        by_case[result.case, result.arch].append(result)
+    for results in by_case.values():
+        good = [one for one in results if one.outcome == Outcome.PASS and one.launched]
+        wrong = {
+            one.fault: one
+            for one in results
+            if one.fault and any(failure.check == "values" for failure in one.failures)
+        }
+        for fault, bad in wrong.items() if good else ():
+            nearest = min(good, key=lambda one: abs(results.index(one) - results.index(bad)))
+            old, new = last_cubin(run, nearest), last_cubin(run, bad)
+            yield from ((fault, old, new, kernel) for kernel in shared_kernels(old, new))
+
+
+def answers(batch):
+    emulator.prepare(code for _, old, new, _ in batch for code in (old, new))
+    found = []
+    for name, old, new, kernel in batch:
+        start = time.process_time()
+        found.append((name, screen.compare(old, new, kernel), time.process_time() - start))
+    return found
+
+
+def holds_only_known_instructions(code, kernel):
+    try:
+        for one in Build(load(code), kernel).instructions.values():
+            if not one:
+                return False
+            emulator.isa.meaning_of(one)
+    except Unsupported:
+        return False
+    return True
+
+
+def main(what, *folders):
+    jobs = list({"pairs": pairs, "mutants": mutants, "faults": faults}[what](*map(Path, folders)))
+    with ProcessPoolExecutor() as pool:
+        batches = pool.map(answers, (jobs[at : at + BATCH] for at in range(0, len(jobs), BATCH)))
+        found = [one for batch in batches for one in batch]
+    changed = [one for one in found if one[1].values != "identical"]
+    for name, answer, _ in found:
+        is_news = (
+            (answer.values != "different") if what != "pairs" else answer.reason or answer.witness
+        )
+        if is_news and what != "mutants":
+            print(name, answer.values, answer.reason, answer.witness and answer.witness.difference)
+    print(dict(Counter(str(answer.values) for _, answer, _ in found)))
+    shares = sorted(answer.covered for _, answer, _ in changed)
+    seconds = sum(one[2] for one in changed) / len(changed)
+    print(f"of each changed kernel: median share {shares[len(shares) // 2]:.0%}, {seconds:.2f} s")
+    if what == "faults":
+        seen = {name for name, answer, _ in found if answer.witness}
+        print(f"{len(seen)} of {len({name for name, _, _ in found})} faults found")
+    if what == "pairs":
+        emulator.prepare(new for _, _, new, _ in jobs)
+        known = sum(holds_only_known_instructions(new, kernel) for _, _, new, kernel in jobs)
+        print(f"{known} of {len(jobs)} kernels hold no instruction that the emulator lacks")
 
 
 if __name__ == "__main__":
-    {"suite": write_suite, "count": count}[sys.argv[1]](Path(sys.argv[2]))
+    main(*sys.argv[1:])

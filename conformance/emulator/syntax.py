@@ -96,11 +96,11 @@ class Instruction:
 def parse(text: str, immediate: int) -> Instruction:
     """`immediate` holds bits 32 to 63 of the encoding, because the text of a NaN hides them."""
     tokens = _TOKEN.findall(_FLOATS.sub(hex(immediate), text).replace("] [", "]["))
-    guard = operand(tokens.pop(0)[1:]) if text.startswith("@") else None
+    guard: Operand | None = operand(tokens.pop(0)[1:]) if text.startswith("@") else None
     opcode, *modifiers = tokens[0].split(".")
     operands = tuple(map(operand, tokens[1:]))
     if guard and opcode == "BRA" and {"DIV", "CONV"} & set(modifiers):
-        guard, operands = None, (guard, *operands)  # there it is part of the test, and no guard
+        operands, guard = (guard, *operands), None  # there it is part of the test, and no guard
     return Instruction(text, guard, opcode, tuple(modifiers), operands)
 
 
