@@ -6,6 +6,7 @@ failure is one of them.
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from conformance.hunt.language import tree
@@ -14,6 +15,7 @@ from conformance.hunt.language.types import I8, I64, U32, U64, Array, Scalar, St
 from conformance.hunt.routes import Route
 from conformance.hunt.subject import Subject
 from conformance.model.kinds import Kind
+from conformance.model.signs import is_named
 
 _Change = Callable[[Any], Any]
 
@@ -60,15 +62,24 @@ def _hidden(value: tree.Expr) -> tree.Expr:
     return tree.cast(t, tree.Op(f"hidden.{promoted(t).name}", (tree.cast(promoted(t), value),)))
 
 
-def _is_among(node: tree.Expr, names: list[str]) -> bool:
-    if type(node) is tree.Op:
-        return node.name in names or node.name.partition(".")[0] in names
+@cache
+def _operations(patterns: str) -> set[str]:
+    """By their family, or by their whole name, as in `neg.i64`."""
+    named = tree.OPERATIONS.items()
+    return {
+        name for name, one in named if is_named(name, patterns) or is_named(one.family, patterns)
+    }
+
+
+def _is_among(node: tree.Expr, patterns: str) -> bool:
+    if type(node) is tree.Op and node.name in _operations(patterns):
+        return True
     is_narrow = type(node) is not tree.Cast and tree.scalar_type(node).bits < 32
-    return type(node).__name__.lower() in names or (is_narrow and "narrow" in names)
+    return bool({type(node).__name__.lower(), "narrow" * is_narrow} & set(patterns.split("|")))
 
 
 def _hiding(name: str) -> _Change:
-    inner, outer = (part.split("|") for part in name.split(" in "))
+    inner, outer = name.split(" in ")
 
     def hide(value: tree.Expr) -> tree.Expr:
         if _is_among(value, inner) and tree.scalar_type(value).is_integer:
@@ -76,7 +87,7 @@ def _hiding(name: str) -> _Change:
         return replace(value, operand=hide(value.operand)) if type(value) is tree.Cast else value
 
     def change(node: Any) -> Any:
-        if type(node) is tree.Op and _is_among(node, outer):
+        if type(node) is tree.Op and node.name in _operations(outer):
             return replace(node, operands=tuple(map(hide, node.operands)))
         return node
 
@@ -114,7 +125,7 @@ def _widening_by_steps(node: Any) -> Any:
 
 def _without(family: str) -> _Change:
     def change(node: Any) -> Any:
-        is_one = type(node) is tree.Op and _is_among(node, family.split("|"))
+        is_one = type(node) is tree.Op and node.name in _operations(family)
         return tree.cast(node.type, node.operands[0]) if is_one else node
 
     return change

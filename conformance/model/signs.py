@@ -3,6 +3,7 @@
 from collections.abc import Set
 from dataclasses import dataclass
 from enum import StrEnum
+from fnmatch import fnmatchcase
 
 from conformance.model.options import Options
 
@@ -83,6 +84,10 @@ class Workaround:
     leave_out: tuple[str, ...] = ()
 
 
+def is_named(name: str, patterns: str) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns.split("|"))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Mark:
     """How a fault looks in a program that a hunt has reduced."""
@@ -92,12 +97,12 @@ class Mark:
     """Part of the symptom."""
     stages: tuple[str, ...] = ()
     traits: tuple[str, ...]
-    """All are needed. In `a|b`, either will do."""
+    """All are needed. In `a|b*`, `a` will do, or any that starts with `b`."""
 
     def fits(self, harm: str, symptom: str, stage: str, traits: Set[str]) -> bool:
         return (
             harm in self.harms
             and self.says in symptom
             and stage in (self.stages or [stage])
-            and all(traits & set(wanted.split("|")) for wanted in self.traits)
+            and all(any(is_named(trait, wanted) for trait in traits) for wanted in self.traits)
         )

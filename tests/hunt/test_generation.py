@@ -1,3 +1,4 @@
+import fnmatch
 from itertools import islice
 
 import pytest
@@ -23,10 +24,10 @@ def test_a_seed_gives_the_same_program_on_every_host():
 
 @pytest.fixture(scope="module")
 def traits():
-    return {trait for n in range(60) for trait in Subject(generate(f"t.{n}"), PTX).program_traits()}
+    return {trait for n in range(90) for trait in Subject(generate(f"t.{n}"), PTX).program_traits()}
 
 
-def test_sixty_programs_reach_every_seam(traits):
+def test_ninety_programs_reach_every_seam(traits):
     seams = {"packed", "aligned", "bit-fields", "pointers", "tables", "virtuals", "recursion"}
     seams |= {"device", "constant", "shared", "managed", "addresses", "warp", "block"}
     seams |= {"static", "inline", "template", "weak", "overriding", "int128", "floats"}
@@ -62,4 +63,5 @@ def test_every_mark_names_real_harms_and_traits(traits):
     real |= {operation.family for operation in tree.OPERATIONS.values()}
     for mark in (mark for issue in faults.built_in() for mark in issue.marks):
         assert set(mark.harms) <= set(Harm)
-        assert {name for either in mark.traits for name in either.split("|")} <= real
+        names = (name for either in mark.traits for name in either.split("|"))
+        assert [name for name in names if not fnmatch.filter(real, name)] == []

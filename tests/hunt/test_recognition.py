@@ -132,3 +132,10 @@ def test_a_real_miscompile_among_other_code_is_reduced_and_shown_to_be_its_fault
     assert (finding.fault, result.status) == ("abs-index-clamped", "expected")
     assert finding.shown_by == ["right on 12.6.85", "right on 12.4.127"]
     assert finding.reduced and finding.lines <= 4 and set(finding.traits) == {"abs", "min", "max"}
+
+
+def test_every_fault_that_a_hunt_may_meet_can_be_shown():
+    for fault in faults.listed():
+        everywhere = all(faults.named(fault.name, faults.of_toolkit(r)) for r in ("12.0", "13.5"))
+        marked = [issue for issue in fault.issues if issue.marks]
+        assert not everywhere or all(issue.rewrite for issue in marked), fault.name

@@ -5,7 +5,16 @@ from dataclasses import dataclass
 
 from conformance.hunt.generation.dice import Dice
 from conformance.hunt.language.operations import COMPARISONS
-from conformance.hunt.language.tree import OPERATIONS, Expr, Literal, Op, Select, cast, scalar_type
+from conformance.hunt.language.tree import (
+    OPERATIONS,
+    Expr,
+    Literal,
+    Op,
+    Select,
+    Thread,
+    cast,
+    scalar_type,
+)
 from conformance.hunt.language.types import BOOL, U32, Scalar, integer, promoted
 
 
@@ -18,6 +27,13 @@ def magnitude(value: Expr) -> Expr:
     t = scalar_type(value)
     whole = cast(promoted(t), value)
     return Select(op("lt", whole, Literal(promoted(t), 0)), cast(t, op("neg", whole)), value)
+
+
+def beside_thread(value: Expr) -> Expr:
+    """An assembler uses its uniform datapath only for what goes on into each thread's own work."""
+    if not (t := scalar_type(value)).is_integer:
+        return value
+    return cast(t, op("add", cast(promoted(t), value), cast(promoted(t), Thread())))
 
 
 def modified(dice: Dice, value: Expr) -> Expr:

@@ -9,7 +9,7 @@ from conformance.hunt.generation.dice import Dice
 from conformance.hunt.generation.draft import Draft
 from conformance.hunt.generation.expressions import Scope, scalars_in
 from conformance.hunt.generation.features import FEATURES, FIRST_ARCH, NOT_FLAT
-from conformance.hunt.generation.idioms import op
+from conformance.hunt.generation.idioms import beside_thread, op
 from conformance.hunt.generation.statements import Body
 from conformance.hunt.language import exchanges, tree
 from conformance.hunt.language.tree import Expr, Literal, Statement, cast, scalar_type
@@ -94,7 +94,7 @@ def _probe(draft: Draft, dice: Dice, threads: int) -> tree.Probe:
 def _observing(body: Sequence[Statement], values: Iterable[Expr], dice: Dice) -> tree.Probe:
     stored = (part for one in values for part in _storable(one))
     return tree.Probe(
-        tuple(body), tuple(map(tree.beside_thread, stored) if dice.uniformity == 1 else stored)
+        tuple(body), tuple(map(beside_thread, stored) if dice.uniformity == 1 else stored)
     )
 
 

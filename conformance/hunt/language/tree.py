@@ -19,7 +19,6 @@ from conformance.hunt.language.types import (
     Scalar,
     Struct,
     Type,
-    promoted,
 )
 from conformance.hunt.language.video import all_video
 
@@ -399,14 +398,6 @@ def cast(to: Scalar, operand: Expr) -> Expr:
     if isinstance(operand, Literal):
         return Literal(to, to.convert(operand.value))
     return operand if operand.type == to else Cast(to, operand)
-
-
-def beside_thread(value: Expr) -> Expr:
-    """An assembler uses its uniform datapath only for what goes on into each thread's own work."""
-    if not (t := scalar_type(value)).is_integer:
-        return value
-    whole = promoted(t)
-    return cast(t, Op(f"add.{whole.name}", (cast(whole, value), cast(whole, Thread()))))
 
 
 def scalar_type(expression: Expr) -> Scalar:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from conformance.hunt.generation.idioms import beside_thread
 from conformance.hunt.language import oracle, tree
 from conformance.hunt.language.tree import Expr, Program
 from conformance.hunt.language.types import BOOL, I32, Number, Scalar
@@ -75,7 +76,7 @@ class _Cutter:
 def _observable(fragment: Expr) -> Expr:
     value = tree.cast(I32, fragment) if fragment.type is BOOL else fragment
     uniform = [one.uniform for one in tree.walk(value) if isinstance(one, tree.Input)]
-    return tree.beside_thread(value) if uniform and all(uniform) else value
+    return beside_thread(value) if uniform and all(uniform) else value
 
 
 def _turned(fragment: Expr, by: int) -> Expr:

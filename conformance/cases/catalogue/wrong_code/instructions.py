@@ -113,3 +113,39 @@ case(
         c=("u32", (256, 2**31)),
     ),
 )
+case(
+    "long-shift-of-a-truth",
+    PTX_ISA,
+    "shl.b64 by more than 63 gives 0, also of a value that is 0 or 1.",
+    sets_y(
+        'asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; selp.b64 %0, 1, 0, p;"\n'
+        '    "shl.b64 %0, %0, 4294967166; }" : "=l"(y) : "r"(x));',
+        lambda x: 0,
+        y="u64",
+        x=("u32", (0, 9)),
+    ),
+)
+case(
+    "unsigned-saturation-of-a-signed-field",
+    PTX_ISA,
+    "A negative field that bfe.s32 extends is a large word to cvt.sat.s32.u32.",
+    sets_y(
+        'asm("bfe.s32 %0, %1, 16, 16; cvt.sat.s32.u32 %0, %0;" : "=r"(y) : "r"(x));',
+        lambda x: min((x >> 16) % 2**32, MOST),
+        x=("i32", (70000, -6)),
+    ),
+)
+case(
+    "saturating-product-beside-its-low-half",
+    PTX_ISA,
+    "mad.hi.sat saturates, though the low half of the same product is used too.",
+    sets_y(
+        """unsigned low;
+asm("mad.hi.sat.s32 %0, %1, 2147483647, -2006736061;" : "=r"(y) : "r"(x));
+asm("mul.lo.u32 %0, %1, 2147483647;" : "=r"(low) : "r"(x));
+kept = low;""",
+        lambda x: max((x * MOST >> 32) - 2006736061, LEAST),
+        before="__device__ volatile unsigned kept;\n",
+        x=("i32", (5, LEAST)),
+    ),
+)

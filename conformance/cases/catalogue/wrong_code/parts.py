@@ -38,3 +38,10 @@ case(
     ),
     arch="sm_80",
 )
+case(
+    "magnitude-of-the-least-short",
+    MATH_API,
+    "The magnitude of the least short, as an int, is 32768.",
+    sets_y("y = abs(x);", abs, x=("i16", (-7, -32768))),
+    arch="sm_120",
+)
