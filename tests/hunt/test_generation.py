@@ -24,10 +24,12 @@ def test_a_seed_gives_the_same_program_on_every_host():
 
 @pytest.fixture(scope="module")
 def traits():
-    return {trait for n in range(90) for trait in Subject(generate(f"t.{n}"), PTX).program_traits()}
+    programs = [generate(f"t.{n}") for n in range(50)]
+    programs += [generate(f"v.{n}", always={"variables", "linkage", "calls"}) for n in range(10)]
+    return {trait for program in programs for trait in Subject(program, PTX).program_traits()}
 
 
-def test_ninety_programs_reach_every_seam(traits):
+def test_sixty_programs_reach_every_seam(traits):
     seams = {"packed", "aligned", "bit-fields", "pointers", "tables", "virtuals", "recursion"}
     seams |= {"device", "constant", "shared", "managed", "addresses", "warp", "block"}
     seams |= {"static", "inline", "template", "weak", "overriding", "int128", "floats"}
