@@ -48,11 +48,11 @@ def demangle(symbol: str) -> str:
     """`offset(int)` for `_Z6offseti`. Any other name is given back as it is."""
     if not symbol.startswith("_Z"):
         return symbol
-    try:
-        from pycxxfilt import itanium_demangle  # an offline host may run without it
+    from pycxxfilt import itanium_demangle  # most links have no C++ name to show
 
+    try:
         return itanium_demangle(symbol) or symbol
-    except (ImportError, ValueError):
+    except ValueError:
         return symbol
 
 

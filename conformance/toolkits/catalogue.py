@@ -86,11 +86,9 @@ def fetch(package: str, version: str, folder: Path, *, quiet: bool = False) -> s
 
 
 def index_client() -> ModuleType:
-    """Imported late: an offline host may run from its cache without the network libraries."""
-    try:
-        from conformance.toolkits import index
-    except ImportError as error:
-        raise IndexUnreachable(f"cannot fetch without the {error.name} package") from error
+    """Imported late, because the network libraries are slow to load and seldom needed."""
+    from conformance.toolkits import index
+
     return index
 
 
