@@ -9,7 +9,7 @@ import random
 import sys
 import time
 from collections import Counter, defaultdict
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 
 from conformance import emulator, screen
@@ -108,16 +108,15 @@ def holds_only_known_instructions(code, kernel):
 
 def main(what, *folders):
     jobs = list({"pairs": pairs, "mutants": mutants, "faults": faults}[what](*map(Path, folders)))
+    found = []
     with ProcessPoolExecutor() as pool:
-        batches = pool.map(answers, (jobs[at : at + BATCH] for at in range(0, len(jobs), BATCH)))
-        found = [one for batch in batches for one in batch]
+        batches = [jobs[at : at + BATCH] for at in range(0, len(jobs), BATCH)]
+        for done in as_completed([pool.submit(answers, batch) for batch in batches]):
+            for name, answer, seconds in done.result():
+                found.append((name, answer, seconds))
+                detail = answer.witness.difference if answer.witness else answer.reason
+                print(f"{answer.values} {answer.covered:.0%} {seconds:.1f} s: {name} {detail}")
     changed = [one for one in found if one[1].values != "identical"]
-    for name, answer, _ in found:
-        is_news = (
-            (answer.values != "different") if what != "pairs" else answer.reason or answer.witness
-        )
-        if is_news and what != "mutants":
-            print(name, answer.values, answer.reason, answer.witness and answer.witness.difference)
     print(dict(Counter(str(answer.values) for _, answer, _ in found)))
     shares = sorted(answer.covered for _, answer, _ in changed)
     seconds = sum(one[2] for one in changed) / len(changed)

@@ -82,10 +82,12 @@ def constants(image: Image, kernel: str, trial: Trial) -> dict[int, bytes]:
 def regions(image: Image, kernel: str, trial: Trial) -> dict[int, bytes]:
     """All memory that a trial starts with, but shared and local."""
     found = image.memory_of(kernel)
+    changed: dict[int, bytearray] = {}
 
     def put(region: int, offset: int, data: bytes) -> None:
-        held = found.get(region, b"").ljust(offset, b"\0")
-        found[region] = held[:offset] + data + held[offset + len(data) :]
+        held = changed[region] = changed.get(region) or bytearray(found.get(region, b""))
+        held.extend(bytes(max(0, offset - len(held))))
+        held[offset : offset + len(data)] = data
 
     for offset, data in constants(image, kernel, trial).items():
         put(addresses.FIRST_BANK, offset, data)
@@ -93,6 +95,7 @@ def regions(image: Image, kernel: str, trial: Trial) -> dict[int, bytes]:
         put(*image.variables[name][:2], data)
     if "malloc" in image.services:
         found[addresses.HEAP] = struct.pack("<I", trial.fill) * (HEAP_BYTES // 4)
+    found |= {region: bytes(held) for region, held in changed.items()}
     return found | dict(enumerate(trial.buffers, addresses.FIRST_BUFFER))
 
 

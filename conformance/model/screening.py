@@ -40,3 +40,5 @@ class Answer:
     reason: str = ""
     """Why the kernel is unchecked."""
     witness: Witness | None = None
+    differs_on_overflow: bool = False
+    """The builds differ on inputs that were left out, because arithmetic overflows on them."""

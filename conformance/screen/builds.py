@@ -1,6 +1,7 @@
 """One build of a kernel: the code that it can reach, and what that code says about its inputs."""
 
 import bisect
+import itertools
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -82,6 +83,21 @@ class Build:
                 if one.text in ("NOP", "BRA 0x0"):
                     del found[pc]
         return found
+
+    @cached_property
+    def counted(self) -> set[int]:
+        """The instructions that count towards the share that ran.
+
+        Left out are the assembler's spare copies of exchanges, for a warp that is not together.
+        """
+        spare = set()
+        for start in (pc + one.operands[-1].value for pc, one in self._readable() if "DIV" in one):
+            for pc in itertools.takewhile(self.image.holds, itertools.count(start, WORD_BYTES)):
+                spare.add(pc)
+                one = self.instructions.get(pc)
+                if one and one.opcode in ("BRA", "EXIT", "RET") and not one.guard:
+                    break
+        return self.instructions.keys() - spare
 
     def _readable(self) -> Iterator[tuple[int, Instruction]]:
         return ((pc, one) for pc, one in self.instructions.items() if one)

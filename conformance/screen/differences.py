@@ -29,6 +29,8 @@ class Meaning(Enum):
     ROUNDING = auto()
     UNDEFINED = auto()
     """The program promises nothing on this input."""
+    OVERFLOW = auto()
+    """It promises nothing if the arithmetic that overflowed was signed, which is not known."""
     WRONG = auto()
 
 
@@ -128,10 +130,13 @@ class Judge:
             doubted = [thread for own, thread in doubts if own == trial]
             one.has_doubts = bool(doubted)
             spreads = any(log.exchanges for log in logs) or one.old[:2] != one.new[:2]
-            if (doubted and spreads) or hazards.has_race(accesses[0], both[0].state.memory.scratch):
+            if hazards.has_race(accesses[0], both[0].state.memory.scratch):
                 one.meaning = Meaning.UNDEFINED
+                continue
+            if doubted and spreads:
+                one.meaning = Meaning.OVERFLOW
             for run, own in zip(both, accesses, strict=True) if doubted else ():
-                one.explain(Meaning.UNDEFINED, partial(_were_stored_by, doubted, run, trial, own))
+                one.explain(Meaning.OVERFLOW, partial(_were_stored_by, doubted, run, trial, own))
 
     def _noise(self, left: list[Difference]) -> None:
         """A value may move by a few times as much as other roundings move it in one build."""

@@ -1,5 +1,6 @@
 """What has been learnt of a kernel's arguments, and how an input becomes a launch of it."""
 
+import copy
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -87,25 +88,31 @@ class Layout:
         )
         recurses = any(one.image.module.has_unbounded_stack(one.kernel) for one in (old, new))
         self._stack_bytes = _STACK if recurses else None
-        for name, size in sorted(_variables(old).items() & _variables(new).items()):
-            # What starts as zeros is usually filled in by the host.
-            is_blank = all(_is_blank(one, name) for one in (old, new))
-            self.holders.append(
-                Holder(size, variable=name, takes_input=is_blank and size <= _LARGEST_BUFFER)
-            )
+        before = _variables(old)
+        self._unused = {
+            name: Holder(size, variable=name, takes_input=is_input and before[name][1])
+            for name, (size, is_input) in _variables(new).items()
+            if name in before and before[name][0] == size
+        }
+        """A module may have hundreds of variables. One counts only once the kernel uses it."""
+
+    def add_variables(self, read: set[str], written: set[str]) -> bool:
+        """Says whether any of them is new."""
+        names = sorted(
+            name
+            for name, holder in self._unused.items()
+            if name in written or (name in read and holder.takes_input)
+        )
+        self.holders += map(self._unused.pop, names)
+        return bool(names)
 
     def with_pointer(self, word: Word) -> "Layout | None":
-        if word in self.pointers or len(self.holders) >= _MOST_BUFFERS + self._fixed_holders:
+        if word in self.pointers or len(self.pointers) >= _MOST_BUFFERS:
             return None
-        other = object.__new__(Layout)
-        vars(other).update(vars(self))
+        other = copy.copy(self)
         other.holders = [*self.holders, Holder(_FIRST_SIZE)]
         other.pointers = self.pointers | {word: len(self.holders)}
         return other
-
-    @property
-    def _fixed_holders(self) -> int:
-        return len(self.holders) - len(self.pointers)
 
     def make_room_for(self, address: int) -> bool:
         """Grow the buffer or the shared memory that an access missed by little."""
@@ -114,7 +121,7 @@ class Layout:
             self.shared_bytes = min(_DYNAMIC_SHARED, self._most_dynamic_shared)
             return self.shared_bytes > 0
         number, offset = region - addresses.FIRST_BUFFER, address % 2**32 - addresses.MIDDLE
-        if not self._fixed_holders <= number < len(self.holders):
+        if number not in self.pointers.values():
             return False
         holder = self.holders[number]
         if -_ROOM_IN_FRONT <= offset < 0 and not holder.in_front:
@@ -166,7 +173,7 @@ class Layout:
             count=holder.size,
             used_as=max(types, key=types.__getitem__, default=""),
             data=data,
-            is_read_by_bytes=holder.size == 1 or "i8" in holder.loaded_as,
+            is_read_by_bytes=(holder.size == 1 and not holder.variable) or "i8" in holder.loaded_as,
             scalar=holder.parameter_at is not None,
             variable=holder.variable,
             indirect=not is_held,
@@ -182,16 +189,15 @@ class Layout:
         return [Pointer(at=front + 8 * n, to=to, offset=offset + 256 * n) for n in range(count)]
 
 
-def _variables(build: Build) -> dict[str, int]:
-    symbols = build.image.module.symbols
-    return {one.name: one.size for one in symbols if one.name in build.image.variables}
+def _variables(build: Build) -> dict[str, tuple[int, bool]]:
+    """Each with its size, and whether it is an input.
 
-
-def _is_blank(build: Build, name: str) -> bool:
-    """Whether a variable starts as zeros, and the compiler had to allow for the host writing it."""
-    region, offset, size = build.image.variables[name]
-    is_private = any(
-        one.name == name and one.binding == "local" for one in build.image.module.symbols
-    )
-    start = build.image.contents.get((region, ""), b"\1")
-    return not is_private and not any(start[offset : offset + size])
+    The host usually fills in one that starts as zeros, if the compiler had to let it.
+    """
+    found, image = {}, build.image
+    for symbol in (one for one in image.module.symbols if one.name in image.variables):
+        region, offset, size = image.variables[symbol.name]
+        start = image.contents.get((region, ""), b"\1")[offset : offset + size]
+        is_input = symbol.binding != "local" and size <= _LARGEST_BUFFER and not any(start)
+        found[symbol.name] = size, is_input
+    return found

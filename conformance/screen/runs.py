@@ -72,6 +72,29 @@ class Run:
             one._replace(printed="".join(sorted(one.printed.splitlines(True)))) for one in found
         ]
 
+    def variables_used(self) -> tuple[set[str], set[str]]:
+        """Those that some instruction first accessed, and those that any trial changed."""
+        image, memory = self.build.image, self.state.memory
+        read: set[str] = set()
+        written: set[str] = set()
+        places = np.array([one[0] for one in self.coverage.first_accesses.values()], int)
+        for region in {region for region, _, _ in image.variables.values()}:
+            if not (start := image.contents.get((region, ""))):
+                continue
+            offsets = (places[:, None] - memory.starts[:, region]).ravel()
+            was_read = np.zeros(len(start), bool)
+            was_read[offsets[(offsets >= 0) & (offsets < len(start))]] = True
+            has_changed, before = np.zeros(len(start), bool), np.frombuffer(start, np.uint8)
+            for trial in range(len(self.launches)) if region < addresses.FIRST_BANK else ():
+                has_changed |= memory.region(trial, region)[: len(start)] != before
+            for found, marks in ((read, was_read), (written, has_changed)):
+                found |= {
+                    name
+                    for name, (own, at, size) in (image.variables.items() if marks.any() else ())
+                    if own == region and marks[at : at + size].any()
+                }
+        return read, written
+
     def holder_at(self, place: int) -> tuple[int, int, int] | None:
         """The trial, the argument and the offset in it of a place in memory."""
         after = int(np.searchsorted(self.state.memory.starts[:, addresses.FIRST_BANK], place))

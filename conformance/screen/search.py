@@ -24,6 +24,9 @@ _INPUTS_OF_A_ROUND = 64
 _LEAST_ROUNDS, _MOST_ROUNDS = 3, 10
 _WORK, _MOST_WORK = 40_000, 200_000
 """In the emulator's units. The search stops after the first, or while little ran, the second."""
+_WORK_OF_A_LAUNCH = 10
+_WORK_OF_JUDGING = 2
+"""Explaining differences takes about so many times the work of the round that showed them."""
 _MOST_MENDS, _TRIES_AT_ONE_ACCESS = 60, 2
 _MOST_BYTES_OF_A_ROUND = 64 << 20
 _LONGEST = 100_000
@@ -45,7 +48,7 @@ class Search:
         """The inputs that reached new code."""
         self.covered: tuple[set[int], set[int]] = set(), set()
         self.compared = 0
-        self.has_outputs = self.rounds_otherwise = False
+        self.has_outputs = self.rounds_otherwise = self.overflows_otherwise = False
         self.witness: Witness | None = None
         self.obstacle = ""
         """What leaves the kernel unchecked, however much of it ran."""
@@ -66,7 +69,7 @@ class Search:
         self._round(first)
         for number in range(_MOST_ROUNDS):
             is_spent = self.work > (_WORK if self._share >= LEAST_COVERED else _MOST_WORK)
-            if self.witness or (is_spent and number > 1):
+            if self.witness or self.obstacle or (is_spent and number > 1):
                 break
             before = sum(map(len, self.covered))
             given = self._variations(self.parents or first, tame_share=0.2 if number else 0.5)
@@ -82,9 +85,7 @@ class Search:
 
     @property
     def _share(self) -> float:
-        return len(self.covered[1] & self.new.instructions.keys()) / max(
-            1, len(self.new.instructions)
-        )
+        return len(self.covered[1] & self.new.counted) / max(1, len(self.new.counted))
 
     def _verdict(self) -> Answer:
         answer = Answer(values=Values.SAME, inputs=self.compared, covered=round(self._share, 3))
@@ -92,6 +93,7 @@ class Search:
             return replace(
                 answer, values=Values.DIFFERENT, inputs=self.compared + 1, witness=self.witness
             )
+        answer = replace(answer, differs_on_overflow=self.overflows_otherwise)
         usually = "".join(f"; on most inputs {why}" for why, _ in self.discarded.most_common(1))
         reason = self.obstacle
         if not reason and self._share < LEAST_COVERED:
@@ -119,13 +121,15 @@ class Search:
 
     def _run(self, build: Build, launches: Sequence[Launch], most_steps: float) -> Run:
         run = runs.run(build, launches, most_steps, Coverage, Style(strict=build is self.old))
-        self.work += run.state.work
+        self.work += run.state.work + _WORK_OF_A_LAUNCH * len(launches)
         return run
 
     def _round(self, given: list[Input]) -> None:
         while True:
             launches = [self.layout.launch(one) for one in given]
             old = self._run(self.old, launches, self.most_steps)
+            if self.layout.add_variables(*old.variables_used()):
+                continue
             self._note_types(old)
             if not self._mend(old, given):
                 break
@@ -136,6 +140,8 @@ class Search:
             self._note_faults_of_old_alone(old)
         if usable:
             new = self._run(self.new, [launches[trial] for trial in usable], self.judge.most_steps)
+            if self.layout.add_variables(*new.variables_used()):
+                return self._round(given)
             for trial in self._compare(old, usable, new):
                 self.parents.append(given[trial])
                 reach = len(old.coverage.of(trial)) * (given[trial].block[0] >= 32)
@@ -149,6 +155,7 @@ class Search:
             and self.most_steps < _LONGEST / 25
         ):
             self.most_steps *= 5
+        return None
 
     def _compare_stated(self, launch: Launch) -> None:
         variables = [one.variable for one in launch.arguments if one.variable]
@@ -252,10 +259,12 @@ class Search:
                 differences[at] = Difference(new.launches[at], old.seen[trial], new.seen[at])
         plain = [new.launches[at] for at in agreeing[:4]] if not self.judge.plain else []
         replace(self.judge, plain=self.judge.plain or plain).explain(list(differences.values()))
+        self.work += _WORK_OF_JUDGING * bool(differences) * (old.state.work + new.state.work)
         self._look_for_witness(
             [one for one in differences.values() if one.meaning is Meaning.WRONG]
         )
         for at, one in differences.items():
+            self.overflows_otherwise |= one.meaning is Meaning.OVERFLOW
             self.rounds_otherwise |= one.meaning is Meaning.ROUNDING
             if one.meaning in (Meaning.NOTHING, Meaning.ROUNDING):
                 agreeing.append(at)
