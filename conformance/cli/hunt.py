@@ -57,7 +57,11 @@ def hunt(
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """Generate programs whose values are known, link each by many routes, and reduce what fails."""
+    """Generate programs whose values are known, link each by many routes, and reduce what fails.
+
+    Unless --arch is given, programs take turns on all architectures. A toolkit that is named
+    without its patch stands for each of its patches.
+    """
     from conformance import toolkits
     from conformance.cases import faults
     from conformance.engine.campaign import Settings

@@ -123,6 +123,14 @@ def _widening_by_steps(node: Any) -> Any:
     return tree.Cast(I64, tree.Cast(U64, node.operand)) if widens else node
 
 
+def _hidden_before_unsigned_floats(node: Any) -> Any:
+    to_float = type(node) is tree.Cast and node.type.kind == "float"
+    was_signed = (
+        to_float and type(node.operand) is tree.Cast and node.operand.type.kind == "unsigned"
+    )
+    return replace(node, operand=_hidden(node.operand)) if was_signed else node
+
+
 def _without(family: str) -> _Change:
     def change(node: Any) -> Any:
         is_one = type(node) is tree.Op and node.name in _operations(family)
@@ -186,6 +194,7 @@ _OF_NODES: dict[str, Callable[[tree.Program], _Change]] = {
     ),
     "widen as unsigned": lambda _: _widening_by_steps,
     "hidden members in recursion": _hidden_members_in_recursion,
+    "hidden before unsigned floats": lambda _: _hidden_before_unsigned_floats,
     "hidden byte parameters": _hidden_byte_parameters,
     "direct calls with structs": _direct_calls_with_structs,
     "no exchanges beside divergent calls": _no_exchanges_beside_divergent_calls,

@@ -65,6 +65,9 @@ def cause_of(finding: Finding, run: Run, numbers: Mapping[str, int], texts: Text
         cells=[numbers[cell] for cell in finding.cells if cell in numbers],
         hunted={
             "seen": demangle_text(finding.seen),
+            "shown": "; ".join(finding.shown_by),
+            "resembles": ", ".join(finding.resembles),
+            "where": ", ".join(filter(None, [finding.toolkit, finding.arch, finding.evidence])),
             "stage": "" if finding.stage == "undecided" else finding.stage,
             "crossings": finding.crossings,
             "traits": ", ".join(finding.traits),

@@ -17,6 +17,9 @@ function huntedLine(finding) {
     facts([
       ["seen", hunted.seen !== finding.cause && hunted.seen],
       ["known fault", finding.fault],
+      ["shown by", hunted.shown],
+      ["like, but not shown to be", hunted.resembles],
+      ["where", hunted.where],
       ["at fault", hunted.stage],
       ["other routes", routes],
       ["made of", hunted.traits],
