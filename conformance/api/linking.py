@@ -15,6 +15,7 @@ from conformance.binaries import cubin
 from conformance.binaries.names import demangle_text
 from conformance.binaries.resources import Resources
 from conformance.engine import matrix, targets
+from conformance.engine.screening import Screening
 from conformance.model import inputs as recipes
 from conformance.model.conditions import Cache, Conditions
 from conformance.model.errors import ConformanceError, UsageError, unknown
@@ -90,13 +91,15 @@ def link(
     name_expressions: Sequence[str] = (),
     waive: Sequence[str] = (),
     workarounds: bool = True,
+    screen: bool = False,
     cache: Literal["off", "cold", "warm"] = "off",
     timeout: float = Conditions().timeout,
 ) -> Linked:
     """Link paths and in-memory inputs in a process of their own, so a crash is an exception.
 
     Sources compile to LTO-IR under `lto`, and to PTX otherwise. Raises `LinkError` when the
-    linker fails, and `ConformanceError` when the link could not be tried.
+    linker fails, or with `screen` miscompiles a kernel, and `ConformanceError` when the link
+    could not be tried.
     """
     require_types(
         options=(options, Options | Mapping | None, "Options or a mapping"),
@@ -127,7 +130,7 @@ def link(
         if toolkit and len(named := toolkits.resolve([toolkit])) > 1:
             raise UsageError(f"{toolkit!r} names {len(named)} toolkits; a link takes one")
         (cell,) = matrix.expand([case], targets.expand(choice))
-        finished = reference.link(cell, workarounds)
+        finished = reference.link(cell, workarounds, Screening() if screen else None)
 
     result = finished.result
     if not result.outcome.is_verdict:

@@ -6,13 +6,14 @@ from conformance.api import workarounds
 from conformance.engine import post_lto, runner
 from conformance.engine.matrix import Cell
 from conformance.engine.runner import Finished
+from conformance.engine.screening import Screening
 from conformance.engine.staging import Stage
 from conformance.model.case import Step
 from conformance.model.errors import ConformanceError
 from conformance.model.kinds import Kind
 
 
-def link(cell: Cell, with_workarounds: bool) -> Finished:
+def link(cell: Cell, with_workarounds: bool, screening: Screening | None = None) -> Finished:
     """Run a one-step cell, adjusted as a careful caller would. Each change gives a warning."""
     (step,) = cell.case.steps
     may_change = step.options.effective.lto and (with_workarounds or step.output == Kind.PTX)
@@ -26,7 +27,8 @@ def link(cell: Cell, with_workarounds: bool) -> Finished:
         options, applied = workarounds.apply(step.options, cell, mixed)
         step = replace(step, options=options)
         warnings += applied
-    finished = runner.run(replace(cell, case=replace(cell.case, steps=(step,))))
+    cell = replace(cell, case=replace(cell.case, steps=(step,)))
+    finished = screening.run(cell) if screening else runner.run(cell)
     for record in finished.result.steps:
         record.warnings += warnings
     return finished

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from conformance.compare import given_files, sides
+from conformance.compare import given_files, kernels, sides
 from conformance.compare.comparison import Comparison
 from conformance.compare.diff import Joined, compare, join
 from conformance.compare.given_files import Given
@@ -12,16 +12,34 @@ from conformance.compare.limits import Limit
 from conformance.compare.pairing import Pair
 from conformance.compare.reruns import Rerunner
 from conformance.compare.timing import Timing
-from conformance.compare.upgrade import Progress, repeat_changes, time_links, unseen
+from conformance.compare.upgrade import repeat_changes, time_links
 from conformance.engine import campaign, matrix, targets
 from conformance.engine.campaign import Campaign
 from conformance.engine.targets import Choice
 from conformance.model.case import Case
+from conformance.model.progress import Progress, unseen
 from conformance.model.suite import Suite
+from conformance.reporting import witnesses
 from conformance.reporting.diff import folder
 from conformance.reporting.reports import write_reports
 from conformance.runs.requirements import USUAL, Requirements
 from conformance.runs.run_folder import Run
+
+
+def screen(
+    joined: Joined,
+    cell_of: kernels.CellOf,
+    out: Path | None,
+    workers: int | None,
+    progress: Progress,
+) -> None:
+    """Give `joined` its answers on the user's kernels, and write their witnesses into `out`."""
+    runs = joined.old, joined.new
+    joined.screen = kernels.screen(joined.pairs, runs, cell_of, workers, progress)
+    for pair in joined.pairs:
+        for kernel in joined.screen[pair.cells].each if pair.cells in joined.screen else ():
+            if out and kernel.found.answer.witness:
+                kernel.witness_folder = str(witnesses.write_for_pair(out, pair, kernel))
 
 
 @dataclass(kw_only=True)
@@ -52,7 +70,9 @@ class Upgrading:
 
     def run(self, suite: Suite) -> None:
         """Link both sides, and learn all that the verdict rests on but the links' times."""
-        settings = campaign.Settings(out=self.out, workers=self.workers, overwrite=self.overwrite)
+        settings = campaign.Settings(
+            out=self.out, workers=self.workers, overwrite=self.overwrite, screens=False
+        )
         before, after = (
             campaign.prepare(suite, choice, replace(settings, out=self.out / side))
             for side, choice in zip(folder.SIDES, self.choices, strict=True)
@@ -71,6 +91,8 @@ class Upgrading:
         self._joined.cases_without_cells = idle
         self._rerunner = Rerunner(before.plan.cells, after.plan.cells)
         repeat_changes(self._joined, self._rerunner, self.progress)
+        cells = {cell.id: cell for side in (before, after) for cell in side.plan.cells}
+        screen(self._joined, lambda one: cells[one.cell], self.out, self.workers, self.progress)
 
     def time(self) -> None:
         self._timings = time_links(self._joined, self._rerunner, self.limits, self.progress)

@@ -1,5 +1,8 @@
 """The end of every command that leaves a run folder: reports, a short table, an exit status."""
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 from conformance.binaries.names import demangle_text
 from conformance.cli.output import STATUS_COLOURS, emit, say, table
 from conformance.model.text import counted, one_line
@@ -7,6 +10,9 @@ from conformance.reporting.reports import write_reports
 from conformance.runs.requirements import USUAL, Requirements
 from conformance.runs.run_folder import Run
 from conformance.runs.tally import COLUMNS, Tally
+
+if TYPE_CHECKING:
+    from conformance.engine.matrix import Cell
 
 _MOST_GROUPS = 10
 _MOST_GAPS = 3
@@ -30,6 +36,22 @@ def close(run: Run, as_json: bool, requirements: Requirements = USUAL) -> int:
     say(f"\n{sentence}", STATUS_COLOURS[status])
     say(f"Report: {run.folder / 'report.html'}")
     return status
+
+
+def keep_witnesses(run: Run, cells: "Sequence[Cell]") -> None:
+    """Write a folder for each kernel that the screen failed, and say where."""
+    by_id = {cell.id: cell for cell in cells}
+    failed = (
+        one
+        for one in (run.results() if run.header.screens else ())
+        if one.screened and one.failures
+    )
+    for result in failed:
+        from conformance.reporting import witnesses
+
+        cell = by_id[result.cell]
+        for folder in witnesses.write_for_result(run.folder, result, cell, run.intact_artifact):
+            say(f"Witness: {folder}", err=True)
 
 
 def _show(tally: Tally) -> None:

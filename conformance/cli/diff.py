@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from conformance.cli.flags import AsJson, Overwrite
+from conformance.cli.flags import AsJson, Overwrite, Workers
+from conformance.cli.output import progress
 from conformance.cli.requirements import GapFlags
 from conformance.model.errors import UsageError
 
@@ -28,12 +29,15 @@ def diff(
     gaps: GapFlags,
     max_growth: MaxGrowth = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Also write reports here.")] = None,
+    workers: Workers = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """Compare two runs. Exit 1 on a regression or lost coverage."""
+    """Compare two runs: exit 0 if the second is safe, 1 if not, and 2 if that cannot be told."""
+    from conformance.api.upgrading import screen
     from conformance.cases import faults
     from conformance.cli.findings import conclude
+    from conformance.compare import rebuilding
     from conformance.compare.diff import compare, join
     from conformance.compare.limits import TIME, parse_limits
     from conformance.reporting.diff import folder
@@ -48,4 +52,7 @@ def diff(
     built_in = faults.built_in()
     joined = join(run_folder.read(old), run_folder.read(new), built_in)
     joined.notes.append("Times were not compared; `conformance upgrade` measures them.")
+    if out:
+        folder.remove_reports(out)
+    screen(joined, rebuilding.cell_of, out, workers, progress)
     raise typer.Exit(conclude(compare(joined, limits, requirements=requirements), out, as_json))

@@ -8,6 +8,7 @@ from conformance.cli.output import STATUS_COLOURS, emit, say
 from conformance.compare.changes import Change
 from conformance.compare.comparison import Comparison, Finding
 from conformance.model.text import counted, one_line
+from conformance.reporting import kernel_words
 from conformance.reporting.diff import folder
 from conformance.reporting.diff.records import records
 
@@ -15,6 +16,7 @@ _MOST_LINES = 12
 """For findings. With the verdict and its reach, that fills a screen."""
 _MOST_GAPS = 3
 _MOST_NOTES = 3
+_MOST_WITNESSES = 2
 _TOLD_BY_THEIR_CAUSE = (Change.REGRESSED, Change.FIXED, Change.WORSE_MESSAGE, Change.NOT_JUDGED)
 _INDENT = max(map(len, Change)) + 2
 
@@ -60,12 +62,23 @@ def show(comparison: Comparison, out: Path | None) -> None:
         if hidden := _show_findings(comparison.findings, width - _INDENT):
             say(f"{where} has {counted(hidden, 'more finding')}.")
     say()
-    for note in comparison.reach.lines(_MOST_GAPS) + comparison.notes[:_MOST_NOTES]:
+    _show_kernels(comparison)
+    checked, *gaps = comparison.reach.lines(_MOST_GAPS)
+    say(textwrap.fill(checked, _width()))
+    for note in gaps + comparison.notes[:_MOST_NOTES]:
         say(one_line(note, 400))
     if (unsaid := len(comparison.notes) - _MOST_NOTES) > 0:
         say(f"{where} has {counted(unsaid, 'more note')}.")
     if out:
         say(f"Report: {out / 'report.html'}")
+
+
+def _show_kernels(comparison: Comparison) -> None:
+    if counts := kernel_words.counts_line(comparison):
+        say(counts)
+    for pair, kernel in kernel_words.differing(comparison)[:_MOST_WITNESSES]:
+        first, *rest = (one_line(one, 400) for one in kernel_words.about_witness(pair, kernel))
+        say("\n    ".join([f"  {first}", *rest]))
 
 
 def _width() -> int:

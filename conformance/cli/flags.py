@@ -28,6 +28,9 @@ Workers = Annotated[
     int | None,
     Option("-n", "--workers", min=0, metavar="N", help="Worker processes. [default: all cores]"),
 ]
+Screen = Annotated[
+    bool, Option(help="Compare what your kernels compute with an unoptimised build of them.")
+]
 _USUAL = Conditions()
 
 
@@ -153,7 +156,8 @@ class LinkFlags(SourceFlags):
         str | None, Option(metavar="KIND", help="cubin, ptx or ltoir. [default: cubin]")
     ] = None
     waive: Annotated[
-        list[str] | None, _many("--waive", "RULE", "Let the link off no_error or no_undefined.")
+        list[str] | None,
+        _many("--waive", "RULE", "Let the link off no_error, no_undefined or screen."),
     ] = None
 
     def as_case(self) -> "Case":

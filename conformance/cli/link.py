@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from conformance.cli.flags import AsJson, LinkFlags, Overwrite, TargetFlags, Workers
-from conformance.cli.output import emit, say
+from conformance.cli.flags import AsJson, LinkFlags, Overwrite, Screen, TargetFlags, Workers
+from conformance.cli.output import emit, progress, say
 from conformance.model.errors import UsageError
 from conformance.model.kinds import Kind
 
@@ -29,13 +29,15 @@ def link(
     workarounds: Annotated[
         bool, Option("--workarounds", help="Avoid known faults, as the Python API does.")
     ] = False,
+    screen: Screen = True,
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
-    """Link your files on every chosen target. Exits 1 when any of them does not link."""
+    """Link your files on every chosen target. Exits 1 if any fails, or miscompiles a kernel."""
     from conformance.api import reference
     from conformance.cli import link_report
     from conformance.engine import matrix, prefetch, side_by_side
+    from conformance.engine.screening import Screening
     from conformance.engine.targets import expand
     from conformance.model.result import Outcome
     from conformance.runs.run_writer import record_of, require_writable
@@ -52,7 +54,10 @@ def link(
         producers = [cell.target.producer.version for cell in cells]
         link_report.say_what_is_compiled(cells[0].case.steps[0].inputs, producers)
     started, done = time.monotonic(), []
-    one_link = partial(reference.link, with_workarounds=workarounds)
+    screening = Screening(workers=workers, progress=progress) if len(cells) == 1 else Screening()
+    one_link = partial(
+        reference.link, with_workarounds=workarounds, screening=screening if screen else None
+    )
     for at, finished in enumerate(side_by_side.in_order(one_link, cells, workers)):
         done.append(finished)
         if as_json:
@@ -62,6 +67,7 @@ def link(
     results = [finished.result for finished in done]
     if not as_json:
         link_report.show(results)
+        link_report.say_what_was_screened(results)
         link_report.say_time(results, time.monotonic() - started)
     for remark in Tally.of(results).idle_pins():
         say(f"warning: {remark}", err=True)
@@ -101,14 +107,19 @@ def _write(path: Path, data: bytes) -> None:
 
 
 def _keep(out: Path, overwrite: bool, cells: "list[Cell]", done: "list[Finished]") -> None:
+    from conformance.cli.closing import keep_witnesses
     from conformance.engine.campaign import header_for
     from conformance.reporting.reports import write_reports
     from conformance.runs import run_folder
     from conformance.runs.run_writer import RunWriter, record_of
 
     libraries = {library: None for each in done for library in each.result.libraries.values()}
-    with RunWriter.start(out, header_for(cells, list(libraries)), overwrite) as writer:
+    header = header_for(cells, list(libraries))
+    header.screens = any(each.result.screened for each in done)
+    with RunWriter.start(out, header, overwrite) as writer:
         for finished in done:
             writer.append(record_of("result", finished.result), finished.artifacts)
         writer.finish()
-    write_reports(run_folder.read(out))
+    run = run_folder.read(out)
+    write_reports(run)
+    keep_witnesses(run, cells)

@@ -12,6 +12,8 @@ from conformance.model.observation import StepResult
 from conformance.model.result import Outcome, Result
 from conformance.model.text import counted
 from conformance.model.versions import minor, numbers, spans
+from conformance.runs.reach import Lack
+from conformance.runs.tally import Tally
 from conformance.toolkits.catalogue import stored_releases
 
 _MOST_LOG_LINES = 40
@@ -36,6 +38,14 @@ def say_one(label: str, result: Result) -> None:
     seconds = f"  {result.steps[-1].seconds:.2f} s" if result.steps else ""
     ending = result.steps[-1].result if result.steps else result.outcome
     say(f"  {label} {result.arch}: {ending}{seconds}", err=True)
+
+
+def say_what_was_screened(results: Sequence[Result]) -> None:
+    tally = Tally.of(results)
+    unchecked = [gap.why for gap in tally.reach.gaps if gap.lack == Lack.SCREEN]
+    lines = [tally.about_kernels, *(f"Unchecked: {why}." for why in unchecked)]
+    for line in filter(None, [*lines, tally.reach.about_emulation]):
+        say(line, err=True)
 
 
 def say_time(results: Sequence[Result], seconds: float) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Option
 
-from conformance.cli.flags import AsJson, CaseFlags, Overwrite, TargetFlags, Workers
+from conformance.cli.flags import AsJson, CaseFlags, Overwrite, Screen, TargetFlags, Workers
 from conformance.cli.output import emit, progress, say
 from conformance.cli.requirements import GapFlags
 from conformance.model.errors import UsageError
@@ -31,12 +31,13 @@ def run(
     ] = None,
     shard: Annotated[str | None, Option(metavar="I/N", help="Run only part I of N.")] = None,
     resume: Annotated[bool, Option("--resume", help="Finish the run in --out.")] = False,
+    screen: Screen = True,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
     """Run the built-in cases, or your suites, on every backend unless some are named."""
     from conformance.backends import registry
-    from conformance.cli.closing import close
+    from conformance.cli.closing import close, keep_witnesses
     from conformance.engine import campaign, matrix
     from conformance.runs.run_writer import new_folder_name
 
@@ -50,12 +51,16 @@ def run(
         shard=parse_shard(shard) if shard else None,
         resume=resume,
         overwrite=overwrite,
+        screens=screen,
     )
     choice = targets.choice([*registry.BUILT_IN])
     prepared = campaign.prepare(cases.select(campaign.size_check(choice)), choice, settings)
     if note := matrix.unmoved_note(prepared.plan.cells):
         say(f"warning: {note}", err=True)
-    raise typer.Exit(close(_carry_out(prepared, as_json), as_json, requirements))
+    done = _carry_out(prepared, as_json)
+    status = close(done, as_json, requirements)
+    keep_witnesses(done, prepared.plan.cells)
+    raise typer.Exit(status)
 
 
 def _carry_out(prepared: "Campaign", emit_results: bool) -> "Run":

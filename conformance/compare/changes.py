@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from conformance.binaries.names import demangle_text
-from conformance.compare.figures import lasting_name
 from conformance.compare.snapshots import Snapshot
+from conformance.engine.kernel_names import lasting_name
 from conformance.model.failure import (
     BLOCKING,
     DEATHS,
@@ -28,7 +28,6 @@ class Change(StrEnum):
 
     REGRESSED = "regressed"
     VALUES_CHANGED = "values changed"
-    SUSPECT = "suspect"
     FAULT_GAINED = "fault gained"
     OVER_LIMIT = "over limit"
     COVERAGE_LOST = "coverage lost"
@@ -107,6 +106,9 @@ def _of_errors(old: Snapshot | None, new: Snapshot | None) -> Difference | None:
 def _between_verdicts(old: Snapshot, new: Snapshot) -> Difference | None:
     detail = f"{old.ending.signature or old.outcome} -> {new.ending.signature or new.outcome}"
     by_chance = old.ending != new.ending and new.can_end(old.ending) and old.can_end(new.ending)
+    if new.outcome == Outcome.TIMEOUT and not by_chance and old.ending in new.other_endings:
+        cause = "it timed out, but not every time, so the host may only have been busy"
+        return Difference(Change.NOT_JUDGED, cause, detail)
     broken = [] if by_chance else [f for f in new.all_failures if _is_regression(f, old)]
     if broken or (old.passed and not new.passed and not new.all_failures and not by_chance):
         return _regression(new, broken, detail)

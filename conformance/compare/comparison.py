@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from conformance.compare.changes import Change
+from conformance.compare.kernels import Kernel
 from conformance.compare.outputs import OutputDiff
 from conformance.compare.pairing import ColumnPair, Pair
 from conformance.compare.timing import Timing
 from conformance.model.grade import Grade
+from conformance.model.result import OLD
+from conformance.model.screening import Values
 from conformance.model.text import counted
 from conformance.runs.reach import Reach
 from conformance.runs.run_folder import Run
 
 _PHRASES = {
     Change.VALUES_CHANGED: "computed other values",
-    Change.SUSPECT: "became suspect of wrong code",
     Change.FAULT_GAINED: "gained a known fault",
     Change.OVER_LIMIT: "went over a limit",
     Change.COVERAGE_LOST: "lost coverage",
@@ -58,6 +60,12 @@ class Comparison:
     reach: Reach
     doubts: list[str]
     """Reasons for "Cannot tell" that belong to no cell."""
+    kernels: list[tuple[Pair, Kernel]]
+    """A user's own."""
+
+    @property
+    def kernel_counts(self) -> Counter[Values]:
+        return Counter(kernel.found.answer.values for _, kernel in self.kernels)
 
     @property
     def title(self) -> str:
@@ -103,7 +111,9 @@ class Comparison:
         gaps = list(self.reach.shortfalls().values())
         buts = ["both sides are the same release"] * self.is_one_release + gaps
         safe = "Safe only as far as checked" if gaps else "Safe"
-        return 0, f"{safe}: {found}, but {_listed(buts)}." if buts else f"{safe}: {found}."
+        sentence = f"{safe}: {found}, but {_listed(buts)}." if buts else f"{safe}: {found}."
+        cured = sum(kernel.found.wrong == OLD for _, kernel in self.kernels)
+        return 0, sentence + f" It cures a miscompile in {counted(cured, 'kernel')}." * bool(cured)
 
 
 def _listed(parts: Sequence[str]) -> str:

@@ -71,9 +71,8 @@ def account_for(pair: Pair, reach: Reach) -> None:
     reach.emulated_archs |= emulated_archs(new.result)
     if evidence := new.result.evidence:
         reach.note_evidence(evidence, new.result.arch, new.is_users)
-    if evidence == Evidence.UNCHECKED:
-        was_checked = bool(old and old.has_values and new.is_users)
-        reach.miss(Lack.VALUES, why_unchecked(new.result), case, binding=was_checked)
+    if evidence == Evidence.UNCHECKED and not new.is_users:  # a user's are told with its kernels
+        reach.miss(Lack.VALUES, why_unchecked(new.result), case)
 
 
 def _account_for_failures(old: Snapshot | None, new: Snapshot, case: str, reach: Reach) -> None:

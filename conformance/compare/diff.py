@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from conformance.compare import coverage, known_faults, other_rules, values
+from conformance.compare import coverage, kernel_findings, kernels, known_faults, other_rules
 from conformance.compare.changes import Change, Difference, verdict_difference
 from conformance.compare.comparison import Comparison, Finding
 from conformance.compare.limits import TIME, Limit
@@ -33,6 +33,8 @@ class Joined:
     notes: list[str] = field(default_factory=list)
     cases_without_cells: list[str] = field(default_factory=list)
     """A user's cases that are about none of the chosen backends."""
+    screen: kernels.Screen | None = None
+    """Left out, the comparison screens in this process, and asks no further builds."""
 
 
 def join(old: Run, new: Run, known_issues: Iterable[KnownIssue] = ()) -> Joined:
@@ -60,6 +62,8 @@ def compare(
     requirements: Requirements = USUAL,
 ) -> Comparison:
     reach, outputs = Reach(), []
+    screen = joined.screen or kernels.screen(joined.pairs, (joined.old, joined.new))
+    reach.done["screened"] = 0
     found = list(coverage.unanswered(joined.pairs))
     figures = {limit.name for limit in limits} - {TIME}
     measured = {TIME} if timings else set()
@@ -73,7 +77,9 @@ def compare(
         if output.resources or output.ptx or output.code:
             outputs.append((pair, output))
         found += [(pair, one) for one in _differences(pair, output, timings.get(pair), limits)]
-        found += [(pair, one) for one in values.differences(pair, joined.old, joined.new, reach)]
+        if own := screen.get(pair.cells):
+            kernel_findings.account_for(pair, own, reach)
+            found += [(pair, one) for one in kernel_findings.differences(pair, own)]
     if other_rules.differ(joined.old, joined.new):
         found = other_rules.discount(found, reach)
     reach.done["timed"] = len(timings)
@@ -92,10 +98,19 @@ def compare(
         reach.miss(Lack.RUN, "it is about none of the chosen backends", case)
         if not coverage.is_stood_in_for(case, judged):
             doubts.append(f"{case} is about none of the chosen backends")
+    if kernel_findings.rests_on_nothing(screen, reach, requirements):
+        doubts.append("no output holds any code")
     doubts += requirements.unmet(reach)
+    rows = [
+        (pair, one)
+        for pair in joined.pairs
+        if pair.cells in screen
+        for one in screen[pair.cells].each
+    ]
     return Comparison(
         joined.old, joined.new, joined.columns, [*joined.pairs], findings, outputs,
         list(timings.items()), [*joined.notes], reach, doubts,
+        rows,
     )  # fmt: skip
 
 

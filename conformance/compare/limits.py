@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from conformance.compare.figures import FIGURES
+from conformance.compare.timing import LEAST_RATIO
 from conformance.model.errors import UsageError, unknown
 
 TIME = "time"
@@ -41,4 +42,7 @@ def _parse(text: str) -> Limit:
         raise unknown("figure", match[1], (*FIGURES, TIME))
     if name == TIME and not match[3]:
         raise UsageError(f"--max-growth takes time as a percentage, like time=25%, not {text!r}")
+    if name == TIME and 1 + Fraction(match[2]) / 100 < Fraction(str(LEAST_RATIO)):
+        least = f"{LEAST_RATIO - 1:.0%}"
+        raise UsageError(f"timing cannot tell a change below {least} from noise, so raise {text!r}")
     return Limit(name, Fraction(match[2]), relative=bool(match[3]))

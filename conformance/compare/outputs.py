@@ -11,10 +11,11 @@ from conformance.binaries.errors import FormatError
 from conformance.binaries.names import demangle, parts
 from conformance.binaries.symbols import SymbolKind
 from conformance.compare.changes import Change, Difference
-from conformance.compare.figures import FIGURES, counterparts, kernel_figures, lasting_name
+from conformance.compare.figures import FIGURES, kernel_figures
 from conformance.compare.limits import Limit
 from conformance.compare.ptx_noise import normalise
 from conformance.compare.snapshots import Snapshot
+from conformance.engine.kernel_names import HEADER_SCOPES, counterparts, lasting_name
 from conformance.model.errors import UsageError
 from conformance.model.result import StepRecord
 from conformance.runs.run_folder import Run
@@ -29,7 +30,6 @@ _CODE = "the machine code changed, but no kernel's figures"
 _DATA = "a variable starts with other contents"
 CAUSES = (_DATA, RESOURCES, _ANSWER, _PROPERTY, _SYMBOLS, _PTX, _CODE)
 _MOST_BYTES_COMPARED = 1 << 24
-_HEADER_SCOPES = ("cuda::", "cub::", "thrust::", "nv::", "cooperative_groups::")
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,11 +142,7 @@ def _lost(old: Collection[str], new: Collection[str]) -> list[str]:
     """A kernel may only have been renamed, and CUDA's headers add and drop some of their own."""
     names = counterparts(old, new)
     gone, come = (
-        [
-            kernel
-            for kernel in sorted(unpaired)
-            if not parts(kernel).scope.startswith(_HEADER_SCOPES)
-        ]
+        [kernel for kernel in sorted(unpaired) if not parts(kernel).scope.startswith(HEADER_SCOPES)]
         for unpaired in (set(old) - set(names.values()), set(new) - names.keys())
     )
     return list(map(demangle, gone)) if len(gone) > len(come) else []
@@ -199,7 +195,7 @@ def _interface(module: cubin.Cubin) -> set[tuple[int, str]]:
         for symbol in module.symbols
         if symbol.binding != "local"
         for name in [lasting_name(symbol.name)]
-        if not (symbol.kind == "variable" and symbol.defined and name.startswith(_HEADER_SCOPES))
+        if not (symbol.kind == "variable" and symbol.defined and name.startswith(HEADER_SCOPES))
     }
 
 

@@ -22,6 +22,11 @@ class Pair:
         return column.backend
 
     @property
+    def cells(self) -> tuple[str, str]:
+        """The ids of both, which stay when a rerun changes the pair."""
+        return self.old.cell if self.old else "", self.new.cell if self.new else ""
+
+    @property
     def judged_twice(self) -> bool:
         return all(cell and cell.outcome.is_verdict for cell in (self.old, self.new))
 

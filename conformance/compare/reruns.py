@@ -33,7 +33,8 @@ class Rerunner:
         assert pair.old and pair.new
         old_cell, new_cell = self._cells(pair)
         old, new = pair.old.possible_endings, pair.new.possible_endings
-        for done in range(_RERUNS_IF_UNSTEADY):
+        timed_out = Outcome.TIMEOUT in (pair.old.outcome, pair.new.outcome)
+        for done in range(1 if timed_out else _RERUNS_IF_UNSTEADY):  # each costs the whole limit
             steady = len(old) == len(new) == 1 and not (
                 pair.old.intermittent or pair.new.intermittent
             )
@@ -84,13 +85,12 @@ class Rerunner:
 
 
 def in_doubt(pairs: Sequence[Pair]) -> list[int]:
-    """The places of the pairs that ended differently. A timeout costs too much to repeat."""
+    """The places of the pairs that ended differently."""
     return [
         index
         for index, pair in enumerate(pairs)
         if pair.old and pair.new and pair.judged_twice and pair.old.ending != pair.new.ending
         if not any(_only_a_launch_failed(cell) for cell in (pair.old, pair.new))
-        if Outcome.TIMEOUT not in (pair.old.outcome, pair.new.outcome)
     ]
 
 

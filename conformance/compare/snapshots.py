@@ -1,6 +1,5 @@
 """One side of a comparison: a result without its bulk, and what else is known of its cell."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,12 +9,11 @@ from conformance.model.failure import BLOCKING, Failure
 from conformance.model.known import KnownIssue
 from conformance.model.launch import Evidence, Launch, Launched
 from conformance.model.result import Ending, Outcome, Result, Status, StepRecord
+from conformance.model.text import first_error
 from conformance.model.versions import in_range, parse_range
 from conformance.runs import reach
 from conformance.runs.places import Column, Row
 from conformance.runs.run_folder import Run
-
-_COMPILER_ERROR = re.compile("error|fatal", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,8 +71,8 @@ class Snapshot:
     def reason(self) -> str:
         """One line on why there is no verdict."""
         if failure := self.compile_failure:
-            said = failure.seen.strip().splitlines() or [""]
-            return f"{failure}: {next(filter(_COMPILER_ERROR.search, said[1:]), said[-1]).strip()}"
+            ending, _, log = failure.seen.strip().partition("\n")
+            return f"{failure}: {first_error(log or ending).strip()}"
         return "" if self.outcome.is_verdict else self.result.reason.strip().partition("\n")[0]
 
     @property

@@ -1,21 +1,14 @@
 """After both sides of an upgrade have run: repeat what changed, and time the links."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Sequence
 
 from conformance.compare.diff import Joined
 from conformance.compare.limits import TIME, Limit
 from conformance.compare.pairing import Pair
 from conformance.compare.reruns import Rerunner, affordable, in_doubt
 from conformance.compare.timing import Timing
+from conformance.model.progress import Progress
 from conformance.model.text import counted
-
-Progress = Callable[[str, int], AbstractContextManager[Callable[[str], None]]]
-"""Takes a title and a total, and gives the function that counts one."""
-
-
-def unseen(title: str, total: int) -> AbstractContextManager[Callable[[str], None]]:
-    return nullcontext(lambda status: None)
 
 
 def repeat_changes(joined: Joined, rerunner: Rerunner, progress: Progress) -> None:

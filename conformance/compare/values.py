@@ -1,109 +1,129 @@
-"""What a user's kernels compute on each side, and what the screen suspects of the rest."""
+"""What a user's own launches say of a kernel on the two sides."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from conformance.binaries.names import demangle
-from conformance.checks.outputs import excerpt, named
-from conformance.checks.values import first_difference
-from conformance.compare.changes import Change, Difference
-from conformance.compare.figures import lasting_name
+from conformance.checks.outputs import excerpt
+from conformance.checks.values import UNWRITTEN, doubt_about, first_difference
 from conformance.compare.pairing import Pair
-from conformance.compare.snapshots import Snapshot
-from conformance.diagnosis.screen import Suspect, screen
 from conformance.model.errors import Unsupported, UsageError
-from conformance.model.launch import Launch, Reply
+from conformance.model.failure import OF_LAUNCHES
+from conformance.model.launch import Argument, Evidence, Launch, Launched
+from conformance.model.result import Result
 from conformance.runs import arrays
-from conformance.runs.reach import Lack, Reach
 from conformance.runs.run_folder import Run
 
 
-def differences(pair: Pair, old_run: Run, new_run: Run, reach: Reach) -> Iterator[Difference]:
-    """Adds to `reach` what could not be compared or screened."""
-    new, case = pair.new, pair.row.case
-    if not (new and new.is_users and new.outcome.is_verdict):
-        return
-    earlier = (
-        {at: (one, done.reply) for at, (one, done) in pair.old.launches.items()} if pair.old else {}
-    )
-    judged: dict[int, list[str]] = {}
-    for place, (launch, done) in new.launches.items():
-        reply = done.reply
-        if reply.ending:
-            continue  # the launch's own verdict covers that, and it left no values
-        unstated = [one for one in launch.arguments if not one.is_expected and not one.scalar]
-        only_recorded = any(one.is_bare_output for one in unstated)
-        settled = any(one.is_expected for one in launch.arguments) and not only_recorded
-        if unstated or reply.printed:
-            try:
-                change = _changed(earlier.get(place), launch, reply, old_run, new_run)
-            except (Unsupported, UsageError) as lack:
-                if only_recorded or not (settled or launch.prints):
-                    reach.miss(Lack.VALUES, f"what {launch.kernel} computes {lack}", case)
-            else:
-                settled = True
-                cause = f"{demangle(launch.kernel)} computes other values"
-                yield from [Difference(Change.VALUES_CHANGED, cause, change)] if change else ()
-        if settled:
-            judged.setdefault(place[0], []).append(launch.kernel)
+@dataclass(frozen=True, kw_only=True)
+class Stated:
+    """One launch that the user wrote."""
+
+    step: int
+    kernel: str
+    """As the launch names it."""
+    on_hardware: bool
+    settles: bool = False
+    """Its values were held against an expectation or the old side's, and are right."""
+    broke: bool = False
+    mended: bool = False
+    change: str = ""
+    """Of an output that has no expectation."""
+    doubt: str = ""
+    """Why an output that it asks for could not be compared."""
+
+
+def stated_launches(pair: Pair, old_run: Run, new_run: Run) -> Iterator[Stated]:
+    assert pair.new
+    earlier = pair.old.launches if pair.old else {}
+    for place, (launch, done) in pair.new.launches.items():
+        fails = _fails(pair.new.result, place)
+        failed = bool(pair.old and _fails(pair.old.result, place))
+        found = Stated(
+            step=place[0],
+            kernel=launch.kernel,
+            on_hardware=done.evidence != Evidence.EMULATED,
+            broke=fails and not failed and place in earlier,
+            mended=failed and not fails and pair.new.has_values,
+        )
+        if not (fails or done.reply.ending):  # otherwise its own verdict says all
+            found = _compared(found, earlier.get(place), launch, done, (old_run, new_run))
+        yield found
+
+
+def _fails(result: Result, place: tuple[int, int]) -> bool:
+    return any(f.check in OF_LAUNCHES and (f.step, f.launch or 1) == place for f in result.failures)
+
+
+def _compared(
+    found: Stated,
+    before: tuple[Launch, Launched] | None,
+    launch: Launch,
+    done: Launched,
+    runs: tuple[Run, Run],
+) -> Stated:
+    unstated = [one for one in launch.arguments if not one.is_expected and not one.scalar]
+    only_recorded = any(one.is_bare_output for one in unstated)
+    expects = any(one.is_expected for one in launch.arguments) and not only_recorded
     try:
-        yield from _new_suspects(pair, judged, old_run, new_run, reach)
+        if not found.on_hardware and _is_in_doubt(launch, done, runs[1]):
+            expects = False
+        change = _change(before, launch, done, runs) if unstated or done.reply.printed else None
     except (Unsupported, UsageError) as lack:
-        reach.miss(Lack.SCREEN, str(lack), case)
+        matters = only_recorded or not (expects or launch.prints)
+        doubt = f"what {launch.kernel} computes {lack}" if matters else ""
+        return replace(found, settles=expects, doubt=doubt)
+    was_compared = bool(unstated) and not any(one.is_expected for one in launch.arguments)
+    return replace(
+        found,
+        settles=not change and (expects or was_compared or only_recorded),
+        change=change or "",
+    )
 
 
-def _changed(
-    before: tuple[Launch, Reply] | None, launch: Launch, reply: Reply, old_run: Run, new_run: Run
+def _is_in_doubt(launch: Launch, done: Launched, run: Run) -> bool:
+    read = run.intact_artifact
+    whole = replace(launch, arguments=arrays.whole(launch.arguments, read))
+    reply = replace(done.reply, computed=arrays.whole(done.reply.computed, read))
+    return bool(doubt_about(whole, reply))
+
+
+def _change(
+    before: tuple[Launch, Launched] | None, launch: Launch, done: Launched, runs: tuple[Run, Run]
 ) -> str | None:
+    """Raises `Unsupported` with the end of a sentence, where nothing can be concluded."""
     if before is None or before[0] != launch:
         raise Unsupported("has nothing to be compared with: the old run has no such launch")
-    was = before[1]
+    was, now = before[1].reply, done.reply
     if was.ending:
         raise Unsupported(f"has nothing to be compared with: it ended with {was.ending} before")
     if not was.steady:
         raise Unsupported("differs from one launch to the next")
-    if not reply.steady:
+    if was.unwritten:
+        raise Unsupported(f"{UNWRITTEN} on the old side")
+    if not now.steady:
         return "it now differs from one launch to the next"
-    old = arrays.whole(was.computed, old_run.intact_artifact)
-    new = arrays.whole(reply.computed, new_run.intact_artifact)
+    if now.unwritten:
+        return f"it now {UNWRITTEN}"
+    old = arrays.whole(was.computed, runs[0].intact_artifact)
+    new = arrays.whole(now.computed, runs[1].intact_artifact)
+    change = _first_change(launch, old, new, with_margins=True)
+    if not change and sorted(was.printed.splitlines()) != sorted(now.printed.splitlines()):
+        change = f"it prints {excerpt(now.printed)}, not {excerpt(was.printed)} as before"
+    # A GPU and the emulator may take threads in another order, and both be right.
+    if change and (before[1].evidence == Evidence.EMULATED) != (done.evidence == Evidence.EMULATED):
+        raise Unsupported("differs, but a GPU ran one side and the emulator the other")
+    if not change and _first_change(launch, old, new, with_margins=False):
+        raise Unsupported("differs by no more than approximate instructions could explain")
+    return change
+
+
+def _first_change(
+    launch: Launch, old: tuple[Argument, ...], new: tuple[Argument, ...], with_margins: bool
+) -> str | None:
     for place, (argument, had, has) in enumerate(zip(launch.arguments, old, new, strict=False), 1):
-        if argument.is_expected:
-            continue
-        if found := first_difference(argument, had.values or (), has.values):
+        both = [one.margins for one in (had, has) if one.margins and with_margins]
+        margins = list(map(sum, zip(*both, strict=True)))
+        found = first_difference(argument, had.values or (), has.values, margins)
+        if found and not argument.is_expected:
             return f"{argument.title(place)}{found} as before"
-    if sorted(was.printed.splitlines()) != sorted(reply.printed.splitlines()):
-        return f"it prints {excerpt(reply.printed)}, not {excerpt(was.printed)} as before"
     return None
-
-
-def _new_suspects(
-    pair: Pair, judged: dict[int, list[str]], old_run: Run, new_run: Run, reach: Reach
-) -> Iterator[Difference]:
-    assert pair.new
-    suspects = [
-        suspect
-        for step, suspect in _suspects(pair.new, new_run)
-        # Its values have the last word. Which kernel calls a device function is not known.
-        if not any(
-            not suspect.is_kernel or named(k, [suspect.function]) for k in judged.get(step, ())
-        )
-    ]
-    reach.done["screened"] += any("cubin" in step.artifacts for step in pair.new.result.steps)
-    earlier = _suspects(pair.old, old_run) if suspects and pair.old else ()
-    known = {(lasting_name(suspect.function), suspect.pattern) for _, suspect in earlier}
-    for suspect in suspects:
-        where = demangle(suspect.function)
-        if (lasting_name(suspect.function), suspect.pattern) in known:
-            reach.miss(
-                Lack.PASS, f"{where} is suspect on both sides: {suspect.pattern}", pair.row.case
-            )
-        else:
-            detail = f"{where} holds {suspect.instruction}"
-            yield Difference(
-                Change.SUSPECT, str(suspect.pattern), detail, fault=suspect.pattern.fault
-            )
-
-
-def _suspects(cell: Snapshot, run: Run) -> Iterator[tuple[int, Suspect]]:
-    for number, step in enumerate(cell.result.steps, 1):
-        if name := step.artifacts.get("cubin"):
-            yield from ((number, one) for one in screen(run.intact_artifact(name)))

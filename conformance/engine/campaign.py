@@ -29,6 +29,7 @@ class Settings:
     shard: tuple[int, int] | None = None
     resume: bool = False
     overwrite: bool = False
+    screens: bool = True
 
 
 @dataclass
@@ -64,9 +65,10 @@ class Campaign:
             workers = 0 if settings.remotes else scheduler.default_workers(len(cells))
         with writer:
             if cells:
-                scheduler.run_plan(
-                    replace(self.plan, cells=cells), store, workers, settings.remotes
-                )
+                # A few cells with many kernels leave the cores to the screen.
+                spare = 0 if workers or settings.remotes else settings.workers
+                plan = replace(self.plan, cells=cells, screen_workers=spare)
+                scheduler.run_plan(plan, store, workers, settings.remotes)
             already_closed = not cells and self.earlier and self.earlier.finished
             if len(self.done) == len(self.plan.cells) and not already_closed:
                 writer.finish()
@@ -101,12 +103,13 @@ def prepare(suite: Suite, choice: targets.Choice, settings: Settings) -> Campaig
     cells = matrix.shard(everything, *settings.shard) if settings.shard else everything
     header = header_for(cells, prefetch.fetch_for(cells))
     header.plan = _fingerprint(everything)
+    header.screens = settings.screens and any(case.suite for case in suite.cases)
     header.records = _records_digest(everything)
     header.shard = list(settings.shard) if settings.shard else None
     header.known_issues = [i for i in suite.known_issues if not faults.is_built_in(i)]
     header.suites = list(suite.files)
 
-    campaign = Campaign(Plan(cells, suite.known_issues), header, settings)
+    campaign = Campaign(Plan(cells, suite.known_issues, settings.screens), header, settings)
     if resuming:
         campaign.earlier = run_folder.read(settings.out)
         _require_same_plan(campaign.earlier, header)
@@ -177,6 +180,7 @@ def _require_same_plan(earlier: Run, header: Header) -> None:
         "rules of this program": (before.rules, header.rules),
         "launch records": (before.records, header.records),
         "cases, inputs, targets or conditions": (before.plan, header.plan),
+        "choices of --screen": (before.screens, header.screens),
         "shards": (before.shard, header.shard),
         "libraries": (builds(before), builds(header)),
         "drivers or GPUs": ((before.driver, before.gpu), (header.driver, header.gpu)),

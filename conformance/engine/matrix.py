@@ -75,6 +75,9 @@ class Plan:
 
     cells: Sequence[Cell]
     known_issues: Sequence[KnownIssue] = ()
+    screens: bool = True
+    """Whether a user's kernels are screened against an unoptimised build."""
+    screen_workers: int | None = 0
 
 
 def require_within_limit(cases: int, targets: int) -> None:

@@ -1,7 +1,7 @@
 """Run one cell. Every command comes through here."""
 
 import traceback
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
@@ -11,7 +11,7 @@ from conformance import checks
 from conformance.binaries.errors import FormatError
 from conformance.checks.outputs import NoOutput, cubin_of, module_of
 from conformance.checks.verdict import Verdict, holds, judge
-from conformance.engine import advice, execution, launchers, post_lto
+from conformance.engine import advice, compiler_hints, execution, launchers, post_lto
 from conformance.engine.matrix import Cell
 from conformance.engine.staging import CompileError, Stage
 from conformance.engine.targets import unmet
@@ -25,6 +25,7 @@ from conformance.model.inputs import Recipe
 from conformance.model.job import Job, JobStep, Payload, Request, ToolSpec
 from conformance.model.kinds import Kind
 from conformance.model.known import KnownIssue, classify
+from conformance.model.launch import Evidence
 from conformance.model.left_out import HeaderLeftOut
 from conformance.model.library import Library
 from conformance.model.observation import Account, Observation, StepResult
@@ -48,6 +49,8 @@ class Finished:
     result: Result
     artifacts: dict[str, bytes] = field(default_factory=dict)
     """By the paths that the result's steps name."""
+    rivals: dict[tuple[int, bytes], None] = field(default_factory=dict)
+    """The other cubins that a step with launches gave in some thread or attempt, by its index."""
 
 
 def run(cell: Cell, known_issues: Iterable[KnownIssue] = ()) -> Finished:
@@ -73,12 +76,32 @@ def launch(cell: Cell, linked: Finished, known_issues: Iterable[KnownIssue] = ()
 
     def work() -> Finished:
         among, artifacts = launchers.in_order_of_trust(cell), linked.artifacts
-        result = execution.settle(linked.result, artifacts.__getitem__, artifacts, among)
-        return Finished(result, artifacts)
+        settled = (
+            execution.settle(one, artifacts.__getitem__, artifacts, among)
+            for one in _with_each_cubin(linked)
+        )
+        # A race may spoil one output alone. The first of the worst is the one that is kept.
+        return Finished(max(settled, key=_how_bad), artifacts)
 
     finished = guarded(cell, work)
     classify(finished.result, known_issues)
     return finished
+
+
+def _with_each_cubin(linked: Finished) -> Iterator[Result]:
+    result = linked.result
+    yield result
+    for index, data in linked.rivals:
+        if index + 1 in result.launchable_steps:
+            name, steps = artifact_name(data, Kind.CUBIN.suffix), list(result.steps)
+            linked.artifacts[name] = data
+            steps[index] = replace(steps[index], artifacts=steps[index].artifacts | {"cubin": name})
+            yield replace(result, steps=steps)
+
+
+def _how_bad(result: Result) -> tuple[bool, int, bool]:
+    is_unchecked = result.evidence == Evidence.UNCHECKED
+    return result.outcome == Outcome.ERROR, len(result.failures), is_unchecked
 
 
 def guarded(cell: Cell, work: Callable[[], Finished]) -> Finished:
@@ -143,6 +166,10 @@ def _run(cell: Cell, finished: Finished) -> None:
     worst: tuple[Verdict, list[Observation]] | None = None
     for _ in range(job.conditions.repeat):
         verdict, seen = _attempt(cell, job, want_ptx=cell.case.record_ptx and worst is None)
+        for index, observation in enumerate(seen):
+            made = [observation.outputs.get(Kind.CUBIN), *observation.variants]
+            for data in filter(None, made if cell.case.steps[index].launches else ()):
+                finished.rivals[index, data] = None
         if job.conditions.repeat > 1:
             seconds = round(sum(step.seconds for step in seen), 6)
             attempt = Attempt(verdict.outcome, verdict.signature, seen[-1].fault, seconds)
@@ -154,6 +181,8 @@ def _run(cell: Cell, finished: Finished) -> None:
 
     verdict.enter_into(result)
     for index, observation in enumerate(seen):
+        finished.rivals.pop((index, observation.outputs.get(Kind.CUBIN, b"")), None)
+    for index, observation in enumerate(seen):
         observation.warnings[:0] = stage.warnings[index]
         step, request = cell.case.steps[index], job.steps[index].request
         record = _record(step, request, observation, seen, finished.artifacts)
@@ -162,6 +191,8 @@ def _run(cell: Cell, finished: Finished) -> None:
             with_lto = request.options.effective.lto
             record.mixed = bool(with_lto) and not all(map(post_lto.holds_ltoir, request.inputs))
             advice.add_to(record, advice.Link(cell, step, request, observation))
+        elif step.producer and observation.result == StepResult.REJECTED:
+            record.hint = compiler_hints.hint(request, observation.error_log)
         result.steps.append(record)
 
 

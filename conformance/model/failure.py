@@ -8,8 +8,9 @@ DEATHS = {"crash": "crashed", "exit": "exited", "timeout": "timeout"}
 BLOCKING = frozenset({*DEATHS, "compiles", "input", "result", "format", "architecture"})
 """The step has no output of the right kind, so its other checks are not judged."""
 OF_LAUNCHES = frozenset({"launch", "prints", "values"})
-RULES = ("no_error", "no_undefined", "kernel_exists")
-"""Of `checks.rules`."""
+SCREEN = "screen"
+RULES = ("no_error", "no_undefined", "kernel_exists", SCREEN)
+"""Of `checks.rules`, and that a user's kernel computes what its unoptimised build does."""
 LEFT_OUT = "LEFT_OUT"
 """The code of an `input` failure where a capture lacks a header that this compiler reads."""
 
@@ -56,6 +57,8 @@ class Failure:
                 return f"{self.where} must print {self.wanted}"
             case "values":
                 return f"{self.where} computes wrong values"
+            case "screen":
+                return f"{self.where} computes other values than its unoptimised build"
         return f"must {self.wanted}"
 
     @property

@@ -12,9 +12,14 @@ from conformance.model.host import USUAL_PLATFORM
 from conformance.model.launch import Evidence, Launch, Launched
 from conformance.model.library import Library
 from conformance.model.observation import Account
+from conformance.model.screening import Answer
 
 DRIVER = "driver"
 """The `toolkit` of a result whose linker is the driver's."""
+RUNNABLE = "runnable"
+"""Among a step's artifacts: the final cubin that its output becomes, if that is not one itself."""
+OLD, NEW = "old", "new"
+"""The two builds of a screen. Of one release alone, the old one is the unoptimised one."""
 
 
 class Outcome(StrEnum):
@@ -62,15 +67,54 @@ class StepRecord(Account):
     undefined: list[str] = field(default_factory=list)
     artifacts: dict[str, str] = field(default_factory=dict)
     """Paths inside the run folder, by kind."""
+    why_not_runnable: str = ""
     observed: dict[str, bool] = field(default_factory=dict)
     """Whether each unspecified property held."""
     launches: list[Launch] = field(default_factory=list)
     """Kept so that another machine can execute the cubin."""
 
     @property
+    def machine_code(self) -> str | None:
+        """The artifact in which its kernels can run, if any does."""
+        return self.artifacts.get(RUNNABLE) or self.artifacts.get("cubin")
+
+    @property
     def answer(self) -> str:
         """`linked`, or for example `rejected with INVALID_INPUT`."""
         return f"{self.result} with {self.code}" if self.code else str(self.result)
+
+
+@dataclass(frozen=True)
+class Opinion:
+    build: str
+    """Such as `12.9.86 -O0`."""
+    sides_with: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Screened:
+    """The screen's answer on one kernel, and who is to blame for a difference."""
+
+    step: int
+    kernel: str
+    answer: Answer
+    opinions: tuple[Opinion, ...] = ()
+    wrong: str = ""
+    """`OLD` or `NEW`, where the opinions settle it."""
+    faults: tuple[str, ...] = ()
+    """The names of the known faults that fit."""
+
+    def told(self, old: str, new: str) -> str:
+        """Its opinions in words, with these names for the two builds."""
+        agreeing = {
+            name: [one.build for one in self.opinions if one.sides_with == side]
+            for name, side in ((old, OLD), (new, NEW))
+        }
+        return "; ".join(
+            f"{', '.join(builds)} {'agree' if builds[1:] else 'agrees'} with {name}"
+            for name, builds in agreeing.items()
+            if builds
+        )
 
 
 class Ending(NamedTuple):
@@ -141,6 +185,8 @@ class Result:
     """What each launch did: on a GPU, by a launch record, or in the emulator."""
     why_unchecked: str = ""
     """Why one of its launches has no answer, or an answer that settles nothing."""
+    screened: list[Screened] | None = None
+    """Each kernel against an unoptimised build. `None` where that was not tried."""
     versions: dict[str, str] = field(default_factory=dict)
     """Of `nvjitlink` or `driver`, the `producer`, and each wrapper package."""
     libraries: dict[str, Library] = field(default_factory=dict)

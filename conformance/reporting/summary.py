@@ -17,6 +17,7 @@ def render(run: Run, tally: Tally) -> str:
     lines += [f"On {code_span(f'{gpu}, driver {driver}')}." if gpu else "Linked without a GPU.", ""]
 
     lines += [*reach_lines(tally.reach), ""]
+    lines += [tally.about_kernels, ""] if tally.about_kernels else []
 
     lines += [f"| backend | toolkit | {' | '.join(COLUMNS)} |", f"|---|---|{'--:|' * len(COLUMNS)}"]
     rows = tally.sorted_rows()

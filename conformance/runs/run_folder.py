@@ -20,6 +20,7 @@ from conformance.runs import format1
 
 FORMAT = 3
 RESULTS = "results.jsonl"
+WITNESSES = "witnesses"
 ARTIFACT_NAME = re.compile(r"[0-9a-f]{24}(\.\w+)*")
 
 
@@ -40,6 +41,8 @@ class Header:
     """A hash of this program's own rules, cases and known issues. Formats 1 and 2 have none."""
     records: str = ""
     """A hash of the suites' launch records."""
+    screens: bool = False
+    """Whether users' kernels were screened against an unoptimised build."""
     shard: list[int] | None = None
     """Which part this is, and of how many."""
     known_issues: list[KnownIssue] = field(default_factory=list)

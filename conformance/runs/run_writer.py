@@ -3,6 +3,7 @@
 import json
 import platform
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +14,7 @@ from conformance.model.plain import to_plain
 from conformance.runs import own_files
 from conformance.runs.out_folder import require_replaceable
 from conformance.runs.product import rules_digest
-from conformance.runs.run_folder import ARTIFACT_NAME, RESULTS, Header, Run
+from conformance.runs.run_folder import ARTIFACT_NAME, RESULTS, WITNESSES, Header, Run
 from conformance.runs.whole_file import explaining_disk_errors, write_whole
 
 _OPENING = b'{"type": "header", "format": '
@@ -42,6 +43,13 @@ def record_of(kind: str, value: object) -> dict[str, Any]:
 def require_writable(folder: Path, overwrite: bool = False) -> None:
     """Refuse a folder that holds anything, unless it is a run and `overwrite` allows that."""
     require_replaceable(folder, "run" if _holds_a_run(folder) else None, overwrite)
+
+
+def remove_witnesses(folder: Path) -> None:
+    if own_files.has_list(folder / WITNESSES):
+        own_files.remove_listed(folder / WITNESSES)
+        with suppress(OSError):  # it holds a user's files too
+            (folder / WITNESSES).rmdir()
 
 
 def _holds_a_run(folder: Path) -> bool:
@@ -78,6 +86,7 @@ class RunWriter:
         with explaining_disk_errors(folder):
             own_files.remove_named(folder / "artifacts", ARTIFACT_NAME)
             own_files.remove_reports(folder)
+            remove_witnesses(folder)
             writer._file.truncate(0)
             writer.append(record_of("header", header))
         return writer

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from conformance.model.launch import Evidence
 from conformance.model.result import Outcome, Result, Status
+from conformance.model.screening import Values
 from conformance.model.text import counted
 from conformance.model.versions import in_range, numbers, parse_range
 from conformance.runs.reach import (
@@ -42,6 +43,8 @@ class Tally:
     backend_notes: dict[str, None] = field(default_factory=dict)
     pins_used: dict[str, bool] = field(default_factory=dict)
     total: Counter[str] = field(default_factory=Counter)
+    kernels: Counter[Values] = field(default_factory=Counter)
+    """A user's, by how they compare with an unoptimised build."""
     requirements: Requirements = USUAL
     of_a_hunt: tuple[int, str] | None = None
     """A hunt's verdict is on its findings, and stands in place of one on its cells."""
@@ -87,6 +90,27 @@ class Tally:
             reach.note_evidence(result.evidence, result.arch, bool(result.suite))
             if result.evidence == Evidence.UNCHECKED:
                 reach.miss(Lack.VALUES, why_unchecked(result), case)
+        if result.suite or result.screened:
+            self._account_for_screen(result)
+
+    def _account_for_screen(self, result: Result) -> None:
+        answers = [one.answer for one in result.screened or ()]
+        self.kernels.update(answer.values for answer in answers)
+        self.reach.emulated_archs |= {result.arch for answer in answers if answer.covered}
+        lacks = [answer.reason for answer in answers if answer.values == Values.UNCHECKED]
+        self.reach.done["screened"] += len(answers) > len(lacks)
+        lacks += filter(None, (step.why_not_runnable for step in result.steps))
+        if (
+            not answers
+            and result.outcome == Outcome.PASS
+            and any(s.artifacts for s in result.steps)
+        ):
+            was_off = result.screened is None
+            lacks.append(
+                "the screen was off" if was_off else "it has no kernel, or waives the screen"
+            )
+        if lacks:
+            self.reach.miss(Lack.SCREEN, lacks[0], result.case)
 
     def _account_for_unsupported(self, result: Result) -> None:
         """What a user asked for by name must not be skipped in silence."""
@@ -103,7 +127,12 @@ class Tally:
 
     @property
     def notes(self) -> list[str]:
-        return [*self.backend_notes, *self.idle_pins()]
+        return [*self.backend_notes, *self.idle_pins(), *filter(None, [self.about_kernels])]
+
+    @property
+    def about_kernels(self) -> str | None:
+        counts = ", ".join(f"{self.kernels[one]:,} {one}" for one in Values if self.kernels[one])
+        return f"Your kernels against an unoptimised build: {counts}." if counts else None
 
     def idle_pins(self) -> list[str]:
         idle = (pin for pin, used in self.pins_used.items() if not used)

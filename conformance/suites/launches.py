@@ -69,9 +69,10 @@ class LaunchReader:
 
 
 def read_launch(value: Any, folder: Path) -> Launch:
+    orders: dict[str, str] = {}
     given = fields(
         kernel=name,
-        arguments=each(lambda item: _argument(item, folder)),
+        arguments=each(lambda item: _argument(item, folder, orders)),
         grid=lambda item: _shape(item, 2**31 - 1),
         block=lambda item: _shape(item, _MOST_THREADS),
         shared_bytes=whole(0, 2**31 - 1),
@@ -82,6 +83,11 @@ def read_launch(value: Any, folder: Path) -> Launch:
     )(value)
     if "kernel" not in given:
         raise UsageError("the key 'kernel' is missing")
+    if {"rows", "columns"} <= orders.keys():
+        raise UsageError(
+            f"{orders['columns']} is stored by columns, as a transposed array is, and "
+            f"{orders['rows']} by rows; save each as a.ravel(order), in the order of the kernel"
+        )
     launch = Launch(**given)
     if math.prod(launch.shape[3:]) > _MOST_THREADS:
         raise UsageError(f"block: a block has at most {_MOST_THREADS:,} threads")
@@ -136,11 +142,14 @@ def _printed(value: Any) -> str:
     return text(value)
 
 
-def _argument(value: Any, folder: Path) -> Argument:
+def _argument(value: Any, folder: Path, orders: dict[str, str]) -> Argument:
+    """Adds to `orders` a file for each order in which its arrays are stored."""
     given = _argument_fields(value)
     for key in [key for key in ("values", "expect") if key in given]:
         if isinstance(given[key], str) and given[key].lower().endswith(".npy"):
-            dtype, given[key] = tables.within(key, npy.read, folder / given[key].replace("\\", "/"))
+            file = given[key].replace("\\", "/")
+            dtype, given[key], order = tables.within(key, npy.read, folder / file)
+            orders[order] = file
             if given.setdefault("dtype", dtype) != dtype:
                 raise UsageError(f"{key}: the file holds {dtype}, not {given['dtype']}")
         else:

@@ -4,6 +4,7 @@ import ast
 import math
 import struct
 from pathlib import Path
+from typing import NamedTuple
 
 from conformance.binaries import limits
 from conformance.model.errors import UsageError
@@ -12,8 +13,15 @@ from conformance.model.launch import DTYPES, Number
 _MAGIC = b"\x93NUMPY"
 
 
-def read(path: Path) -> tuple[str, tuple[Number, ...]]:
-    """The dtype, and the elements in the order in which they lie in memory."""
+class Array(NamedTuple):
+    dtype: str
+    elements: tuple[Number, ...]
+    """In the order in which they lie in memory."""
+    order: str
+    """`rows` or `columns`, or nothing where the two are the same."""
+
+
+def read(path: Path) -> Array:
     data = limits.read_file(path)
     try:
         if not data.startswith(_MAGIC):
@@ -27,6 +35,8 @@ def read(path: Path) -> tuple[str, tuple[Number, ...]]:
             raise ValueError(f"its type {described} is none of {', '.join(DTYPES)}")
         order = ">" if described[0] == ">" else "<"
         layout = f"{order}{math.prod(header['shape'])}{DTYPES[dtype]}"
-        return dtype, struct.unpack(layout, data[start:])
+        is_flat = sum(size > 1 for size in header["shape"]) < 2
+        by = "" if is_flat else "columns" if header["fortran_order"] else "rows"
+        return Array(dtype, struct.unpack(layout, data[start:]), by)
     except (ValueError, TypeError, LookupError, SyntaxError, struct.error) as error:
         raise UsageError(f"cannot read {path} as a .npy file of numbers: {error}") from None

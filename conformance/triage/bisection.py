@@ -10,6 +10,7 @@ from conformance.model.case import Case
 from conformance.model.errors import UsageError
 from conformance.model.inputs import Blob, Earlier, Fixture
 from conformance.model.result import Outcome, Result
+from conformance.model.text import first_error
 from conformance.model.versions import numbers
 from conformance.triage import symptoms
 from conformance.triage.axes import LINKER, PRODUCER, Axis
@@ -156,7 +157,7 @@ class Bisection:
 
 def behaviour(result: Result) -> str:
     if failure := compile_failure(result):
-        return f"{failure}: {symptoms.first_error(failure.seen)}"
+        return f"{failure}: {first_error(failure.seen)}"
     last = result.steps[-1]
     words = last.describe()
     if result.outcome == Outcome.FAIL and (result.steps[1:] or not result.failures[0].is_refusal):

@@ -23,6 +23,7 @@ from conformance.model.kinds import Kind
 from conformance.model.launch import Evidence
 from conformance.model.observation import StepResult
 from conformance.model.result import Outcome, Result, StepRecord
+from conformance.model.text import first_error
 from conformance.runs.reach import why_unchecked
 from conformance.runs.run_writer import record_of
 from conformance.triage.subject import compile_failure
@@ -104,11 +105,6 @@ def first_difference(one: Finished, other: Finished) -> Symptom | None:
             if view.read(one) != view.read(other):
                 return view
     return None
-
-
-def first_error(log: str) -> str:
-    lines = log.strip().splitlines() or [""]
-    return next((line for line in lines if re.search("error|fatal", line, re.I)), lines[0])
 
 
 def launch_failures(result: Result) -> list[Failure]:

@@ -45,7 +45,7 @@ def test_report_leaves_a_user_s_files_of_the_same_names(cli, tmp_path):
     ("command", "artifacts"),
     [
         (["run", "--toolkit=13.5"], "out/artifacts"),
-        (["upgrade", "13.4", "13.5", "--no-timing"], "out/old/artifacts"),
+        (["upgrade", "13.4", "13.5", "--no-timing", "--allow=values"], "out/old/artifacts"),
     ],
 )
 def test_overwriting_takes_only_our_own_files(cli, sources, command, artifacts):

@@ -14,6 +14,7 @@ from conformance.runs.format1 import migrated
 
 V1 = Path(__file__).with_name("v1")
 V2 = Path(__file__).with_name("v2")
+V3 = Path(__file__).with_name("v3")
 
 
 def holds(read, stored):
@@ -85,3 +86,12 @@ def test_launch_records_of_format_1_are_still_found_by_their_suite(cli):
     clamps = [result for result in ran.results if result["case"] == "clamp"]
     assert (ran.returncode, [one["outcome"] for one in clamps]) == (0, ["pass", "fail"])
     assert [done["evidence"] for one in clamps for done in one["launched"]] == ["recorded"] * 4
+
+
+def test_a_run_of_format_3_loses_nothing():
+    header, *results, _ = map(json.loads, (V3 / "results.jsonl").read_text().splitlines())
+    run = run_folder.read(V3)
+    assert run.shortfall is None and holds({"type": "header", **to_plain(run.header)}, header)
+    assert holds([{"type": "result", **to_plain(result)} for result in run.results()], results)
+    launched, screened = run.results()
+    assert (launched.evidence, screened.screened[0].answer.values) == ("emulated", "different")

@@ -40,7 +40,7 @@ def command(tmp_path):
     (tmp_path / "suite.toml").write_text("\n".join(cases))
     toolkit = os.environ.get("CONFORMANCE_TEST_TOOLKIT", find_gpu().cuda)
     target = ["--toolkit", toolkit, "--backend", "nvjitlink", "--arch", find_gpu().arch]
-    return ["run", "--suite", "suite.toml", *target, "-n", 0, "--out", "run", "--json"]
+    return ["run", "--suite", "suite.toml", *target, "--no-screen", "-n0", "--out", "run", "--json"]
 
 
 def signatures(ran):
@@ -55,7 +55,7 @@ def test_a_bad_kernel_fails_its_own_cell_only(cli, command):
 
 def test_a_run_from_a_host_without_a_gpu_is_executed_later(cli, command):
     linked = cli(*command, env={"CUDA_VISIBLE_DEVICES": ""})
-    assert linked.returncode == 0 and not any(result["executed"] for result in linked.results)
+    assert linked.returncode == 1 and not any(result["executed"] for result in linked.results)
     executed = cli("execute", "run", "--json")
     assert executed.returncode == 1 and signatures(executed) == SIGNATURES
     assert cli("report", "run").returncode == 1
@@ -68,6 +68,8 @@ extern "C" __global__ void place(int *out) {
     out[blockIdx.z * 6 + threadIdx.z * 2 + threadIdx.y] = blockIdx.z * 100 + threadIdx.z * 10 + threadIdx.y;
 }
 extern "C" __global__ void twice(const float *in, float *out) { out[threadIdx.x] = 2 * in[threadIdx.x]; }
+extern "C" __global__ void both(int *p) { __shared__ volatile int s[4096]; extern __shared__ volatile int d[]; s[*p] = 1; d[*p] = 0; *p = s[1] + d[1]; }
+extern "C" __global__ void follows(int **p) { **p += 1; }
 """  # noqa: E501
 OTHER_LAUNCHES = {
     'kernel = "deep", arguments = [{ values = [300], expect = [45150] }]': "pass",
@@ -76,6 +78,9 @@ OTHER_LAUNCHES = {
     'kernel = "place", grid = [1, 1, 2], block = [1, 2, 3], arguments = '
     "[{ expect = [0, 1, 10, 11, 20, 21, 100, 101, 110, 111, 120, 121] }]": "pass",
     'kernel = "twice", arguments = [{ values = [1] }]': "error",
+    'kernel = "both", shared_bytes = 40960, arguments = [{ values = 1, expect = 1 }]': "pass",
+    'kernel = "follows", arguments = [{ values = [0, 0], expect = [0, 0], pointers = '
+    "{ to = 2, offset = 4 } }, { values = [5, 6], expect = [5, 7], indirect = true }]": "pass",
     'kernel = "twice", block = 512, arguments = '
     '[{ dtype = "f32", seed = 3, count = 512 }, { dtype = "f32", count = 512 }]': "pass",
 }
@@ -95,4 +100,6 @@ def test_launches_of_every_shape_and_their_records(cli, command, tmp_path):
     cli("execute", "run", "--save", "suite.launches.jsonl", env=hidden)
     recalled = cli(*command, "--overwrite", env=hidden).results
     for launched, again in zip(results, recalled, strict=True):
-        assert again["launched"] == [d | {"evidence": "recorded"} for d in launched["launched"]]
+        if launched["executed"]:
+            recorded = [one | {"evidence": "recorded"} for one in launched["launched"]]
+            assert again["launched"] == recorded

@@ -144,3 +144,15 @@ def test_a_suspect_is_shown_in_its_machine_code_and_the_reach_is_told(real_upgra
     )
     expect(page.locator(".machine .gap").first).to_contain_text("then in entry")
     audit(page)
+
+
+def test_the_table_of_kernels_leads_with_a_difference_and_has_both_sides_resources(
+    cli, opened, audit, tmp_path
+):
+    shutil.copy(ROOT / "tests/verdicts/values/audio-bias/k.cu", tmp_path)
+    (tmp_path / "a.cu").write_text("__global__ void idle(int *p) {}")
+    cli("upgrade", "12.2", "12.4", "a.cu", "k.cu", "--no-timing", "--out=up")
+    page = opened(tmp_path / "up")
+    rows = page.locator("#kernels tbody tr")
+    expect(rows).to_contain_text([re.compile("debias.*different.*new side is wrong.*→"), "idle"])
+    audit(page)

@@ -11,14 +11,15 @@ from conformance.suites import reader
 from conformance.suites.launches import read_launch
 
 
-def npy(descr, shape, data):
-    header = f"{{'descr': '{descr}', 'fortran_order': False, 'shape': {shape}, }}\n".encode()
+def npy(descr, shape, data, fortran=False):
+    header = f"{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': {shape}, }}\n".encode()
     return b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header + data
 
 
 @pytest.fixture
 def read(tmp_path):
     (tmp_path / "big.npy").write_bytes(npy(">f4", (2, 2), struct.pack(">4f", 1, 2, 3, -0.5)))
+    (tmp_path / "turned.npy").write_bytes(npy("<f2", (2, 2), bytes(8), fortran=True))
     (tmp_path / "cut.npy").write_bytes(npy("<i4", (2,), b"\0" * 4))
     (tmp_path / "objects.npy").write_bytes(npy("|O", (1,), b""))
     return lambda **keys: read_launch({"kernel": "entry", **keys}, tmp_path)
@@ -50,6 +51,7 @@ def test_a_seed_gives_the_same_values_in_every_release(read):
         ({"arguments": {"values": "cut.npy"}}, "cannot read .*cut.npy"),
         ({"arguments": {"values": "objects.npy"}}, "cannot read .*objects.npy"),
         ({"arguments": {"values": "big.npy", "dtype": "i32"}}, "holds f32, not i32"),
+        ({"arguments": [{"values": "turned.npy"}, {"expect": "big.npy"}]}, "stored by columns"),
         ({"arguments": {"seed": 1}}, "'seed' and 'count'"),
         ({"arguments": {"seed": 1, "count": 2, "range": [0, 300], "dtype": "u8"}}, "does not fit"),
         ({"arguments": {"values": [1], "count": 2}}, "'count' is 2"),

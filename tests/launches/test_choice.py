@@ -1,8 +1,10 @@
 """Which launcher answers, and what its answer may be called."""
 
+from dataclasses import replace
+
 import pytest
 
-from conformance.engine import execution
+from conformance.engine import execution, runner
 from conformance.runs.requirements import Requirements
 from conformance.runs.tally import Tally
 from conformance.suites import reader, writer
@@ -113,3 +115,18 @@ def test_a_command_that_emulates_nothing_imports_no_numpy(cli, sources):
     flags = ("--suite=s.toml", "--toolkit=13.5", "--backend=nvjitlink")
     ran = cli("run", *flags, env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert ran.returncode == 0 and "typer" in ran.stderr and "numpy" not in ran.stderr
+
+
+def test_each_output_of_a_link_that_varies_is_launched(run_launch, no_gpu, monkeypatch):
+    other = run_launch(SEVEN, kernel("*p = 8;", "int *p"))
+    wrong = other.artifacts[other.result.steps[0].artifacts["cubin"]]
+    real = runner.run_job
+
+    def racing(job):
+        (seen,) = real(job)
+        return [replace(seen, variants=[wrong])]
+
+    monkeypatch.setattr(runner, "run_job", racing)
+    finished = run_launch(SEVEN)
+    assert "is 8, not 7" in finished.result.reason
+    assert finished.artifacts[finished.result.steps[0].artifacts["cubin"]] == wrong

@@ -1,15 +1,17 @@
 """What an upgrade may conclude from the launches of its two sides."""
 
-from pathlib import Path
-
 import pytest
 from upgrade.made_runs import write_run
 
 from conformance.compare.diff import compare, join
+from conformance.compare.values import stated_launches
 from conformance.model.launch import pack
 from conformance.model.observation import Observation
 
-CLAMP = (Path(__file__).parents[1] / "verdicts/clamp-then-compare/k.cu").read_text()
+TEXTURE = """extern "C" __global__ void entry(int *p) {
+    *p = tex1Dfetch<int>(1ull, __CUDACC_VER_MINOR__);
+}"""
+DIVIDES = 'extern "C" __global__ void entry(float *p) { p += threadIdx.x; *p = %s; }'
 UNSTEADY = [[1], [2], [3], [4]]
 
 
@@ -62,19 +64,32 @@ def test_one_stated_output_does_not_vouch_for_another(upgrade):
 
 
 @pytest.mark.parametrize(
-    ("keys", "output", "answers", "cleared"),
+    ("keys", "output", "answers", "checked"),
     [
         ("", "expect = [1]", [[1]] * 4, True),
         ("", "count = 1", [[1]] * 4, True),
         ("", "count = 1", ["ILLEGAL_ADDRESS", [1], [1]], False),
         ("", "count = 1", UNSTEADY, False),
         ('error = "ASSERT",', "count = 1", ["ASSERT"] * 2, False),
-        ('prints = "done",', "values = [1]", ["ILLEGAL_ADDRESS", *[printing("done")] * 2], False),
     ],
-    ids=["stated", "compared", "old side faults", "unsteady", "only an error", "only a word"],
+    ids=["stated", "compared", "old side faults", "unsteady", "only an error"],
 )
-def test_only_values_clear_a_suspect(upgrade, keys, output, answers, cleared):
-    launch = f"{keys} arguments = [{{ {output} }}, {{ values = [8] }}, {{ values = [9] }}]"
-    found = upgrade(launch, answers, toolkits=("12.4", "12.5"), kernels=CLAMP)
-    assert any(one.change == "suspect" for one in found.findings) != cleared
-    assert found.verdict()[0] == (0 if cleared else 1)
+def test_only_values_answer_for_a_kernel_that_the_screen_cannot_run(
+    upgrade, keys, output, answers, checked
+):
+    launch = f"{keys} arguments = [{{ {output} }}]"
+    found = upgrade(launch, answers, toolkits=("12.4", "12.5"), kernels=TEXTURE)
+    ((_, kernel),) = found.kernels
+    assert (kernel.found.answer.values == "same") == checked
+    assert "does not model" in kernel.found.answer.reason or not checked
+    assert (found.verdict()[0] == 0) == (checked or kernel.found.wrong == "old")
+
+
+def test_an_approximate_instruction_alone_changes_no_value(run_launch, tmp_path, monkeypatch):
+    monkeypatch.setattr("conformance.worker.gpu._probe", lambda: "no driver")
+    launch = 'kernel = "entry", arguments = [{ dtype = "f32", seed = 1, count = 32 }], block = 32'
+    sides = [run_launch(launch, DIVIDES % way) for way in ("3.f / *p", "__fdividef(3.f, *p)")]
+    runs = [write_run(tmp_path / str(n), [s.result], s.artifacts) for n, s in enumerate(sides)]
+    (stated,) = stated_launches(join(*runs).pairs[0], *runs)
+    assert (stated.change, stated.settles) == ("", False)
+    assert "approximate instructions could explain" in stated.doubt

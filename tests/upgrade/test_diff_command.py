@@ -43,7 +43,12 @@ def test_a_run_that_cannot_be_compared_gets_one_message(cli, runs, damage, messa
 
 @pytest.mark.parametrize(
     ("limit", "message"),
-    [("registers", "NAME=AMOUNT"), ("regs=1", "'registers'"), ("time=5%", "`upgrade` measures")],
+    [
+        ("registers", "NAME=AMOUNT"),
+        ("regs=1", "'registers'"),
+        ("time=25%", "`upgrade` measures"),
+        ("time=5%", "below 10%"),
+    ],
 )
 def test_a_bad_limit_is_explained(cli, runs, limit, message):
     ran = cli("diff", "old", "new", "--max-growth", limit)

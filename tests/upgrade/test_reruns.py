@@ -15,24 +15,26 @@ from conformance.engine.matrix import Cell
 from conformance.model.case import Case
 from conformance.model.result import StepRecord
 
-PASS, CRASH = ("pass", ""), ("crash", "SIGSEGV")
+PASS, CRASH, TIMEOUT = ("pass", ""), ("crash", "SIGSEGV"), ("timeout", "timeout")
 
 
 @pytest.mark.parametrize(
-    ("old_reruns", "new_reruns", "changes"),
+    ("failure", "old_reruns", "new_reruns", "changes"),
     [
-        ([PASS], [CRASH], ["regressed"]),
-        ([PASS], [PASS], ["regressed"]),  # a retry never turns a crash green
-        ([*[PASS] * 10, CRASH], [PASS], []),
+        (CRASH, [PASS], [CRASH], ["regressed"]),
+        (CRASH, [PASS], [PASS], ["regressed"]),  # a retry never turns a crash green
+        (CRASH, [*[PASS] * 10, CRASH], [PASS], []),
+        (TIMEOUT, [PASS], [TIMEOUT], ["regressed"]),
+        (TIMEOUT, [PASS], [PASS], ["not judged"]),  # a busy host is no regression
     ],
 )
-def test_a_crash_is_excused_only_if_the_old_side_crashes_too(
-    tmp_path, monkeypatch, old_reruns, new_reruns, changes
+def test_a_failure_is_excused_only_if_the_old_side_has_it_too(
+    tmp_path, monkeypatch, failure, old_reruns, new_reruns, changes
 ):
     both = targets.expand(targets.Choice(toolkits=["12.9", "13.5"]))
     old, new = (Cell(Case(id="a", steps=()), target) for target in both)
     runs = []
-    for name, cell, ending in (("old", old, PASS), ("new", new, CRASH)):
+    for name, cell, ending in (("old", old, PASS), ("new", new, failure)):
         first = result("a", *ending)
         first.cell = cell.id
         runs.append(write_run(tmp_path / name, [first]))

@@ -89,8 +89,16 @@ def test_growth_fails_only_past_a_limit(cli, sources):
             "tile[threadIdx.x] = *p; __syncthreads(); *p = tile[threadIdx.y]; }"
         )
         (sources / "suite.toml").write_text('[[case]]\nid = "tile"\ninputs = ["tile.cu"]')
-        cli("run", "--suite=suite.toml", "--toolkit=13.5", "--backend=nvjitlink", "--out", side)
-    within = cli("diff", "old", "new", "--max-growth", "shared=128", "--json")
+        cli(
+            "run",
+            "--suite=suite.toml",
+            "--toolkit=13.5",
+            "--backend=nvjitlink",
+            "--no-screen",
+            "--out",
+            side,
+        )
+    within = cli("diff", "old", "new", "--max-growth", "shared=128", "--allow=values", "--json")
     (change,) = of_type(within, "output")[0]["resources"]
     assert (within.returncode, change["figure"], change["new"] - change["old"]) == (
         0,

@@ -99,3 +99,11 @@ def test_an_output_s_suffix_is_read_in_any_case(cli, tmp_path):
     ran = cli("link", "kernel.cu", "bump.cu", "--toolkit=13.5", "-o", "OUT.PTX")
     assert (ran.returncode, (tmp_path / "OUT.PTX").exists()) == (2, False)
     assert "pass --output ptx" in ran.stderr
+
+
+def test_the_time_limit_of_a_link_covers_its_compilation(cli, tmp_path):
+    slow = "constexpr long f(int n) { return n < 2 ? n : f(n - 1) + f(n - 2); }\n"
+    many = "".join(f"static_assert(f(20) + {number});\n" for number in range(20_000))
+    (tmp_path / "slow.cu").write_text(slow + many)
+    ran = cli("link", "slow.cu", "--toolkit=13.5", "--timeout=0.2")
+    assert ran.returncode == 2 and "did not compile (timeout" in ran.stdout

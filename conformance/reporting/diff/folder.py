@@ -9,7 +9,8 @@ from conformance.reporting.diff.records import records
 from conformance.reporting.page import comparison_page
 from conformance.runs import own_files
 from conformance.runs.out_folder import require_replaceable
-from conformance.runs.run_folder import RESULTS
+from conformance.runs.run_folder import RESULTS, WITNESSES
+from conformance.runs.run_writer import remove_witnesses
 from conformance.runs.whole_file import explaining_disk_errors, write_whole
 
 COMPARISON = "comparison.jsonl"
@@ -26,14 +27,15 @@ def require_writable(folder: Path, overwrite: bool) -> None:
 
 def _holds_an_unfinished_upgrade(folder: Path) -> bool:
     """Its runs and nothing else: users name their own runs `old` and `new` too."""
-    has_begun = (folder / SIDES[0] / RESULTS).exists()
-    return has_begun and all(entry.name in SIDES for entry in folder.iterdir())
+    has_begun = (folder / SIDES[0] / RESULTS).exists() or own_files.has_list(folder / WITNESSES)
+    return has_begun and all(entry.name in (*SIDES, WITNESSES) for entry in folder.iterdir())
 
 
 def remove_reports(folder: Path) -> None:
     """So that an upgrade that is cut short cannot leave an earlier verdict standing."""
     with explaining_disk_errors(folder):
         own_files.remove_reports(folder)
+        remove_witnesses(folder)
         for name in (PTX_DIFF, COMPARISON):
             (folder / name).unlink(missing_ok=True)
 

@@ -2,6 +2,7 @@
 
 from conformance.compare.comparison import Comparison, Finding
 from conformance.model.text import bold, code_span, counted
+from conformance.reporting import kernel_words
 from conformance.reporting.summary import reach_lines
 
 # With every span at its longest, these keep the text under GitHub's 65,536 characters.
@@ -21,6 +22,11 @@ def render(comparison: Comparison) -> str:
         ]
     if grave := [finding for finding in comparison.findings if finding.change.exit_status]:
         lines += [*_listed(grave, _MOST_GRAVE), ""]
+    if kernels := kernel_words.counts_line(comparison):
+        lines += [kernels, ""]
+    for pair, kernel in kernel_words.differing(comparison)[:_MOST_CELLS]:
+        first, *rest = (code_span(one, 300) for one in kernel_words.about_witness(pair, kernel))
+        lines += [f"- {first}", *(f"  - {one}" for one in rest), ""]
     if grown := _grown(comparison):
         lines += ["Kernels that grew most:", "", *grown, ""]
     if others := [finding for finding in comparison.findings if not finding.change.exit_status]:

@@ -8,9 +8,13 @@ from typing import Any
 from conformance.binaries.names import demangle
 from conformance.compare.changes import Change
 from conformance.compare.comparison import Comparison
+from conformance.compare.kernels import Kernel
 from conformance.compare.pairing import Pair
 from conformance.compare.timing import Timing
-from conformance.model.result import Outcome, Result
+from conformance.model.result import OLD, Outcome, Result
+from conformance.model.screening import Values
+from conformance.model.text import counted
+from conformance.reporting import kernel_words
 from conformance.reporting.page.causes import Cause
 from conformance.reporting.page.document import Document
 from conformance.reporting.page.listings import Cubin
@@ -19,7 +23,6 @@ from conformance.reporting.page.looks import Look
 _MOST_RESOURCE_CHANGES = 5000
 _SIGNS = {
     Change.VALUES_CHANGED: ("≠", "bad"),
-    Change.SUSPECT: ("?", "bad"),
     Change.OVER_LIMIT: ("↑", "bad"),
     Change.COVERAGE_LOST: ("∅", "bad"),
     Change.NOT_JUDGED: ("!", "unsure"),
@@ -45,6 +48,16 @@ _OUTCOMES = {
         (Outcome.FAIL, "○", "failing"),
         (Outcome.PASS, "✓", "quiet"),
         (Outcome.UNSUPPORTED, "·", "none"),
+    )
+}
+_KERNELS = {
+    values: Look("kernel", values, glyph, tone)
+    for values, glyph, tone in (
+        (Values.DIFFERENT, "≠", "bad"),
+        (Values.UNCHECKED, "◌", "unsure"),
+        (Values.ROUNDING, "≈", "info"),
+        (Values.SAME, "=", "quiet"),
+        (Values.IDENTICAL, "≡", "quiet"),
     )
 }
 # A finding names one cause for a cell. These count every cell whose output differs so.
@@ -115,12 +128,39 @@ def render(comparison: Comparison) -> Iterator[str]:
             for old, new in comparison.columns
             if old and new
         },
+        kernels=[
+            {"cell": cell(pair), **_kernel(one)}
+            for pair, one in sorted(comparison.kernels, key=lambda item: _rank(item[1]))
+        ],
+        kernelCounts=kernel_words.counts_line(comparison),
         timings=[{"cell": cell(pair), **_timing(timing)} for pair, timing in comparison.timings],
         resources=[
             {"cell": cell(pair), **asdict(one), "kernel": demangle(one.kernel)}
             for pair, one in changes[:_MOST_RESOURCE_CHANGES]
         ],
     )
+
+
+def _rank(kernel: Kernel) -> int:
+    return list(_KERNELS).index(kernel.found.answer.values)
+
+
+def _kernel(kernel: Kernel) -> dict[str, Any]:
+    answer, look = kernel.found.answer, _KERNELS[kernel.found.answer.values]
+    if answer.witness:
+        about = [answer.witness.difference, kernel_words.blame(kernel), kernel.witness_folder]
+    else:
+        ran = f", which ran {answer.covered:.0%} of its instructions" if answer.covered else ""
+        inputs = counted(answer.inputs, "stated input" if kernel.by_launches else "input")
+        about = [f"On {inputs}{ran}" if answer.inputs else "", answer.reason]
+        about += [kernel_words.ON_OVERFLOW] * answer.differs_on_overflow
+    return {
+        "name": demangle(kernel.found.kernel),
+        "look": (look._replace(tone="good") if kernel.found.wrong == OLD else look)._asdict(),
+        "about": list(filter(None, about)),
+        "old": kernel.old,
+        "new": kernel.new,
+    }
 
 
 def _telling_code(comparison: Comparison) -> Iterator[tuple[Cubin, Cubin]]:

@@ -21,7 +21,8 @@ from conformance.runs.run_folder import Run
 
 _SCRIPTS = (
     "store", "blocks", "view", "filter", "controls", "layout", "squares", "matrix", "code",
-    "diff", "plots", "values", "step", "cell", "findings", "reach", "hunted", "overview", "main",
+    "diff", "plots", "values", "step", "cell", "findings", "reach", "hunted", "overview",
+    "kernels", "main",
 )  # fmt: skip
 _SHELL = Shell("report", _SCRIPTS)
 

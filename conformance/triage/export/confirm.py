@@ -14,10 +14,10 @@ from conformance.model.errors import HarnessError
 from conformance.model.host import WINDOWS
 from conformance.model.observation import StepResult
 from conformance.model.result import Result
+from conformance.model.text import first_error
 from conformance.triage.export.installation import Installation
 from conformance.triage.export.plan import Plan
 from conformance.triage.export.render import BUILD_ARGUMENTS
-from conformance.triage.symptoms import first_error
 
 _SIGNALS = {number.name: number for number in signal.Signals}
 _CRASH_ON_WINDOWS = 3

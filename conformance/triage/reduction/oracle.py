@@ -19,17 +19,19 @@ from conformance.model.inputs import Compiled
 from conformance.model.launch import Evidence
 from conformance.model.observation import StepResult
 from conformance.model.result import Outcome, Result
+from conformance.model.text import first_error
 from conformance.triage.bisection import behaviour
 from conformance.triage.subject import answered, compile_failure, has_answer, result_that_must_pass
 from conformance.triage.symptoms import (
     WRONG_VALUES,
     Symptom,
-    first_error,
     launch_failures,
 )
 
 _INCIDENTAL = re.compile(r"^.*?\(\d+\):|[\w./:+-]*\.(a|o|obj|fatbin|cubin|ptx|ltoir|cu)\b|\b\d\w*")
 _NAMING_OPTIONS = ("kernels_used", "variables_used", "optimize_unused_variables")
+_SHORTER_LIMITS = (0.05, 0.5)
+"""Seconds. The emulator counts them in instructions, so a busy host changes nothing."""
 _Test = Callable[[Finished], bool]
 
 
@@ -39,12 +41,15 @@ class Oracle:
     starting_case: Case
     """The case without what has no bearing on its fault."""
     tests: list[tuple[Cell, _Test]]
+    seconds: float | None = None
+    """A shorter limit for each launch, since many smaller cases loop for ever."""
 
     def compile(self, recipe: Compiled) -> bytes:
         return Stage(self.tests[0][0]).bytes_of(recipe)
 
     def __call__(self, case: Case) -> bool:
-        shows = all(test(runner.run(replace(cell, case=case))) for cell, test in self.tests)
+        hurried = _with_launch_limit(case, self.seconds) if self.seconds else case
+        shows = all(test(runner.run(replace(cell, case=hurried))) for cell, test in self.tests)
         return shows and not self._dangling(case) - self._dangling_at_first
 
     @cached_property
@@ -106,7 +111,18 @@ def oracle_for(cell: Cell, good: Cell | None, symptom: Symptom | None) -> Oracle
                 ),
             )
         )
-    return Oracle(behaviour(result) if uncompiled else result.signature, start, tests)
+    oracle = Oracle(behaviour(result) if uncompiled else result.signature, start, tests)
+    is_emulated = only_values and not result.executed
+    quicker = (replace(oracle, seconds=one) for one in _SHORTER_LIMITS if is_emulated)
+    return next((one for one in quicker if one(start)), oracle)
+
+
+def _with_launch_limit(case: Case, seconds: float) -> Case:
+    steps = (
+        step.but(launches=tuple(replace(one, seconds=seconds) for one in step.launches))
+        for step in case.steps
+    )
+    return replace(case, steps=tuple(steps))
 
 
 def _require_emulated_too(cell: Cell) -> None:

@@ -74,6 +74,7 @@ showNotes();
 byId("cases").hidden = !cells.length;
 if (cells.length) {
   showFindings();
+  showKernels();
   showTimings();
   showResources();
   followAddress(() => show(viewOf(addressFields())));

@@ -1,0 +1,87 @@
+"""Put many kernels to the screen: each distinct question once, and on all cores."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from conformance.binaries.errors import FormatError
+from conformance.checks.outputs import named
+from conformance.engine import processes
+from conformance.model import host
+from conformance.model.errors import Unsupported
+from conformance.model.launch import Launch
+from conformance.model.progress import Progress, unseen
+from conformance.model.screening import Answer, Values
+
+_KERNELS_PER_WORKER = 4
+"""Fewer than this are done before another process has started."""
+
+
+@dataclass(frozen=True)
+class Question:
+    """Whether a kernel computes the same in two cubins."""
+
+    old: bytes
+    new: bytes
+    old_kernel: str
+    kernel: str
+    stated: tuple[Launch, ...] = ()
+    same_ptx: bool = False
+    """Both were assembled from it. PTX defines overflow, so more inputs can be witnesses."""
+
+    def answer(self) -> Answer:
+        from conformance import screen  # NumPy is slow to import, and often not needed
+
+        return screen.compare(
+            self.old, self.new, self.kernel, self.stated, self.old_kernel, self.same_ptx
+        )
+
+    def is_identical(self) -> bool:
+        if (self.old, self.old_kernel) == (self.new, self.kernel):
+            return True
+        from conformance import screen
+
+        return screen.is_identical(self.old, self.new, self.kernel, self.old_kernel)
+
+
+def stated_for(kernel: str, launches: Sequence[Launch]) -> tuple[Launch, ...]:
+    """Those of the launches that are this kernel's, under its exact symbol."""
+    return tuple(replace(one, kernel=kernel) for one in launches if named(one.kernel, [kernel]))
+
+
+def answers(
+    questions: Sequence[Question], workers: int | None = 0, progress: Progress = unseen
+) -> list[Answer]:
+    """In the order asked. With `workers` as `None`, every core may be used."""
+    found: dict[Question, Answer] = {}
+    waiting = []
+    for question in dict.fromkeys(questions):
+        if question.is_identical():
+            found[question] = Answer(values=Values.IDENTICAL)
+        else:
+            waiting.append(question)
+    if waiting:
+        count = min(
+            host.cores() if workers is None else workers, len(waiting) // _KERNELS_PER_WORKER
+        )
+        tasks: list[Callable[[], tuple[int, Answer]]] = [
+            partial(_numbered, at, question) for at, question in enumerate(waiting)
+        ]
+        with progress("Screening", len(waiting)) as advance:
+            _disassemble_at_once(waiting)
+            for at, answer in processes.as_they_end(tasks, count if count > 1 else 0):
+                found[waiting[at]] = answer
+                advance("")
+    return [found[question] for question in questions]
+
+
+def _numbered(at: int, question: Question) -> tuple[int, Answer]:
+    return at, question.answer()
+
+
+def _disassemble_at_once(questions: Sequence[Question]) -> None:
+    from conformance import emulator
+
+    with suppress(Unsupported, FormatError):  # each answer then gives its own reason
+        emulator.prepare({data for one in questions for data in (one.old, one.new)})
