@@ -43,6 +43,7 @@ def support(
     compile_flags: Sequence[str] = (),
     name_expressions: Sequence[str] = (),
     timeout: float = Conditions().timeout,
+    screen: bool = True,
 ) -> Support:
     """Link the device code in files, folders and wheels with each release of nvJitLink."""
     require_types(
@@ -61,7 +62,9 @@ def support(
     choice = Choice(toolkits=listed(toolkit), archs=listed(arch), conditions=limits)
     with ONE_AT_A_TIME:
         flags, names = listed(compile_flags), listed(name_expressions)
-        return survey(list(map(Path, given)), choice, options, flags, name_expressions=names)
+        return survey(
+            list(map(Path, given)), choice, options, flags, name_expressions=names, screen=screen
+        )
 
 
 def releases(toolkit: str | Sequence[str] = "all-patches") -> list[str]:

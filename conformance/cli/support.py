@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from conformance.cli.fault_report import show_met
-from conformance.cli.flags import AsJson, Overwrite, TargetFlags, Workers
+from conformance.cli.flags import AsJson, Overwrite, Screen, TargetFlags, Workers
 from conformance.cli.output import STATUS_COLOURS, emit, progress, say, table, wrapped
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ def support(
         list[str] | None,
         Option(metavar="NAME", help="A template's instance to compile: 'fill<int>'. Repeatable."),
     ] = None,
+    screen: Screen = True,
     workers: Workers = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Also write a page here.")] = None,
     overwrite: Overwrite = False,
@@ -61,7 +62,7 @@ def support(
 
         options = parse_options(option or ())
         flags, names = compile_flag or (), name_expression or ()
-        found = survey(paths, targets.choice(), options, flags, workers, on_each, names)
+        found = survey(paths, targets.choice(), options, flags, workers, on_each, names, screen)
     if as_json:
         _emit(found)
     else:

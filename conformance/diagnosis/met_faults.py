@@ -22,6 +22,7 @@ class Met:
 
 def in_result(result: Result, where: str) -> list[Met]:
     names = {name for step in result.steps for name in step.faults}
+    names.update(*(one.faults for one in result.screened or ()))
     return [
         Met(
             name=fault.name,

@@ -257,3 +257,12 @@ def test_the_faults_that_the_user_s_cases_meet_come_before_the_others(cli, sourc
     met = "your cases meet:\n  cache-use-after-free (crash) on 13.5.79: mixed"
     assert ran.stdout.index(met) < ran.stdout.index("other known faults")
     assert ran.returncode == 1 and "problem: alone, fail" in ran.stdout
+
+
+def test_a_kernel_that_the_environment_miscompiles_is_a_problem(doctor, tmp_path):
+    Environment(tmp_path / "env", ("nvrtc", "12.9"), ("nvjitlink", "12.9"))
+    kernel = Path(__file__).parents[1] / "verdicts/clamp-then-compare/k.cu"
+    (tmp_path / "suite.toml").write_text(f"[[case]]\nid = 'clamp'\ninputs = '{kernel}'")
+    ran = doctor("--python", "env", "--suite", "suite.toml")
+    assert ran.returncode == 1 and ran.problems[0]["text"].startswith("clamp, fail")
+    assert [one["name"] for one in ran.records if one["type"] == "met"] == ["clamp-then-compare"]

@@ -1,4 +1,5 @@
 import zipfile
+from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
@@ -295,3 +296,14 @@ def test_uncalled_functions_that_are_slow_to_assemble_are_tried_on_few_releases(
     found = survey([fixtures.path("ltoir/bump-12.0.ltoir")], choice, Options(), workers=1)
     assert [one.presumed for one in found.attempts] == [False, True, False]
     assert any("slow to assemble" in note for note in found.notes)
+
+
+def test_a_release_that_miscompiles_a_kernel_does_not_support_it(tmp_path):
+    clamp = (Path(__file__).parents[1] / "verdicts/clamp-then-compare/k.cu").read_text()
+    calls = 'extern "C" __device__ int bump(int); __global__ void calls(int *p) { *p = bump(*p); }'
+    (tmp_path / "k.cu").write_text(clamp + calls)
+    paths = [tmp_path / "k.cu", fixtures.path("objects/bump-12.0.ptx")]
+    found = conformance.support(paths, toolkit=SOME[2:])
+    assert (found.supported, found.limits[0].state) == (("13.5.79",), "miscompiled")
+    assert [(one.name, one.releases) for one in found.met] == [("clamp-then-compare", ("12.9.86",))]
+    assert conformance.support(paths, toolkit="12.9", screen=False).status == 0

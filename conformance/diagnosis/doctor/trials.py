@@ -8,6 +8,7 @@ from conformance.cases import basics, dsl, nvvm_ir
 from conformance.diagnosis.doctor.libraries import Copy
 from conformance.engine import matrix, runner
 from conformance.engine.matrix import Cell
+from conformance.engine.screening import Screening
 from conformance.engine.targets import Target
 from conformance.model.case import Case
 from conformance.model.conditions import Conditions
@@ -92,7 +93,7 @@ class Bench:
             raise UsageError("the environment has no nvJitLink to run the suite with")
         compiler = next(filter(self._has, COMPILERS), "")
         cells = matrix.expand(suite.cases, [self._target(arch, compiler) for arch in archs])
-        return [runner.run(cell, suite.known_issues).result for cell in cells]
+        return [Screening().run(cell, suite.known_issues).result for cell in cells]
 
     def _has(self, component: str) -> bool:
         return component in self.used and bool(self.used[component].version)

@@ -14,8 +14,10 @@ from conformance.engine.advice import suspicions
 from conformance.engine.advice.link import DEFINED_TWICE, all_logs, undefined_in
 from conformance.engine.matrix import Cell
 from conformance.engine.runner import Finished
+from conformance.engine.screening import Screening
 from conformance.engine.targets import Target
 from conformance.model.case import Case, Step
+from conformance.model.failure import SCREEN
 from conformance.model.grade import Grade
 from conformance.model.inputs import Input
 from conformance.model.kinds import Kind
@@ -35,6 +37,7 @@ class State(StrEnum):
     """How a file fared with a release. The gravest come first."""
 
     WRONG_CODE = "known wrong code"
+    MISCOMPILED = "miscompiled"
     CRASHES = "crashes"
     TIMES_OUT = "times out"
     REFUSED = "refused"
@@ -69,13 +72,14 @@ def link_all(
     targets: Sequence[Target],
     options: Options,
     workers: int | None,
+    screen: bool,
 ) -> Iterator[Attempt]:
     # Release by release, so that few servers are alive at a time.
     work = [(way, target) for target in targets for way in ways]
     prefetch.fetch_for([Cell(_case([way], options), target) for way, target in work])
     keeping = _Keeping(options, newest=targets[-1].linker_version)
     return side_by_side.in_order(
-        lambda pair: _attempt(library, *pair, options, keeping), work, workers
+        lambda pair: _attempt(library, *pair, options, keeping, screen), work, workers
     )
 
 
@@ -102,7 +106,7 @@ class _Keeping:
 
 
 def _attempt(
-    library: Library, way: Way, target: Target, options: Options, keeping: _Keeping
+    library: Library, way: Way, target: Target, options: Options, keeping: _Keeping, screen: bool
 ) -> Attempt:
     """A piece is linked alone, and then with the others that it turns out to need."""
     together = [way]
@@ -114,6 +118,8 @@ def _attempt(
         if not wider or _is_the_companions_fault(wider.result):
             break
         together, finished = [*together, *more], wider
+    if screen and any(one.makes_machine_code for one in together) and _kernels(finished):
+        finished = Screening().run(Cell(_case(together, options), target))
     met = met_faults.in_result(finished.result, way.piece.name)
     state, message = _state(finished.result, met)
     unjudged, presumed = "", False
@@ -148,10 +154,15 @@ def _missing(result: Result) -> list[str]:
     return undefined_in(result.steps[-1]) if result.steps else []
 
 
+def _kernels(finished: Finished) -> list[str] | None:
+    """The kernels in a link's output, or None if it did not pass with a cubin."""
+    passed = finished.result.steps[-1:] if finished.result.outcome == Outcome.PASS else []
+    paths = [step.artifacts[Kind.CUBIN] for step in passed if Kind.CUBIN in step.artifacts]
+    return cubin.read(finished.artifacts[paths[0]]).kernels if paths else None
+
+
 def _lacks_a_template_kernel(way: Way, finished: Finished) -> bool:
-    output = finished.artifacts.get(finished.result.steps[-1].artifacts.get(Kind.CUBIN, ""))
-    has_template = suspicions.has_template_kernel(way.piece.input)
-    return has_template and output is not None and not cubin.read(output).kernels
+    return suspicions.has_template_kernel(way.piece.input) and _kernels(finished) == []
 
 
 def _is_the_companions_fault(result: Result) -> bool:
@@ -193,6 +204,9 @@ def _state(result: Result, met: Sequence[Met]) -> tuple[State, str]:
     if step.result.died:
         state = State.TIMES_OUT if step.result == StepResult.TIMEOUT else State.CRASHES
         return state, step.hint or step.describe()
+    for failure in (one for one in result.failures if one.check == SCREEN):
+        told = f"{failure.where} computes other values than its unoptimised build: {failure.seen}"
+        return State.MISCOMPILED, told
     for fault in (one for one in met if one.grade == Grade.WRONG_CODE):
         return State.WRONG_CODE, fault.reason
     # The linker has read and compiled all of the file by the time that it misses a symbol.

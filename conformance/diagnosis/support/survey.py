@@ -83,6 +83,7 @@ def survey(
     workers: int | None = None,
     progress: Progress = lambda attempt, total: None,
     name_expressions: Sequence[str] = (),
+    screen: bool = True,
 ) -> Support:
     compile_to = files.default_compile_kind(options)
     library = pieces.gather(paths, compile_to, compile_flags, name_expressions)
@@ -99,7 +100,8 @@ def survey(
     pairs = {n: p for one in admitted for n, p in requirements.wrong_pairs(one, releases).items()}
 
     made = list(attempts.load_all(library.callers, releases))
-    for attempt in attempts.link_all(library, ways, chosen, options.without("arch"), workers):
+    options = options.without("arch")
+    for attempt in attempts.link_all(library, ways, chosen, options, workers, screen):
         progress(attempt, len(ways) * len(chosen))
         made.append(attempt)
 
@@ -242,7 +244,7 @@ def _notes(
     library: Library, made: Sequence[Attempt], whole: Range, tried: Sequence[str], requires: bool
 ) -> Iterator[str]:
     if any(one.arch != ANY_ARCH for one in made):
-        yield "Each file was linked with only those others that it needs. No kernel was run."
+        yield "Each file was linked with only those others that it needs. No kernel was launched."
     else:
         yield "No file holds device code to link. Only what its host code calls was read."
     if len(relevance.for_their_major(made, library)) < len(made):

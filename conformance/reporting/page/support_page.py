@@ -12,6 +12,7 @@ from conformance.reporting.page.release_map import Line, ReleaseMap
 TITLE = "The nvJitLink releases that take this device code"
 _SIGNS = {
     State.WRONG_CODE: ("≠", "bad"),
+    State.MISCOMPILED: ("≠", "bad"),
     State.CRASHES: ("↯", "failing"),
     State.TIMES_OUT: ("…", "failing"),
     State.REFUSED: ("✕", "failing"),
