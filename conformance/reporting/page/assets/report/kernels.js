@@ -1,6 +1,6 @@
 // One answer for each of the user's kernels, the gravest first.
 
-const FIRST_KERNELS = 12;
+const FIRST_KERNEL_ROWS = 12;
 const KERNEL_FIGURES = ["registers", "stack", "spills", "shared", "code_size"];
 
 function figureChange(was, now) {
@@ -24,6 +24,6 @@ function showKernels() {
     "kernels",
     "Your kernels",
     muted(`${index.kernelCounts} Both builds ran on made-up inputs; "same" is no proof.`),
-    paged(index.kernels, FIRST_KERNELS, (some) => table(headings, some.map(line), 4)),
+    paged(index.kernels, FIRST_KERNEL_ROWS, (some) => table(headings, some.map(line), 4)),
   );
 }
