@@ -5,6 +5,7 @@ python agreement.py records RUN...                                 # each record
 """
 
 import argparse
+import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
@@ -60,7 +61,8 @@ def try_programs(options, start):
     recipe = Recipe(seed=options.seed, routes=options.routes, meet=("all",) * options.meet_all)
     linked = []
     for number in range(start, min(start + BATCH, options.count)):
-        *_, (cell, _) = recipe.cells(number, targets.expand(choice))
+        cells = [cell for cell, _ in recipe.cells(number, targets.expand(choice))]
+        cell = cells[number % len(cells)]
         done = runner.link(cell)
         linked += [(cell.case_id, one) for one in tasks(done.result, done.artifacts.__getitem__)]
     emulator.prepare(task.cubin for _, task in linked)
@@ -101,12 +103,14 @@ def main():
     parser.add_argument("--arch", default="sm_90")
     parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--routes", type=int, default=1, help="Take the last of so many.")
+    parser.add_argument("--routes", type=int, default=1, help="Take turns among so many.")
     parser.add_argument("--meet-all", action="store_true", help="Steer around no known fault.")
     options = parser.parse_args()
     counts = Counter()
     for name, verdict, said in {"programs": programs, "records": records}[options.what](options):
         counts[verdict] += 1
+        if counts.total() % 100 == 0:
+            print(dict(counts), file=sys.stderr)
         if verdict not in UNREMARKABLE:
             print(f"{verdict}: {name}: {said[:130]}")
     print(*(f"{count} {verdict}" for verdict, count in counts.most_common()), sep="; ")

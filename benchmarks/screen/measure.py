@@ -8,6 +8,7 @@ python measure.py faults RUN       # the catalogue's wrong values, against a rel
 import random
 import sys
 import time
+import traceback
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
@@ -17,6 +18,7 @@ from conformance.binaries.cubin import Cubin
 from conformance.emulator.image import load
 from conformance.model.errors import Unsupported
 from conformance.model.result import Outcome
+from conformance.model.screening import Answer, Values
 from conformance.runs import run_folder
 from conformance.screen.builds import Build
 
@@ -91,7 +93,11 @@ def answers(batch):
     found = []
     for name, old, new, kernel in batch:
         start = time.process_time()
-        found.append((name, screen.compare(old, new, kernel), time.process_time() - start))
+        try:
+            answer = screen.compare(old, new, kernel)
+        except Exception:  # one such kernel must not cost the figures of all the others
+            answer = Answer(values=Values.UNCHECKED, reason=f"BUG {traceback.format_exc()[-400:]}")
+        found.append((name, answer, time.process_time() - start))
     return found
 
 

@@ -12,7 +12,7 @@ MIDDLE = 1 << 31
 WINDOW = 1 << 24
 """An address in shared or local memory has 24 bits."""
 STACK_TOP = 0xFFFC00
-ABOVE_THE_STACK = 256
+ABOVE_THE_STACK = 1024
 """Local memory goes on a little further, so a GPU does not notice an access there."""
 
 

@@ -76,7 +76,7 @@ class Inputs:
             ends.pop(word, None)
             words[word] = self._word(word, layout, is_tame)
             if starts and self.words[word] == 8 and chance.random() < 0.04:
-                ends[word], words[word] = chance.choice(starts), 16 * chance.randint(0, 32)
+                ends[word] = chance.choice(starts), 16 * chance.randint(0, 32)
         for word in free:
             if any(self.types[word]) and chance.random() < 0.5:
                 words[word] = self._word(word, layout, is_tame)

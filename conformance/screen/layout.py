@@ -62,8 +62,8 @@ class Input:
     grid: tuple[int, ...] = (1, 1, 1)
     words: dict[Word, int]
     """Of the parameters."""
-    ends: dict[Word, Word] = field(default_factory=dict)
-    """Words that count from another's pointer, as the end of a range does."""
+    ends: dict[Word, tuple[Word, int]] = field(default_factory=dict)
+    """Words that lie so many bytes past another's pointer, as the end of a range does."""
     fillings: dict[int, Filling | None] = field(default_factory=dict)
     """By holder. `None` leaves a variable as it is."""
     otherwise: Filling
@@ -157,8 +157,9 @@ class Layout:
             for word in (
                 word for word in words if word in given.ends and word not in self.pointers
             ):
-                (start,) = self._pointers_at(given.ends[word])
-                pointers.append(replace(start, at=word.at, offset=start.offset + given.words[word]))
+                pointer, length = given.ends[word]
+                (start,) = self._pointers_at(pointer)
+                pointers.append(replace(start, at=word.at, offset=start.offset + length))
         else:
             filling = given.fillings.get(number, None if holder.variable else given.otherwise)
             data = bytes(holder.size) * bool(pointers)

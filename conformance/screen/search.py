@@ -60,6 +60,8 @@ class Search:
         self._typed_accesses: set[int] = set()
         self._can_misalign = False
         """Whether inputs count in bytes, as strides do, and so can break a type's alignment."""
+        self._unwritten: list[Difference] = []
+        """Those in which the new build's values depend on the fill."""
         self._only_old_faults: list[Difference] = []
 
     def answer(self, stated: Sequence[Launch]) -> Answer:
@@ -80,7 +82,14 @@ class Search:
             if has_stalled and number + 1 >= _LEAST_ROUNDS:
                 break
         if not self.compared and not self.witness:
-            self._look_for_witness(self._only_old_faults)
+            self._look_for_witness(self._only_old_faults, is_final=True)
+        # A variable that the source leaves unset on an odd path shows in the same way.
+        if self._unwritten and not self.witness:
+            self.obstacle = (
+                self.obstacle or "on some inputs, the new build gives what nothing wrote"
+            )
+            if len(self._unwritten) > self.compared / 4:
+                self._look_for_witness(self._unwritten, is_final=True)
         return self._verdict()
 
     @property
@@ -287,20 +296,24 @@ class Search:
             reached_more += [trial] * bool(gains)
         return reached_more
 
-    def _look_for_witness(self, wrong: list[Difference]) -> None:
+    def _look_for_witness(self, wrong: list[Difference], is_final: bool = False) -> None:
         """Of several, prefer one that a GPU will show too, where unwritten memory is often zero."""
         if not wrong:
             return
         on_zeros = runs.run(self.new, [one.launch for one in wrong], self.judge.most_steps, fill=0)
-        ranks = [
-            (seen == one.old, one.has_doubts, bool(outcome.miss), outcome.steps, at)
-            for at, (one, seen, outcome) in enumerate(
-                zip(wrong, on_zeros.seen, on_zeros.outcomes, strict=True)
-            )
-        ]
+        ranks = []
+        for at, (one, seen, outcome) in enumerate(
+            zip(wrong, on_zeros.seen, on_zeros.outcomes, strict=True)
+        ):
+            if seen != one.new and not (outcome.miss or "SHFL" in self.new.opcodes or is_final):
+                self._unwritten.append(one)
+            else:
+                ranks.append(
+                    (seen == one.old, one.has_doubts, bool(outcome.miss), outcome.steps, at)
+                )
         for one in (wrong[rank[-1]] for rank in sorted(ranks)[:4]):
             self.witness = self.witness or witness_of(self.old, self.new, one)
-        if not self.witness:
+        if ranks and not self.witness:
             self.obstacle = (
                 self.obstacle or "the builds differed, but not in a launch that can be repeated"
             )

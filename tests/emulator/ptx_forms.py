@@ -274,7 +274,7 @@ def warp_work():
     yield from ((f"mov.u32 d32, %{name};", 75) for name in ("laneid", "lanemask_eq", "lanemask_lt", "lanemask_le", "lanemask_gt", "lanemask_ge", "dynamic_smem_size", "nctaid.x", "ntid.y"))  # fmt: skip
     for mask in ("-1", "u32"):  # the two sides of a branch meet in one exchange
         yield (
-            f"mov.b32 u32, -1; cvt.u32.u64 t32, zero; xor.b32 u32, u32, t32; @pc bra OTHER; shfl.sync.bfly.b32 d32, a32, 1, 31, {mask}; st.volatile.shared.b32 [shared], d32; bra DONE; OTHER: shfl.sync.bfly.b32 e32, b32, 1, 31, {mask}; st.volatile.local.b32 [local], e32; DONE:",
+            f"mov.b32 u32, -1; cvt.u32.u64 t32, zero; xor.b32 u32, u32, t32; @pc bra OTHER; shfl.sync.bfly.b32 d32, a32, 1, 31, {mask}; st.volatile.shared.b32 [shared], d32; bra DONE; OTHER: shfl.sync.bfly.b32 e32, b32, 1, 31, {mask}; st.volatile.shared.b32 [shared+4], e32; DONE:",
             75,
         )
     yield (
