@@ -34,8 +34,9 @@ def differences(pair: Pair, kernels: Kernels) -> Iterator[Difference]:
 
 def _of_witness(pair: Pair, kernel: Kernel) -> Difference:
     found, name = kernel.found, demangle(kernel.found.kernel)
-    assert pair.old and pair.new and found.answer.witness
-    versions = (pair.old if found.wrong == OLD else pair.new).result.versions
+    suspect = pair.old if found.wrong == OLD else pair.new
+    assert suspect and found.answer.witness
+    versions = suspect.result.versions
     fault = faults.named(found.faults[0], versions) if found.faults else None
     detail = f"{name}: {found.answer.witness.difference}"
     if found.wrong == OLD:
@@ -61,7 +62,7 @@ def account_for(pair: Pair, kernels: Kernels, reach: Reach) -> None:
     ]
     has_output = any(step.artifacts for step in result.steps)
     reach.done["screened"] += len(kernels.each) > len(unchecked) + len(only_launched)
-    reach.emulated_archs |= {result.arch for one in kernels.each if one.found.answer.covered}
+    reach.emulated_archs |= {result.arch for one in kernels.each if one.found.was_emulated}
 
     if why := kernels.unreadable or next(iter(changed), ""):
         reach.miss(Lack.VALUES, why, case, binding=True, also=Lack.SCREEN)

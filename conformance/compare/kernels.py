@@ -11,7 +11,7 @@ from conformance.compare.figures import Figures, kernel_figures
 from conformance.compare.outputs import quiet_ptx
 from conformance.compare.pairing import Pair
 from conformance.compare.values import Stated
-from conformance.engine import opinions, questions
+from conformance.engine import opinions, questions, screening
 from conformance.engine.builds import Builds, is_final
 from conformance.engine.kernel_names import counterparts, is_a_header_s_own
 from conformance.engine.matrix import Cell
@@ -77,6 +77,8 @@ def screen(
         for pair in differing:
             _blame(pair, found[pair.cells].each, cell_of)
             advance("")
+    for pair in (one for one in users if one.new and one.new.passed):
+        _screen_alone(pair, found[pair.cells].each, runs[1], cell_of, workers, progress)
     for one in found.values():
         for kernel in one.each:
             _weigh_launches(kernel, one.stated)
@@ -209,6 +211,45 @@ def _blame(pair: Pair, kernels: Sequence[Kernel], cell_of: CellOf) -> None:
         versions = pair.new.result.versions, [pair.old.result.versions]
         names = opinions.faults_in(question.new, question.kernel, *versions)
         kernel.found = replace(kernel.found, faults=names)
+
+
+def _screen_alone(
+    pair: Pair,
+    kernels: Sequence[Kernel],
+    run: Run,
+    cell_of: CellOf,
+    workers: int | None,
+    progress: Progress,
+) -> None:
+    """A kernel that the old side lacks is held to the new release's own unoptimised build."""
+    assert pair.new
+    fresh = [one for one in kernels if one.is_new and one.new]
+    if not (cell := cell_of(pair.new.result) if fresh else None):
+        return
+    for step in dict.fromkeys(one.found.step for one in fresh):
+        record = pair.new.result.steps[step - 1]
+        data = run.intact_artifact(record.machine_code or "")
+        own = Builds(cell, step, RUNNABLE in record.artifacts)
+        if not (plain := own.unoptimised):
+            continue
+        had = set(cubin.read(plain.cubin).kernels)
+        asked = [
+            (one, Question(plain.cubin, data, name, name, (), own.keeps_its_ptx))
+            for one in fresh
+            if one.found.step == step
+            and (name := one.found.kernel) in had
+            and _rebuilds(own, data, name)
+        ]
+        answers = questions.answers([question for _, question in asked], workers, progress)
+        for (kernel, question), answer in zip(asked, answers, strict=True):
+            if answer.values == Values.IDENTICAL:  # it came ready-made
+                continue
+            why = answer.reason or f"the old side lacks it, so it was compared with {plain.label}"
+            kernel.found = replace(kernel.found, answer=replace(answer, reason=why))
+            if answer.witness:
+                kernel.question, kernel.builds = question, (own, own)
+                # Opinions speak of an old side, which this kernel does not have.
+                kernel.found = replace(screening.blamed(kernel.found, question, own), opinions=())
 
 
 def _rebuilds(builds: Builds, data: bytes, kernel: str) -> bool:

@@ -84,14 +84,14 @@ class Screening:
                     yield replace(found[question.kernel], answer=answer), question
 
         for one, question in against(others.unoptimised, kernels, others.keeps_its_ptx):
-            found[one.kernel] = _blamed(one, question, others) if one.answer.witness else one
+            found[one.kernel] = blamed(one, question, others) if one.answer.witness else one
         # That build shares the faults of the compiler and of LTO, which one for debugging does not.
         alike = [
             one for one in kernels if found[one].answer.values in (Values.SAME, Values.ROUNDING)
         ]
         for one, question in against(others.for_debugging, alike, False) if alike else ():
             if one.answer.witness:
-                found[one.kernel] = _blamed(one, question, others, against_debugging=True)
+                found[one.kernel] = blamed(one, question, others, against_debugging=True)
         return list(found.values())
 
 
@@ -103,7 +103,7 @@ def _unchecked(reason: str) -> Answer:
     return Answer(values=Values.UNCHECKED, reason=reason)
 
 
-def _blamed(
+def blamed(
     found: Screened, question: Question, others: Builds, against_debugging: bool = False
 ) -> Screened:
     """The unoptimised build can be the wrong one, which is no trouble of the user's."""

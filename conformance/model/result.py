@@ -104,6 +104,10 @@ class Screened:
     faults: tuple[str, ...] = ()
     """The names of the known faults that fit."""
 
+    @property
+    def was_emulated(self) -> bool:
+        return bool(self.answer.covered or self.answer.witness)
+
     def told(self, old: str, new: str) -> str:
         """Its opinions in words, with these names for the two builds."""
         agreeing = {

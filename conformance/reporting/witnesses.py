@@ -158,11 +158,9 @@ def write_for_result(out: Path, result: Result, cell: Cell, read: execution.Read
 
 def write_for_pair(out: Path, pair: Pair, kernel: Kernel) -> Path:
     witness, asked = kernel.found.answer.witness, kernel.question
-    assert pair.old and pair.new and witness and asked
-    sides = [
-        Side(pair.old.result, asked.old, asked.old_kernel, witness.old),
-        Side(pair.new.result, asked.new, asked.kernel, witness.new),
-    ]
-    if kernel.found.answer.reason:  # the other build is the new release's own, and no old side's
-        del sides[0]
+    assert pair.new and witness and asked
+    sides = [Side(pair.new.result, asked.new, asked.kernel, witness.new)]
+    # With a reason, the other build is the new release's own, and not the old side's.
+    if pair.old and not kernel.found.answer.reason:
+        sides.insert(0, Side(pair.old.result, asked.old, asked.old_kernel, witness.old))
     return write(out, kernel.found, sides, [one.cell for one in kernel.builds or ()])

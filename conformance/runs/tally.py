@@ -96,7 +96,9 @@ class Tally:
     def _account_for_screen(self, result: Result) -> None:
         answers = [one.answer for one in result.screened or ()]
         self.kernels.update(answer.values for answer in answers)
-        self.reach.emulated_archs |= {result.arch for answer in answers if answer.covered}
+        self.reach.emulated_archs |= {
+            result.arch for one in result.screened or () if one.was_emulated
+        }
         lacks = [answer.reason for answer in answers if answer.values == Values.UNCHECKED]
         self.reach.done["screened"] += len(answers) > len(lacks)
         lacks += filter(None, (step.why_not_runnable for step in result.steps))

@@ -29,7 +29,6 @@ options = { lto = true }
 [[case]]
 id = "mine/clamp"
 inputs = "k.cu"
-launch = [{ kernel = "entry", arguments = [{ values = [-7, 3] }] }]
 """
 
 
@@ -133,12 +132,14 @@ def test_a_real_upgrade_can_be_read_with_the_keyboard(real_upgrade, opened):
     expect(cell.locator("pre .code-directive", has_text=".entry")).to_be_visible()
 
 
-def test_a_suspect_is_shown_in_its_machine_code_and_the_reach_is_told(real_upgrade, opened, audit):
-    page = opened(real_upgrade, "#show=change:suspect")
+def test_a_difference_is_shown_in_its_machine_code_and_the_reach_is_told(
+    real_upgrade, opened, audit
+):
+    page = opened(real_upgrade, "#show=change:values+changed")
     expect(page.locator("#reach")).to_contain_text("3 compiled")
-    expect(page.locator("#reach")).to_contain_text("The values of 1 cell were not checked")
+    expect(page.locator("#reach")).to_contain_text("held against hardware for sm_90")
     expect(page.locator("#cell h3")).to_have_text("mine/clamp")
-    expect(page.locator("#cell .badge")).to_contain_text(["pass", "unchecked", "suspect"])
+    expect(page.locator("#cell .badge")).to_contain_text(["pass", "values changed"])
     expect(page.locator(".machine .added", has_text=re.compile("VIMNMX.*RELU.*P0"))).to_have_count(
         1
     )

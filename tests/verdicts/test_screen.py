@@ -13,6 +13,10 @@ from conformance.runs import run_folder
 VALUES = Path(__file__).with_name("values")
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 TEXTURE = "__global__ void k(int *p) { *p = tex1Dfetch<int>(1ull, __CUDACC_VER_MINOR__); }"
+MAGNITUDE = """extern "C" __global__ void k(int *y, const int *x) {
+    asm("{ .reg .pred p; abs.s32 %0, %1; setp.ge.s32 p, %0, 0; selp.b32 %0, 1, 0, p; }"
+        : "=r"(y[threadIdx.x]) : "r"(x[threadIdx.x]));
+}"""
 SOUND = "__global__ void sound(int *p) { p[threadIdx.x] *= 3; }\n"
 
 
@@ -186,3 +190,20 @@ def test_a_fault_that_the_assembler_s_unoptimised_build_shares_is_found_too(cli,
     without_launches("magic-header")
     ran = cli("link", "k.cu", "--toolkit=12.9")
     assert ran.returncode == 1 and "agrees with that build" in ran.stdout
+
+
+def test_a_kernel_that_only_the_new_side_has_is_screened_alone(upgrade, without_launches, tmp_path):
+    suite = without_launches("align-score")
+    with (tmp_path / "suite.toml").open("a") as file:
+        file.write('needs = { nvjitlink = ">=12.6" }\n')
+    status, (kernel,), _ = upgrade("12.5", "12.6", suite)
+    assert (status, kernel["values"], kernel["wrong"]) == (1, "different", "new")
+    assert "compared with 12.6.85 -O0" in kernel["reason"]
+    run = run_folder.read(tmp_path / kernel["witness"]["folder"])
+    assert [one.outcome for one in run.results()] == ["fail"]
+
+
+def test_a_difference_on_overflow_counts_if_the_assembler_makes_it(upgrade, tmp_path):
+    (tmp_path / "k.cu").write_text(MAGNITUDE)
+    status, (kernel,), _ = upgrade("13.1", "13.0", "k.cu")
+    assert (status, kernel["values"], kernel["wrong"]) == (1, "different", "new")
