@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from conformance.emulator import addresses
-from conformance.emulator.ieee import Array
+from conformance.emulator.ieee import FORMATS, Array
 from conformance.emulator.launch import Seen, numbers
 from conformance.emulator.trial import Style, Use
 from conformance.model.launch import Argument, Launch, size_of
@@ -20,7 +20,7 @@ from conformance.screen.runs import Run
 
 _JITTERS = (1, -1, 2, -2)
 _TO_BOOLEAN = (lambda byte: byte != 0, lambda byte: byte & 1)
-_TIMES_THE_NOISE = 16
+_TIMES_THE_NOISE, _LAST_PLACES = 16, 2
 
 
 class Meaning(Enum):
@@ -245,6 +245,10 @@ def _are_within_noise(pairs: list[tuple[Seen, Seen]], number: int, old: bytes, n
             )
         is_whole = (noise < 2 ** (4 * width - 1)) | (width == 1)
         is_near = (noise > 0) & (distance(old, new, dtype) <= _TIMES_THE_NOISE * noise)
+        if width >= 4 and noise.any():  # errors can cancel, so that a float happens to stay still
+            of = FORMATS[f"F{8 * width}"]
+            size = np.abs(_elements(old, f"f{8 * width}"))
+            is_near |= (size >= of.least_normal) & (distance(old, new, dtype) <= _LAST_PLACES)
         within |= _as_bytes(is_whole & is_near, width, len(old))
     return within
 

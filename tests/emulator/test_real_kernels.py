@@ -94,10 +94,17 @@ def test_cuda_libraries(arch):
         check(arch)
 
 
+SUITE = """
+[[case]]
+id = "sums"
+[[case.inputs]]
+file = "kernels.py"
+compile.settings = { function = "row_sums", signature = "void(float32[:, ::1], float32[::1])" }
+"""
 NUMBA = """
 from numba import cuda, float32
 
-@cuda.jit("void(float32[:, ::1], float32[::1])")
+@cuda.jit
 def row_sums(rows, sums):
     tile = cuda.shared.array(64, float32)
     t = cuda.threadIdx.x
@@ -115,11 +122,10 @@ def test_a_numba_kernel(cli, tmp_path):
         return [*words[:4], given(data), *words[4:]]
 
     (tmp_path / "kernels.py").write_text(NUMBA)
-    assert (
-        cli("link", "kernels.py", "--toolkit", building.TOOLKIT, "-o", "linked.cubin").returncode
-        == 0
-    )
-    code = (tmp_path / "linked.cubin").read_bytes()
+    (tmp_path / "suite.toml").write_text(SUITE)
+    flags = "--toolkit", building.TOOLKIT, "--backend", "nvjitlink", "--no-screen", "--out", "run"
+    assert cli("run", "--suite", "suite.toml", *flags).returncode == 0
+    (code,) = (path.read_bytes() for path in (tmp_path / "run").rglob("*.cubin"))
     rows = INTEGERS.astype(np.float32).reshape(8, 64)
     arguments = (*array(rows), *array(np.zeros(8, np.float32)))
     (kernel,) = Cubin(code).kernels
