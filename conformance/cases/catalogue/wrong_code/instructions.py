@@ -149,3 +149,15 @@ kept = low;""",
         x=("i32", (5, LEAST)),
     ),
 )
+case(
+    "borrow-from-a-high-product",
+    PTX_ISA,
+    "Taking 0 from the high half of a product gives no borrow.",
+    sets_y(
+        'asm("{ .reg .u32 low; sub.cc.u32 low, %1, %2; subc.u32 %0, %3, 0; }" : "=r"(y) : "r"(__mulhi(a, 36)), "r"(b), "r"(c));',
+        lambda a, b, c: c - (a * 36 >> 32 < b),
+        a=("i32", (0, 1)),
+        b=("u32", (0, 1)),
+        c=("u32", (5, 5)),
+    ),
+)
