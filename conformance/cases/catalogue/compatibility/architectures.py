@@ -44,6 +44,7 @@ for name, arch, releases in (
         lambda link, arch=arch: link(KERNEL, BUMP).expect(Targets(arch), *WORKS),  # type: ignore[misc]
         forms=(Kind.PTX, Kind.LTOIR),
         arch=arch,
+        allow={"values": "the emulator begins at sm_75"} if arch == "sm_50" else None,
         needs={"nvjitlink": releases, "driver": releases, "producer": releases},
         # The driver's cubins do not record a family target.
         linker="nvjitlink" if arch.endswith("f") else None,
