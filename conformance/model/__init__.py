@@ -1,3 +1,3 @@
 """Private: the plain data that every other layer shares. Standard library only."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"

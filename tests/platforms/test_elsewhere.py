@@ -137,3 +137,11 @@ def test_a_conda_prefix_is_a_toolkit(there, platform, sources):
     ran = there("link", "kernel.cu", "func.cu", "--toolkit", "./env", "--json")
     assert (ran.returncode, ran.results[0]["toolkit"]) == (0, "12.9.86")
     assert ran.results[0]["libraries"]["nvjitlink"]["path"].startswith(str(sources / "env"))
+
+
+def test_a_kernel_is_emulated(there):
+    blackwell = ["--case", "arch/first-blackwell/ptx", "--backend", "nvjitlink", "--timeout", 600]
+    ran = there("run", *blackwell, "--toolkit", "13.5", "--json", "--out", "run", "-n", 0)
+    (result,) = ran.results
+    assert result["outcome"] == "pass"
+    assert [one["evidence"] for one in result["launched"]] == ["emulated"]

@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-import tomli_w
+import tomlkit
 
 from conformance.model.errors import UsageError
 
@@ -117,7 +117,7 @@ def test_any_value_in_any_place_loads_or_is_explained(load, tmp_path):
             for value in chance.sample(odd, 2):
                 holder[key] = value
                 try:
-                    load(tomli_w.dumps({"case": [case]}))
+                    load(tomlkit.dumps({"case": [case]}))
                 except UsageError as error:
                     refused += 1
                     assert "suite.toml: case " in str(error)
