@@ -50,8 +50,9 @@ class _Runner:
 
     def __init__(self, state: State, blocks: Batch, services: Services) -> None:
         self.state, self.batch, self.services = state, blocks, services
-        self.warps = state.warps = Warps(blocks, state.image.functions[state.kernel].start)
-        self.warps.backwards = state.style.backwards
+        self.warps = state.warps = Warps(
+            blocks, state.image.functions[state.kernel].start, state.style
+        )
         self.steps = np.zeros(blocks.count // WARP, np.int64)
 
     def run(self, budget: float, most_steps: float) -> None:

@@ -44,6 +44,8 @@ class Style:
 
     backwards: bool = False
     """Take the other choice wherever the order of threads is not defined."""
+    other_ties: bool = False
+    """Let the other side go first where a branch splits a group in half."""
     strict: bool = False
     """End a trial at any access outside its memory, even one that a GPU would let pass."""
     fused: bool = True

@@ -15,6 +15,7 @@ import numpy as np
 from conformance.emulator.batch import WARP, Batch
 from conformance.emulator.disassembly import WORD_BYTES
 from conformance.emulator.ieee import Array
+from conformance.emulator.trial import Style
 
 RUNNING, READY, YIELDED, EXITED, AT_WARPSYNC = range(5)
 BARRIERS = 16
@@ -51,9 +52,9 @@ def _or_else(first: Array, second: Array) -> Array:
 
 
 class Warps:
-    def __init__(self, batch: Batch, entry: int) -> None:
+    def __init__(self, batch: Batch, entry: int, style: Style) -> None:
         count = batch.count // WARP
-        self.batch = batch
+        self.batch, self.style = batch, style
         self.groups: dict[int, list[Array]] = {entry: [np.flatnonzero(batch.exists)]}
         """The running threads, by the address of their next instruction."""
         self.status = np.where(batch.exists, np.int8(RUNNING), np.int8(EXITED))
@@ -85,8 +86,6 @@ class Warps:
         """For each block, the true and the false votes."""
         self.openings = np.zeros(len(batch.first_warp), np.int64)
         """How often a barrier of each block has opened."""
-        self.backwards = False
-        """Whether to prefer the other side wherever there is a choice."""
 
     def add(self, pc: int, ids: Array) -> None:
         self.groups.setdefault(pc, []).append(ids)
@@ -135,8 +134,8 @@ class Warps:
     def _one_group(self, warps: Array, pc: Array, choice: Array) -> Array:
         """Of the two sides of a branch, the smaller goes first, as on hardware."""
         low, high = (choice & (key == _least(key, choice)) for key in (pc, -pc))
-        has_first_lane = high[np.arange(len(warps)), choice.argmax(axis=1)]
-        takes_high = (high.sum(axis=1) < low.sum(axis=1) + has_first_lane) != self.backwards
+        wins_ties = high[np.arange(len(warps)), choice.argmax(axis=1)] != self.style.other_ties
+        takes_high = (high.sum(axis=1) < low.sum(axis=1) + wins_ties) != self.style.backwards
         chosen = np.where(takes_high[:, None], high, low)
         if self.apart.any():
             apart, partners = (a.reshape(-1, WARP)[warps] for a in (self.apart, self.partners))

@@ -52,6 +52,17 @@ class Inputs:
             for n, (value, block) in enumerate(plain)
         ]
 
+    def simplest(self, layout: Layout) -> list[Input]:
+        """Inputs of the smallest numbers, on which a witness is easiest to read and to confirm."""
+        types = {n: max(one.loaded_as, default="i32") for n, one in enumerate(layout.holders)}
+        return [
+            replace(
+                one, fillings={n: Filling(of, "tiny", 100 * seed + at) for n, of in types.items()}
+            )
+            for seed in range(4)
+            for at, one in enumerate(self.first())
+        ]
+
     def sweep(self, parent: Input, layout: Layout, most: int) -> list[Input]:
         """Inputs with a buffer full of one edge value. Some faults need it in every thread."""
         found = [

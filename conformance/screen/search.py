@@ -50,6 +50,7 @@ class Search:
         self.compared = 0
         self.has_outputs = self.rounds_otherwise = self.overflows_otherwise = False
         self.witness: Witness | None = None
+        self._rank: list[int] = []
         self.obstacle = ""
         """What leaves the kernel unchecked, however much of it ran."""
         self.discarded: Counter[str] = Counter()
@@ -81,6 +82,8 @@ class Search:
             has_stalled = before == sum(map(len, self.covered)) and self._share >= LEAST_COVERED
             if has_stalled and number + 1 >= _LEAST_ROUNDS:
                 break
+        if self.witness:
+            self._round(self.inputs.simplest(self.layout))
         if not self.compared and not self.witness:
             self._look_for_witness(self._only_old_faults, is_final=True)
         # A variable that the source leaves unset on an odd path shows in the same way.
@@ -297,10 +300,14 @@ class Search:
         return reached_more
 
     def _look_for_witness(self, wrong: list[Difference], is_final: bool = False) -> None:
-        """Of several, prefer one that a GPU will show too, where unwritten memory is often zero."""
+        """Of several, prefer one that a GPU will show too.
+
+        There, unwritten memory is often zero, and an even split may go either way.
+        """
         if not wrong:
             return
-        on_zeros = runs.run(self.new, [one.launch for one in wrong], self.judge.most_steps, fill=0)
+        launches, style = [one.launch for one in wrong], Style(other_ties=True)
+        on_zeros = runs.run(self.new, launches, self.judge.most_steps, style=style, fill=0)
         ranks = []
         for at, (one, seen, outcome) in enumerate(
             zip(wrong, on_zeros.seen, on_zeros.outcomes, strict=True)
@@ -311,8 +318,10 @@ class Search:
                 ranks.append(
                     (seen == one.old, one.has_doubts, bool(outcome.miss), outcome.steps, at)
                 )
-        for one in (wrong[rank[-1]] for rank in sorted(ranks)[:4]):
-            self.witness = self.witness or witness_of(self.old, self.new, one)
+        for *rank, at in sorted(ranks)[:4]:
+            is_better = not self.witness or rank < self._rank
+            if is_better and (found := witness_of(self.old, self.new, wrong[at])):
+                self.witness, self._rank = found, rank
         if ranks and not self.witness:
             self.obstacle = (
                 self.obstacle or "the builds differed, but not in a launch that can be repeated"

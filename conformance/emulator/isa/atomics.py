@@ -93,7 +93,7 @@ def _in_turn(t: Threads, places: Array, size: int, update: Update, given: list[A
     """Apply each thread's update, and give the value that each one found."""
     memory, dtype = t.state.memory, given[0].dtype
     order = np.argsort(places, kind="stable")
-    order = order[::-1] if t.state.warps.backwards else order
+    order = order[::-1] if t.state.style.backwards else order
     places, given = places[order], [one[order] for one in given]
     first = np.flatnonzero(np.diff(places, prepend=-1))
     end = np.append(first[1:], len(places))

@@ -100,7 +100,7 @@ def give_way(t: Threads, op: Instruction) -> Flow | None:
     """Let the warp's other threads run, also those that wait for these at a convergence barrier."""
     warps = t.state.warps
     warps.yields += 1
-    if warps.backwards and warps.yields % _YIELDS_OF_A_PATIENT_WARP:
+    if warps.style.backwards and warps.yields % _YIELDS_OF_A_PATIENT_WARP:
         return None
     return Flow(t, status=YIELDED) if _elsewhere(t).any() else None
 
