@@ -54,10 +54,15 @@ def test_a_smaller_program_does_not_replace_an_edited_one(tmp_path):
 
 @pytest.mark.parametrize("workers", ["0", "1"])
 def test_ctrl_c_leaves_no_temporary_folder(tmp_path, eventually, workers):
+    def heed_ctrl_c():  # a shell's background job starts with it ignored
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
     (scratch := tmp_path / "tmp").mkdir()
     command = [sys.executable, "-m", "conformance", *HUNT, "--seconds", "600", "-n", workers]
     env = {**os.environ, "TMPDIR": str(scratch)}
-    with subprocess.Popen(command, cwd=tmp_path, env=env, start_new_session=True) as hunt:
+    with subprocess.Popen(
+        command, cwd=tmp_path, env=env, start_new_session=True, preexec_fn=heed_ctrl_c
+    ) as hunt:
         try:
             eventually(lambda: any(tmp_path.glob("out/artifacts/*")))
         finally:
