@@ -9,8 +9,10 @@ from conformance.emulator.batch import WARP, Batch
 from conformance.emulator.disassembly import WORD_BYTES
 from conformance.emulator.errors import Endless, Unmodelled
 from conformance.emulator.isa import Flow
+from conformance.emulator.memory import padded
 from conformance.emulator.services import Services
 from conformance.emulator.state import State
+from conformance.emulator.syntax import FIRST_SLOT
 from conformance.emulator.threads import Threads
 from conformance.emulator.warps import EXITED, RUNNING, Warps
 
@@ -18,6 +20,7 @@ BUDGET = 600_000
 """The work that a run may take, in the time of one instruction on one warp: a few seconds."""
 _THREADS_THAT_DOUBLE_THE_TIME = 1500
 _WORK_OF_SCHEDULING = 6
+_REGISTER_UNIT = 8
 _TURNS_BETWEEN_CHECKS = 32
 
 
@@ -81,6 +84,9 @@ class _Runner:
         if len(stuck := np.flatnonzero(warps.status != EXITED)):
             why = Endless("in the emulator, its threads wait for each other for ever")
             state.end(self.batch.trial_of_warp[stuck >> 5], why)
+        stated = padded(state.image.module.resources[state.kernel].registers, _REGISTER_UNIT)
+        if any(stated <= slot < FIRST_SLOT["UR"] for slot in self.batch.registers):
+            state.end(self.batch.trial_of_block, Unmodelled("more registers than the cubin states"))
         longest = np.zeros(len(state.outcomes), np.int64)
         np.maximum.at(longest, self.batch.trial_of_warp, self.steps)
         for outcome, steps in zip(state.outcomes, longest.tolist(), strict=True):

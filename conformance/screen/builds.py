@@ -67,7 +67,15 @@ class Build:
         return digest(
             image.module.arch,
             [bytes(image.code[span.start - base : span.stop - base]) for span in self.sections],
-            repr((references, image.interface(self.kernel), resources.shared, resources.stack)),
+            repr(
+                (
+                    references,
+                    image.interface(self.kernel),
+                    resources.shared,
+                    resources.stack,
+                    resources.registers,
+                )
+            ),
             sorted(image.memory_of(self.kernel).items()),
             sorted(place for place in image.variables.values() if place[0] != addresses.FIRST_BANK),
         )

@@ -31,6 +31,8 @@ class Meaning(Enum):
     """The program promises nothing on this input."""
     OVERFLOW = auto()
     """It promises nothing if the arithmetic that overflowed was signed, which is not known."""
+    UNCLEAR = auto()
+    """Other values than those that differ depend on what nothing wrote."""
     WRONG = auto()
 
 
@@ -43,6 +45,7 @@ class Difference:
     """Until a harmless cause is found."""
     open_bytes: list[Array] = field(default_factory=list)
     """For each argument, the bytes that differ and are not explained yet."""
+    is_partly_unsteady: bool = False
     has_doubts: bool = False
     """Whether some other thread than those that show it met undefined arithmetic."""
 
@@ -83,6 +86,9 @@ class Judge:
         ):
             if left := [one for one in differences if one.meaning is Meaning.WRONG]:
                 test(left)
+        for one in differences:
+            if one.meaning is Meaning.WRONG and one.is_partly_unsteady:
+                one.meaning = Meaning.UNCLEAR
 
     def _both(self, launches: Sequence[Launch], **how: Any) -> list[Run]:
         return [runs.run(build, launches, self.most_steps, **how) for build in (self.old, self.new)]
@@ -104,8 +110,11 @@ class Judge:
         for fill, style in ((0, Style(backwards=True)), (0xFFFFFFFF, Style())):
             again = runs.run(self.old, launches, self.most_steps, style=style, fill=fill)
             for one, other in zip(left, again.seen, strict=True):
-                if other != one.old:
-                    one.meaning = Meaning.UNDEFINED
+                if other[:2] != one.old[:2] or not other.contents:
+                    one.meaning = Meaning.UNDEFINED if other != one.old else one.meaning
+                elif other != one.old:
+                    one.is_partly_unsteady = True
+                    one.explain(Meaning.UNDEFINED, partial(_have_moved, other))
 
     def _hazards(self, left: list[Difference]) -> None:
         launches = [*(one.launch for one in left), *self.plain]
@@ -202,6 +211,12 @@ def _are_addresses(_: int, old: bytes, new: bytes) -> Array:
     """Each build lays out its own code, variables and stack."""
     a, b = ((_elements(one, "u64") >> 32) - np.uint64(addresses.FIRST_REGION) for one in (old, new))
     return _as_bytes((a < addresses.FIRST_BUFFER) & (b < addresses.FIRST_BUFFER), 8, len(old))
+
+
+def _have_moved(other: Seen, number: int, old: bytes, _: bytes) -> Array:
+    """Whole words, since some bytes of one may stay as they were by chance."""
+    moved = np.frombuffer(old, np.uint8) != np.frombuffer(other.contents[number], np.uint8)
+    return np.repeat(np.logical_or.reduceat(moved, np.arange(0, len(old), 4)), 4)[: len(old)]
 
 
 def _are_nans(types: Sequence[str], _: int, old: bytes, new: bytes) -> Array:

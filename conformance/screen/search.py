@@ -50,6 +50,7 @@ class Search:
         self.compared = 0
         self.has_outputs = self.rounds_otherwise = self.overflows_otherwise = False
         self.witness: Witness | None = None
+        self._is_unclear = False
         self._rank: list[int] = []
         self.obstacle = ""
         """What leaves the kernel unchecked, however much of it ran."""
@@ -108,6 +109,8 @@ class Search:
         answer = replace(answer, differs_on_overflow=self.overflows_otherwise)
         usually = "".join(f"; on most inputs {why}" for why, _ in self.discarded.most_common(1))
         reason = self.obstacle
+        if not reason and self._is_unclear:
+            reason = "the builds differ, on inputs where other values depend on what nothing wrote"
         if not reason and self._share < LEAST_COVERED:
             reason = f"only {self._share:.0%} of its instructions ran{usually}"
         if (
@@ -276,6 +279,8 @@ class Search:
             [one for one in differences.values() if one.meaning is Meaning.WRONG]
         )
         for at, one in differences.items():
+            if one.meaning is Meaning.UNCLEAR:
+                self._is_unclear = True
             self.overflows_otherwise |= one.meaning is Meaning.OVERFLOW
             self.rounds_otherwise |= one.meaning is Meaning.ROUNDING
             if one.meaning in (Meaning.NOTHING, Meaning.ROUNDING):

@@ -44,6 +44,7 @@ PAIRS = {
     "unchecked": {
         "unmodelled": (INTS, "out[T] = clock() * 0u + in[T];", "out[T] = in[T] + (clock() == 5);"),
         "little_ran": (INTS, "if (in[0] * in[1] == 0x12345671) out[T] = tgamma(1.0 * in[T]);", "if (in[1] * in[0] == 0x12345671) out[T] = lgamma(1.0 * in[T]);"),
+        "beside_padding": (INTS, "__shared__ volatile int s[2]; out[2 * T] = s[1]; out[2 * T + 1] = in[T];", "__shared__ volatile int s[2]; out[2 * T] = s[1]; out[2 * T + 1] = in[T] == 3 ? 4 : in[T];"),
         "unset_in_new": (INTS + ", int n", "out[T] = 1;", "__shared__ volatile int s[2]; out[T] = n == 777 ? s[1] : 1;"),
     },
     "identical": {"untouched": (INTS, "out[T] = in[T];", "out[T] = in[T];")},
