@@ -67,8 +67,9 @@ def test_every_backend_on_one_release(report, audit):
 
 def test_the_known_faults(tmp_path, opened, audit):
     some = list({fault.grade: fault for fault in faults.listed()}.values())
-    lone_page.write(tmp_path, faults_page.render([faults.listed()[0], *some], RELEASES))
-    page = opened(tmp_path, f"#release=12.0&open={faults.listed()[0].name}")
+    in_12_0 = faults.wrong_code(faults.of_toolkit(RELEASES[0]))[0]
+    lone_page.write(tmp_path, faults_page.render([in_12_0, *some], RELEASES))
+    page = opened(tmp_path, f"#release=12.0&open={in_12_0.name}")
     expect(page.locator(".line[open]")).to_contain_text("promise")
     audit(page)
 
