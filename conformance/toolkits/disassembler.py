@@ -1,5 +1,6 @@
 """NVIDIA's disassembler. One release reads the cubins of all, so it belongs to no toolkit."""
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -17,6 +18,8 @@ _PROGRAM = f"nvdisasm{PROGRAM_SUFFIX}"
 
 def nvdisasm() -> Path:
     """The pinned release, fetched once. Where it cannot be had, an installed one."""
+    if chosen := os.environ.get("CONFORMANCE_NVDISASM"):
+        return Path(chosen)
     try:
         folder = cache.cache_dir() / "tools" / f"{_PACKAGE}-{VERSION}"
         entry = catalogue.fetch(_PACKAGE, VERSION, folder)

@@ -84,6 +84,7 @@ case.in_each_form(
         Defines("entry", "child", LAUNCHER), Launch(arguments=(Argument(expect=(7,)),))
     ),
     forms=(Kind.PTX, Kind.LTOIR),
+    allow={"values": "the emulator does not model launches from the device"},
 )
 case(
     "cudadevrt/missing",
