@@ -25,6 +25,8 @@ class Product(NamedTuple):
     log: str
     failed: str = ""
     """The step's result, if the compiler gave no output."""
+    seconds: float = 0.0
+    """What the compiler took, when it made this."""
 
 
 @contextmanager
@@ -70,16 +72,12 @@ def _read(path: Path, run: str, lasting: bool) -> Product | None:
     if hashlib.sha256(body).digest() != digest:
         return None
     heading, _, data = body.partition(b"\n")
-    match json.loads(heading):
-        case str(log) if lasting:
-            return Product(data, log)
-        case [log, failed, made_in] if made_in == run:
-            return Product(data, log, failed)
-    return None
+    only_for, *fields = json.loads(heading)
+    return Product(data, *fields) if only_for == run or (lasting and only_for is None) else None
 
 
 def _write(path: Path, product: Product, run: str, lasting: bool) -> None:
-    heading = product.log if lasting and not product.failed else [product.log, product.failed, run]
-    body = json.dumps(heading).encode() + b"\n" + product.data
+    only_for = None if lasting and not product.failed else run
+    body = json.dumps([only_for, *product[1:]]).encode() + b"\n" + product.data
     with suppress(HarnessError):  # a read-only or full cache only costs time
         write_whole(path, [hashlib.sha256(body).digest(), body])

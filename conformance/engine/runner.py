@@ -186,6 +186,7 @@ def _run(cell: Cell, finished: Finished) -> None:
         observation.warnings[:0] = stage.warnings[index]
         step, request = cell.case.steps[index], job.steps[index].request
         record = _record(step, request, observation, seen, finished.artifacts)
+        record.compile_seconds = stage.compile_seconds.get(index)
         if step.producer is None and (not step.calls or step.result == "linked"):
             request = with_earlier_outputs(request, seen) or request
             with_lto = request.options.effective.lto

@@ -37,7 +37,7 @@ from conformance.worker.gpu import find_gpu
 from conformance.worker.jobs import run_job
 
 # Part of every cache key. Raise it when a producer starts to make something else of a request.
-_PRODUCERS_REVISION = 3
+_PRODUCERS_REVISION = 4
 INCLUDE = re.compile(rb"#\s*include|__has_include")
 
 
@@ -61,6 +61,8 @@ class Stage:
     versions: dict[str, str] = field(default_factory=dict)
     warnings: list[list[str]] = field(default_factory=list)
     """What the compilers said, for each step."""
+    compile_seconds: dict[int, float] = field(default_factory=dict)
+    """What they took, by the index of the step."""
 
     @property
     def compiler_limits(self) -> Conditions:
@@ -207,6 +209,8 @@ class Stage:
             raise CompileError(failure, compiler_hints.hint(request, product.log))
         if product.log and self.warnings:
             self.warnings[-1].append(product.log)
+        step = len(self.warnings) - 1
+        self.compile_seconds[step] = self.compile_seconds.get(step, 0) + product.seconds
         return product.data
 
     def _identity(self, producer: Producer, tool: ToolSpec) -> tuple[object, ...]:
@@ -238,7 +242,7 @@ class Stage:
             return Product(b"", f"({seen.describe()}):\n{said}", failed=str(seen.result))
         log = "\n".join(filter(None, [seen.info_log.strip(), *seen.warnings]))
         named = log if name in log or not log else f"{name}: {log}"
-        return Product(seen.outputs[request.output], named)
+        return Product(seen.outputs[request.output], named, seconds=seen.seconds)
 
 
 def _declared(name: Producer) -> type[interface.Producer]:

@@ -58,6 +58,8 @@ class StepRecord(Account):
     compiled: list[str] | None = None
     prebuilt: list[str] | None = None
     """The inputs that a compiler of this run made, and the files that none did. Not in format 1."""
+    compile_seconds: float | None = None
+    """What compiling its inputs took. For one that the cache had, that was in an earlier run."""
     mixed: bool = False
     """It is an LTO link, and some input holds no LTO-IR."""
     options: dict[str, Any] = field(default_factory=dict)
