@@ -11,7 +11,6 @@ from conformance.model.failure import Failure
 from conformance.model.kinds import Kind
 from conformance.model.launch import Launch
 from conformance.model.observation import SUCCESS, Account, Observation, StepResult
-from conformance.model.result import StepRecord
 
 # The label that starts a diagnostic. A file or symbol that is named "error" is not one.
 _ERROR = re.compile(
@@ -39,14 +38,6 @@ def broken_by(step: Step, seen: Observation) -> list[Failure]:
             weak = {symbol.name for symbol in cubin.symbols if symbol.binding == "weak"}
             found += undefined_symbols([name for name in cubin.undefined if name not in weak])
     return [failure for failure in found if failure.check not in (step.waives or ())]
-
-
-def broken_as_stored(step: StepRecord) -> Iterator[Failure]:
-    """For a result from before there were rules, as far as its record shows."""
-    yield from reported_errors(step)
-    yield from invented_variables(step)
-    if "cubin" in step.artifacts and step.defined:
-        yield from missing_kernels(step.launches, step.defined)
 
 
 def reported_errors(seen: Account) -> Iterator[Failure]:

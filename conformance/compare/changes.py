@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from conformance.binaries.names import demangle_text
-from conformance.compare.snapshots import Snapshot
+from conformance.compare import no_verdict
+from conformance.compare.pairing import Pair
 from conformance.engine.kernel_names import lasting_name
 from conformance.model.failure import (
     BLOCKING,
@@ -17,7 +18,7 @@ from conformance.model.failure import (
 )
 from conformance.model.grade import Grade
 from conformance.model.launch import Evidence
-from conformance.model.result import Outcome
+from conformance.model.result import Outcome, Result
 
 _OF_A_BAD_OUTPUT = {*OF_LAUNCHES, *RULES, "format", "architecture"}
 _OF_MESSAGES = {"says", "silent", "code", "returns", "if_rejected", "either", "not"}
@@ -60,79 +61,90 @@ class Difference:
     """The name of the known bug, which joins its symptoms into one finding."""
 
 
-def verdict_difference(old: Snapshot | None, new: Snapshot | None) -> Difference | None:
+def verdict_difference(pair: Pair) -> Difference | None:
     """Whether a failure is a known issue plays no part: it is no less new to this user."""
-    if old and new and old.outcome.is_verdict and new.outcome.is_verdict:
-        return _between_verdicts(old, new)
+    old, new = pair.old, pair.new
+    if old and new and pair.judged_twice:
+        by_chance = old.ending != new.ending and (
+            pair.can_end(new, old.ending) and pair.can_end(old, new.ending)
+        )
+        return _between_verdicts(old, new, by_chance)
     if found := _of_compilers(old, new) or _of_errors(old, new):
         return found
     if new and new.outcome.is_verdict:
         cause = "now runs and passes" if new.passed else f"now runs, and fails: {_cause(new)}"
         change = Change.REGRESSED if new.is_users and not new.passed else Change.COVERAGE_GAINED
-        return Difference(change, cause, f"was: {old.reason}" if old else "")
+        return Difference(change, cause, f"was: {no_verdict.why(old)}" if old else "")
     if not (old and old.outcome.is_verdict):
         return None
     if new is None:
         return Difference(Change.COVERAGE_LOST, "not in the new run")
-    if any(failure.code == LEFT_OUT for failure in new.result.failures):
-        return Difference(Change.NOT_JUDGED, new.reason)  # the capture's gap, not the release's
-    unmet = next(iter(new.result.unmet), None)
-    cause = f"the case needs another version of {unmet}" if unmet else new.reason
-    return None if new.expired else Difference(Change.COVERAGE_LOST, cause, new.reason)
+    if any(failure.code == LEFT_OUT for failure in new.failures):
+        return Difference(
+            Change.NOT_JUDGED, no_verdict.why(new)
+        )  # the capture's gap, not the release's
+    unmet = next(iter(new.unmet), None)
+    cause = f"the case needs another version of {unmet}" if unmet else no_verdict.why(new)
+    return (
+        None
+        if no_verdict.has_expired(new)
+        else Difference(Change.COVERAGE_LOST, cause, no_verdict.why(new))
+    )
 
 
-def _of_compilers(old: Snapshot | None, new: Snapshot | None) -> Difference | None:
+def _of_compilers(old: Result | None, new: Result | None) -> Difference | None:
     if not (old and new):
         return None
     # A built-in case about an architecture that a compiler drops has only run its course.
     counts = new.is_users or new.outcome == Outcome.ERROR
     if old.outcome.is_verdict and new.compile_failure and counts:
-        return Difference(Change.REGRESSED, new.reason, new.compile_failure.seen)
+        return Difference(Change.REGRESSED, no_verdict.why(new), new.compile_failure.seen)
     if old.outcome == Outcome.ERROR and old.compile_failure and new.passed:
-        return Difference(Change.FIXED, old.reason, old.compile_failure.seen)
+        return Difference(Change.FIXED, no_verdict.why(old), old.compile_failure.seen)
     return None
 
 
-def _of_errors(old: Snapshot | None, new: Snapshot | None) -> Difference | None:
+def _of_errors(old: Result | None, new: Result | None) -> Difference | None:
     sides = {"new": new, "old": old}
     errors = {side: cell for side, cell in sides.items() if cell and cell.outcome == Outcome.ERROR}
     for side, cell in errors.items():
         where = "on both sides" if len(errors) == 2 else f"in the {side} run"
         said = cell.compile_failure.seen if cell.compile_failure else ""
-        return Difference(Change.NOT_JUDGED, f"error {where}: {cell.reason}", said)
+        return Difference(Change.NOT_JUDGED, f"error {where}: {no_verdict.why(cell)}", said)
     return None
 
 
-def _between_verdicts(old: Snapshot, new: Snapshot) -> Difference | None:
-    detail = f"{old.ending.signature or old.outcome} -> {new.ending.signature or new.outcome}"
-    by_chance = old.ending != new.ending and new.can_end(old.ending) and old.can_end(new.ending)
-    if new.outcome == Outcome.TIMEOUT and not by_chance and old.ending in new.other_endings:
+def _between_verdicts(old: Result, new: Result, by_chance: bool) -> Difference | None:
+    detail = f"{old.signature or old.outcome} -> {new.signature or new.outcome}"
+    if (
+        new.outcome == Outcome.TIMEOUT
+        and not by_chance
+        and old.ending in new.endings - {new.ending}
+    ):
         cause = "it timed out, but not every time, so the host may only have been busy"
         return Difference(Change.NOT_JUDGED, cause, detail)
     broken = [] if by_chance else [f for f in new.all_failures if _is_regression(f, old)]
     if broken or (old.passed and not new.passed and not new.all_failures and not by_chance):
         return _regression(new, broken, detail)
-    if not new.has_values and (lost := _values_lost(old, new)):
+    if not new.is_evidenced and (lost := _values_lost(old, new)):
         return lost
-    had = {f for f in old.all_failures if f.check not in OF_LAUNCHES or new.has_values}
+    had = {f for f in old.all_failures if f.check not in OF_LAUNCHES or new.is_evidenced}
     if by_chance or had == set(new.all_failures):
         return None
     if new.passed and not old.passed:
-        return Difference(Change.FIXED, _cause(old), detail, old.result.grade, old.result.fault)
+        return Difference(Change.FIXED, _cause(old), detail, old.grade, old.fault)
     if new.passed:
         return None
-    return Difference(
-        Change.CHANGED_FAILURE, _cause(new), detail, new.result.grade, new.result.fault
-    )
+    return Difference(Change.CHANGED_FAILURE, _cause(new), detail, new.grade, new.fault)
 
 
-def _values_lost(old: Snapshot, new: Snapshot) -> Difference | None:
-    if old.result.evidence == Evidence.LAUNCHED and (new.result.evidence or new.passed):
+def _values_lost(old: Result, new: Result) -> Difference | None:
+    if old.evidence == Evidence.LAUNCHED and (new.evidence or new.passed):
         return Difference(Change.COVERAGE_LOST, "its kernels were not launched on a GPU")
     return None
 
 
-def _is_regression(failure: Failure, old: Snapshot) -> bool:
+def _is_regression(failure: Failure, old: Result) -> bool:
     """Whether its check held in `old`. A bad output counts even where there was none before."""
     for same in (other for other in old.all_failures if _subject(other) == _subject(failure)):
         had, has = ({lasting_name(name) for name in one.names} for one in (same, failure))
@@ -150,21 +162,19 @@ def _subject(failure: Failure) -> tuple[object, ...]:
     return failure.step, failure.check, failure.launch, failure.wanted, failure.where
 
 
-def _hid(blocker: Failure, failure: Failure, old: Snapshot) -> bool:
+def _hid(blocker: Failure, failure: Failure, old: Result) -> bool:
     """Whether `blocker` kept the check of `failure` from being judged."""
     if failure.step == blocker.step:
         return not (failure.check == "result" and blocker.check in ("format", "architecture"))
-    if old.result.format == 1:
-        return failure.step > blocker.step or blocker.check in DEATHS
-    return failure.step > max(blocker.step, len(old.result.steps))
+    return failure.step in old.unjudged_steps or failure.step > max(blocker.step, len(old.steps))
 
 
-def _regression(new: Snapshot, broken: list[Failure], detail: str) -> Difference:
-    if new.known_issue and set(broken) <= set(foremost(new.ending.failures)):
+def _regression(new: Result, broken: list[Failure], detail: str) -> Difference:
+    if new.excuse and set(broken) <= set(foremost(new.failures)):
         about_words = all(failure.check in _OF_MESSAGES for failure in broken)
-        is_wording = new.result.grade == Grade.POOR_DIAGNOSTIC and about_words
+        is_wording = new.grade == Grade.POOR_DIAGNOSTIC and about_words
         change = Change.WORSE_MESSAGE if is_wording else Change.REGRESSED
-        return Difference(change, new.known_issue, detail, new.result.grade, new.result.fault)
+        return Difference(change, new.excuse, detail, new.grade, new.fault)
     cause = "; ".join(dict.fromkeys(map(str, foremost(broken)))) or new.outcome
     seen = next((f"; {failure.seen}" for failure in broken if failure.seen), "")
     return Difference(Change.REGRESSED, cause, demangle_text(detail + seen), _evident_grade(broken))
@@ -175,6 +185,6 @@ def _evident_grade(failures: list[Failure]) -> Grade | None:
     return Grade.WRONG_CODE if "values" in checks else Grade.CRASH if "crash" in checks else None
 
 
-def _cause(cell: Snapshot) -> str:
+def _cause(cell: Result) -> str:
     """A known issue ties together the symptoms of one fault; without one, the symptom must do."""
-    return cell.known_issue or "; ".join(map(str, foremost(cell.ending.failures))) or cell.outcome
+    return cell.excuse or "; ".join(map(str, foremost(cell.failures))) or cell.outcome

@@ -10,7 +10,7 @@ from conformance.compare.outputs import OutputDiff
 from conformance.compare.pairing import ColumnPair, Pair
 from conformance.compare.timing import Timing
 from conformance.model.grade import Grade
-from conformance.model.result import OLD
+from conformance.model.result import OLD, Result
 from conformance.model.screening import Values
 from conformance.model.text import counted
 from conformance.runs.reach import Reach
@@ -71,7 +71,7 @@ class Comparison:
     def title(self) -> str:
         """Such as `12.9.86 -> 13.5.79`."""
         cells = [[p.old for p in self.pairs], [p.new for p in self.pairs]]
-        old, new = (", ".join(sorted({c.result.platform for c in side if c})) for side in cells)
+        old, new = (", ".join(sorted({c.platform for c in side if c})) for side in cells)
         places = ("", "") if old == new else (f" on {old}", f" on {new}")
         return " -> ".join(_span(self.columns, side) + places[side] for side in (0, 1))
 
@@ -82,13 +82,13 @@ class Comparison:
     @property
     def counts(self) -> Counter[Change]:
         """Cells by change, the gravest first."""
-        cells = {(one.change, id(pair)): None for one in self.findings for pair, _ in one.cells}
+        cells = {(one.change, pair): None for one in self.findings for pair, _ in one.cells}
         return Counter(change for change, _ in cells)
 
     @property
     def is_one_release(self) -> bool:
         judged = (pair for pair in self.pairs if pair.judged_twice)
-        return all(p.old and p.new and p.old.builds == p.new.builds for p in judged)
+        return all(p.old and p.new and _tools(p.old) == _tools(p.new) for p in judged)
 
     def verdict(self) -> tuple[int, str]:
         """The exit status, and one sentence that accounts for it."""
@@ -114,6 +114,11 @@ class Comparison:
         sentence = f"{safe}: {found}, but {_listed(buts)}." if buts else f"{safe}: {found}."
         cured = sum(kernel.found.wrong == OLD for _, kernel in self.kernels)
         return 0, sentence + f" It cures a miscompile in {counted(cured, 'kernel')}." * bool(cured)
+
+
+def _tools(result: Result) -> tuple[object, ...]:
+    builds = sorted(library.sha256 for library in result.libraries.values())
+    return result.toolkit, result.platform, result.versions, builds
 
 
 def _listed(parts: Sequence[str]) -> str:

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from conformance.binaries.names import demangle_text
+from conformance.compare import no_verdict
 from conformance.compare.changes import Change, Difference, verdict_difference
 from conformance.compare.pairing import Pair
-from conformance.compare.snapshots import Snapshot
 from conformance.model.case import CAPTURED
 from conformance.model.launch import Evidence
 from conformance.model.observation import StepResult
-from conformance.model.result import Outcome
-from conformance.runs.reach import Lack, Reach, emulated_archs, was_linked, why_unchecked
+from conformance.model.result import Outcome, Result
+from conformance.runs.reach import Lack, Reach, emulated_archs
 
 _LEFT_OUT_OF_CAPTURE = f"{CAPTURED}not-recorded/"
 _DRIVER_TWIN = "/driver"
@@ -34,73 +34,78 @@ def unanswered(pairs: Sequence[Pair]) -> Iterator[tuple[Pair, Difference]]:
         if tried and case.startswith(_LEFT_OUT_OF_CAPTURE):
             continue  # a gap in the reach, since no host could run it
         if cell.is_users and case not in tried and not is_stood_in_for(case, tried):
-            yield pair, Difference(Change.NOT_JUDGED, f"ran on neither side: {cell.reason}")
+            yield (
+                pair,
+                Difference(Change.NOT_JUDGED, f"ran on neither side: {no_verdict.why(cell)}"),
+            )
         elif cell.is_users and _fails_on_both_sides(pair):
             assert pair.new
-            seen = next((one.seen for one in pair.new.result.failures if one.seen), "")
-            cause = f"fails on both sides, with no known issue: {pair.new.ending.signature}"
+            seen = next((one.seen for one in pair.new.failures if one.seen), "")
+            cause = f"fails on both sides, with no known issue: {pair.new.signature}"
             yield pair, Difference(Change.NOT_JUDGED, cause, demangle_text(seen))
 
 
 def _fails_on_both_sides(pair: Pair) -> bool:
     """Or would have: by chance, or under today's rules. A regression says more, and wins."""
     old, new = pair.old, pair.new
-    if not (old and new and pair.judged_twice) or new.known_issue or new.passed:
+    if not (old and new and pair.judged_twice) or new.excuse or new.passed:
         return False
-    found = verdict_difference(old, new)
+    found = verdict_difference(pair)
     return not (found and found.change.exit_status)
 
 
 def account_for(pair: Pair, reach: Reach) -> None:
     old, new, case = pair.old, pair.new, pair.row.case
-    reach.allowances[case] = new.result.allowed if new else {}
+    reach.allowances[case] = new.allowed if new else {}
     if not (new and new.outcome.is_verdict):
         cell = new or old
         assert cell
-        if cell.expired and old and old.outcome.is_verdict:
+        if no_verdict.has_expired(cell) and old and old.outcome.is_verdict:
             reach.miss(Lack.RUN, "the case is about earlier releases only", case)
-        elif cell.outcome == Outcome.UNSUPPORTED and (cell.is_users or cell.is_lack_of_the_host):
-            reach.miss(Lack.RUN, cell.reason, case)
+        elif cell.outcome == Outcome.UNSUPPORTED and (
+            cell.is_users or no_verdict.is_lack_of_the_host(cell)
+        ):
+            reach.miss(Lack.RUN, no_verdict.why(cell), case)
         return
-    _account_for_failures(old, new, case, reach)
+    _account_for_failures(pair, reach)
     if old and old.outcome.is_verdict:
         reach.backends.add(pair.backend)
         _account_for_tools(old, new, case, reach)
-    elif old and old.is_lack_of_the_host:
-        reach.miss(Lack.RUN, f"on the old side: {old.reason}", case)
-    reach.emulated_archs |= emulated_archs(new.result)
-    if evidence := new.result.evidence:
-        reach.note_evidence(evidence, new.result.arch, new.is_users)
+    elif old and no_verdict.is_lack_of_the_host(old):
+        reach.miss(Lack.RUN, f"on the old side: {no_verdict.why(old)}", case)
+    reach.emulated_archs |= emulated_archs(new)
+    if evidence := new.evidence:
+        reach.note_evidence(evidence, new.arch, new.is_users)
     if evidence == Evidence.UNCHECKED and not new.is_users:  # a user's are told with its kernels
-        reach.miss(Lack.VALUES, why_unchecked(new.result), case)
+        reach.miss(Lack.VALUES, new.why_unchecked, case)
 
 
-def _account_for_failures(old: Snapshot | None, new: Snapshot, case: str, reach: Reach) -> None:
-    held_before = old and old.passed and not old.unjudged
-    fails = new.unjudged or not new.passed
-    if fails and not held_before and (new.is_users or not new.known_issue):
-        why = "by a known issue" if new.known_issue else "with no known issue"
+def _account_for_failures(pair: Pair, reach: Reach) -> None:
+    old, new, case = pair.old, pair.new, pair.row.case
+    assert new
+    held_before = old and old.passed and not old.unjudged_failures
+    fails = new.unjudged_failures or not new.passed
+    if fails and not held_before and (new.is_users or not new.excuse):
+        why = "by a known issue" if new.excuse else "with no known issue"
         reach.miss(Lack.PASS, f"it fails {why}, and did not pass before", case)
-    elif old and old.passed and not new.passed and old.can_end(new.ending):
+    elif old and old.passed and not new.passed and pair.can_end(old, new.ending):
         reach.miss(Lack.PASS, "both sides fail by chance", case)
-    excused = [
-        s for s in new.result.steps if (s.expected, s.result) == ("any", StepResult.REJECTED)
-    ]
+    excused = [s for s in new.steps if (s.expected, s.result) == ("any", StepResult.REJECTED)]
     if new.is_users and excused:
         why = 'the link was refused, which `result = "any"` allows, so its output was not checked'
         reach.miss(Lack.VALUES if any(step.launches for step in excused) else Lack.RUN, why, case)
 
 
-def _account_for_tools(old: Snapshot, new: Snapshot, case: str, reach: Reach) -> None:
-    results = old.result, new.result
+def _account_for_tools(old: Result, new: Result, case: str, reach: Reach) -> None:
+    results = old, new
     was, compiler = (one.versions.get("producer", one.producer) for one in results)
     linker_moved = len({one.versions.get("nvjitlink", one.toolkit) for one in results}) > 1
     # A wrapper's upgrade, or a run on another host, is not meant to move the compiler.
     held = was == compiler and linker_moved
-    prebuilt = not new.compiled or any(step.prebuilt for step in new.result.steps)
-    reach.done["compiled"] += new.compiled and not held
-    reach.done["linked"] += was_linked(new.result)
-    if new.compiled and held:
+    prebuilt = not new.was_compiled or any(step.prebuilt for step in new.steps)
+    reach.done["compiled"] += new.was_compiled and not held
+    reach.done["linked"] += new.was_linked
+    if new.was_compiled and held:
         reach.miss(Lack.COMPILE, f"both sides took them from CUDA {compiler}", case)
     elif new.is_users and prebuilt and linker_moved:
         reach.miss(Lack.COMPILE, "they are given as PTX or binaries, not as sources", case)

@@ -8,14 +8,13 @@ from conformance.compare.changes import Change, Difference, verdict_difference
 from conformance.compare.comparison import Comparison, Finding
 from conformance.compare.limits import TIME, Limit
 from conformance.compare.outputs import CAUSES, RESOURCES, OutputDiff, compare_outputs
-from conformance.compare.pairing import ColumnPair, Pair, pair_cells, pair_columns
-from conformance.compare.snapshots import tabulate
+from conformance.compare.pairing import ColumnPair, Pair, pair_cells, pair_columns, tabulate
 from conformance.compare.timing import Timing
 from conformance.model.errors import UsageError
 from conformance.model.grade import gravity
 from conformance.model.known import KnownIssue
 from conformance.runs.places import Column
-from conformance.runs.reach import Lack, Reach, was_linked
+from conformance.runs.reach import Lack, Reach
 from conformance.runs.requirements import USUAL, Requirements
 from conformance.runs.run_folder import Run
 
@@ -43,9 +42,9 @@ def join(old: Run, new: Run, known_issues: Iterable[KnownIssue] = ()) -> Joined:
         if run.shortfall:
             raise UsageError(f"{run.folder} is incomplete: {run.shortfall}")
     issues = [*known_issues, *old.header.known_issues, *new.header.known_issues]
-    before, after = tabulate(old, issues), tabulate(new, issues)
+    before, after = tabulate(old), tabulate(new)
     columns = pair_columns(before, after)
-    pairs = list(pair_cells(before, after, columns))
+    pairs = list(pair_cells(before, after, columns, issues))
     if not any(pair.old and pair.new for pair in pairs):
         raise UsageError(
             f"{old.folder} and {new.folder} share no cases, so there is nothing to compare; "
@@ -116,8 +115,8 @@ def compare(
 
 def _account_for_figures(pair: Pair, output: OutputDiff, limited: set[str], reach: Reach) -> None:
     assert pair.old and pair.new
-    new = pair.new.result
-    steps = zip(pair.old.result.steps, new.steps, strict=False)
+    new = pair.new
+    steps = zip(pair.old.steps, new.steps, strict=False)
     if output.unreadable:
         if limited:
             raise UsageError(f"--max-growth cannot be checked: {pair.row} has {_NO_ARTIFACTS}")
@@ -126,7 +125,7 @@ def _account_for_figures(pair: Pair, output: OutputDiff, limited: set[str], reac
         why = f"a kernel's {lacking[0]} is not known on both sides"
         reach.miss(Lack.MEASURE, why, pair.row.case)
     elif (
-        limited and pair.new.is_users and was_linked(new) and "cubin" not in new.steps[-1].artifacts
+        limited and pair.new.is_users and new.was_linked and "cubin" not in new.steps[-1].artifacts
     ):
         reach.miss(Lack.MEASURE, "its last step gives no cubin", pair.row.case)
     else:
@@ -154,7 +153,7 @@ def _grouped(found: Iterable[tuple[Pair, Difference]]) -> list[Finding]:
 def _differences(
     pair: Pair, output: OutputDiff, timing: Timing | None, limits: Sequence[Limit]
 ) -> Iterator[Difference]:
-    difference = verdict_difference(pair.old, pair.new)
+    difference = verdict_difference(pair)
     if pair.old and pair.new and pair.old.ending == pair.new.ending:
         if output.lost_kernels and pair.new.is_users:
             lost = ", ".join(output.lost_kernels)

@@ -13,7 +13,7 @@ from conformance.model.grade import Grade
 from conformance.model.launch import Evidence
 from conformance.model.result import NEW, OLD
 from conformance.model.screening import Values
-from conformance.runs.reach import Lack, Reach, why_unchecked
+from conformance.runs.reach import Lack, Reach
 from conformance.runs.requirements import Requirements
 
 NO_CODE = "its output holds no code"
@@ -36,7 +36,7 @@ def _of_witness(pair: Pair, kernel: Kernel) -> Difference:
     found, name = kernel.found, demangle(kernel.found.kernel)
     suspect = pair.old if found.wrong == OLD else pair.new
     assert suspect and found.answer.witness
-    versions = suspect.result.versions
+    versions = suspect.versions
     fault = faults.named(found.faults[0], versions) if found.faults else None
     detail = f"{name}: {found.answer.witness.difference}"
     if found.wrong == OLD:
@@ -54,7 +54,7 @@ def _of_witness(pair: Pair, kernel: Kernel) -> Difference:
 def account_for(pair: Pair, kernels: Kernels, reach: Reach) -> None:
     """Counts the cell as screened, and notes the gravest gap in its values."""
     assert pair.new
-    case, result = pair.row.case, pair.new.result
+    case, result = pair.row.case, pair.new
     unchecked = [one for one in kernels.each if one.found.answer.values == Values.UNCHECKED]
     changed = [one.found.answer.reason for one in unchecked if not one.is_new]
     only_launched = [
@@ -67,8 +67,8 @@ def account_for(pair: Pair, kernels: Kernels, reach: Reach) -> None:
     if why := kernels.unreadable or next(iter(changed), ""):
         reach.miss(Lack.VALUES, why, case, binding=True, also=Lack.SCREEN)
     elif result.evidence == Evidence.UNCHECKED:
-        was_checked = bool(pair.old and pair.old.has_values)
-        reach.miss(Lack.VALUES, why_unchecked(result), case, binding=was_checked)
+        was_checked = bool(pair.old and pair.old.is_evidenced)
+        reach.miss(Lack.VALUES, result.why_unchecked, case, binding=was_checked)
     elif doubt := next((one.doubt for one in kernels.stated if one.doubt), ""):
         reach.miss(Lack.VALUES, doubt, case)
     elif has_output and not kernels.has_code and pair.new.passed:

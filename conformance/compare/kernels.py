@@ -93,7 +93,7 @@ def launches_of(kernel: Kernel, stated: Sequence[Stated]) -> list[Stated]:
 def _listed(pair: Pair, runs: tuple[Run, Run]) -> Kernels:
     assert pair.new
     found = Kernels(stated=list(values.stated_launches(pair, *runs)))
-    earlier, steps = pair.old.result.steps if pair.old else [], pair.new.result.steps
+    earlier, steps = pair.old.steps if pair.old else [], pair.new.steps
     for number, step in enumerate(steps, 1):
         before = earlier[number - 1] if number <= len(earlier) else StepRecord()
         try:
@@ -183,14 +183,14 @@ def _needs_opinions(kernel: Kernel) -> bool:
 
 def _blame(pair: Pair, kernels: Sequence[Kernel], cell_of: CellOf) -> None:
     assert pair.old and pair.new
-    old, new = cell_of(pair.old.result), cell_of(pair.new.result)
+    old, new = cell_of(pair.old), cell_of(pair.new)
     by_step: dict[int, tuple[Builds, Builds]] = {}
     for kernel in kernels:
         step, question = kernel.found.step, kernel.question
         if not (question and _needs_opinions(kernel)):
             continue
         if old and new:
-            was_linked_on = RUNNABLE in pair.new.result.steps[step - 1].artifacts
+            was_linked_on = RUNNABLE in pair.new.steps[step - 1].artifacts
             both = by_step.setdefault(
                 step, (Builds(old, step, was_linked_on), Builds(new, step, was_linked_on))
             )
@@ -208,7 +208,7 @@ def _blame(pair: Pair, kernels: Sequence[Kernel], cell_of: CellOf) -> None:
                 continue
         if not kernel.found.answer.witness:
             continue
-        versions = pair.new.result.versions, [pair.old.result.versions]
+        versions = pair.new.versions, [pair.old.versions]
         names = opinions.faults_in(question.new, question.kernel, *versions)
         kernel.found = replace(kernel.found, faults=names)
 
@@ -224,10 +224,10 @@ def _screen_alone(
     """A kernel that the old side lacks is held to the new release's own unoptimised build."""
     assert pair.new
     fresh = [one for one in kernels if one.is_new and one.new]
-    if not (cell := cell_of(pair.new.result) if fresh else None):
+    if not (cell := cell_of(pair.new) if fresh else None):
         return
     for step in dict.fromkeys(one.found.step for one in fresh):
-        record = pair.new.result.steps[step - 1]
+        record = pair.new.steps[step - 1]
         data = run.intact_artifact(record.machine_code or "")
         own = Builds(cell, step, RUNNABLE in record.artifacts)
         if not (plain := own.unoptimised):

@@ -16,11 +16,11 @@ def differences(pair: Pair) -> Iterator[Difference]:
     """A fault behind a failure that comes or goes is left to that finding."""
     if not (pair.old and pair.new and pair.new.is_users and pair.judged_twice):
         return
-    old, new = pair.old.result, pair.new.result
+    old, new = pair.old, pair.new
     had: dict[str, Fault] = {}
     has: dict[str, Fault] = {}
     for before, after in zip(old.steps, new.steps, strict=False):
-        mixed = bool(before.mixed or after.mixed)  # formats 1 and 2 do not say
+        mixed = bool(before.mixed or after.mixed)  # an earlier release may not have said
         had |= _met(old, before, mixed)
         has |= _met(new, after, mixed)
     struck = {*_behind_failures(old), *_behind_failures(new)} if old.ending != new.ending else ()

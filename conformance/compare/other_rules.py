@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from conformance.cases import faults
+from conformance.compare import no_verdict
 from conformance.compare.changes import Change, Difference
 from conformance.compare.pairing import Pair
 from conformance.model.result import Result
@@ -26,17 +27,19 @@ def discount(
     for pair, one in found:
         cell, case = pair.new or pair.old, pair.row.case
         assert cell
-        is_lost = one.change == Change.COVERAGE_LOST and not (pair.new and cell.is_lack_of_the_host)
+        is_lost = one.change == Change.COVERAGE_LOST and not (
+            pair.new and no_verdict.is_lack_of_the_host(cell)
+        )
         if is_lost and not cell.is_users and pair.new_column:
             reach.miss(Lack.RUN, "the new run's release of this program does not try it", case)
         elif not (pair.old and pair.new and one.change in _OF_VERDICTS) or _shows_in_the_tools(
-            one, pair.old.result, pair.new.result
+            one, pair.old, pair.new
         ):
             kept.append((pair, one))
         elif (
             one.change == Change.REGRESSED
-            and not cell.known_issue
-            and (cell.is_users or not _same_tools(pair.old.result, pair.new.result))
+            and not cell.excuse
+            and (cell.is_users or not _same_tools(pair.old, pair.new))
         ):
             cause = f"fails by a rule that the old run may not have had: {one.cause}"
             kept.append((pair, replace(one, change=Change.NOT_JUDGED, cause=cause)))

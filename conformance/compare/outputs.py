@@ -14,10 +14,9 @@ from conformance.compare.changes import Change, Difference
 from conformance.compare.figures import FIGURES, kernel_figures
 from conformance.compare.limits import Limit
 from conformance.compare.ptx_noise import normalise
-from conformance.compare.snapshots import Snapshot
 from conformance.engine.kernel_names import HEADER_SCOPES, counterparts, lasting_name
 from conformance.model.errors import UsageError
-from conformance.model.result import StepRecord
+from conformance.model.result import Result, StepRecord
 from conformance.runs.run_folder import Run
 
 # Why an output changed, the most telling first. A cell is listed under the first that applies.
@@ -86,11 +85,11 @@ class OutputDiff:
 
 
 def compare_outputs(
-    old: Snapshot, new: Snapshot, old_run: Run, new_run: Run, measure: bool
+    old: Result, new: Result, old_run: Run, new_run: Run, measure: bool
 ) -> OutputDiff:
     """`measure` reads even cubins that are the same on both sides, to learn what they state."""
     found = OutputDiff()
-    steps = zip(old.result.steps, new.result.steps, strict=False)
+    steps = zip(old.steps, new.steps, strict=False)
     for index, (before, after) in enumerate(steps):
         _compare_answers(before, after, found)
         was, now = before.artifacts, after.artifacts
@@ -117,7 +116,7 @@ def compare_outputs(
                             new_run.intact_artifact(now["ptx"]),
                         )
                         found.lost_kernels += _lost(*(ptx.read(text).kernels for text in texts))
-                found.note(_PTX, f"step {index + 1}" if len(new.result.steps) > 1 else "")
+                found.note(_PTX, f"step {index + 1}" if len(new.steps) > 1 else "")
         except UsageError:
             found.unreadable = True
     found.resources.sort(key=lambda one: one.rank)

@@ -4,12 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from conformance.compare.pairing import Pair
-from conformance.compare.snapshots import Snapshot
 from conformance.compare.timing import ROUNDS, Phases, Timing
 from conformance.engine import runner
 from conformance.engine.matrix import Cell
 from conformance.model.failure import OF_LAUNCHES
-from conformance.model.result import Ending, Outcome, Result
+from conformance.model.result import Attempt, Ending, Outcome, Result
 
 _MOST_TIMED = 12
 _SECONDS_FOR_TIMING = 120
@@ -32,22 +31,18 @@ class Rerunner:
         """The first verdicts stand; this only learns whether either side can end otherwise."""
         assert pair.old and pair.new
         old_cell, new_cell = self._cells(pair)
-        old, new = pair.old.possible_endings, pair.new.possible_endings
+        old, new = pair.old.endings, pair.new.endings
         timed_out = Outcome.TIMEOUT in (pair.old.outcome, pair.new.outcome)
         for done in range(1 if timed_out else _RERUNS_IF_UNSTEADY):  # each costs the whole limit
-            steady = len(old) == len(new) == 1 and not (
-                pair.old.intermittent or pair.new.intermittent
-            )
+            steady = len(old) == len(new) == 1 and not pair.intermittent
             if (steady and done == _RERUNS) or (pair.new.ending in old and pair.old.ending in new):
                 break
             old |= runner.run(old_cell).result.endings
             new |= runner.run(new_cell).result.endings
-        sides = _also(pair.old, old), _also(pair.new, new)
+        self._repeated.add(pair)
         if len(old) == len(new) == 1:  # no chance at all, whatever a known issue says
-            sides = replace(sides[0], intermittent=()), replace(sides[1], intermittent=())
-        repeated = replace(pair, old=sides[0], new=sides[1])
-        self._repeated.add(repeated)
-        return repeated
+            return replace(pair, intermittent=())
+        return replace(pair, old=_ending_in(pair.old, old), new=_ending_in(pair.new, new))
 
     def worth_timing(self, pairs: Iterable[Pair]) -> list[Pair]:
         """Plain links that pass on both sides, those whose single times differ most first."""
@@ -69,10 +64,11 @@ class Rerunner:
         while not timing.is_settled:
             for cell, series in turns:
                 result = runner.run(cell).result
-                if result.outcome != Outcome.PASS:
+                if not result.passed:
+                    self._repeated.discard(pair)
                     if cell is old:
-                        return replace(pair, old=pair.old.ending_as(result))
-                    return replace(pair, new=pair.new.ending_as(result))
+                        return replace(pair, old=_ending_as(pair.old, result))
+                    return replace(pair, new=_ending_as(pair.new, result))
                 if warm:
                     series.links.append(_phases(result))
             turns.reverse()  # neither side always goes first
@@ -94,9 +90,9 @@ def in_doubt(pairs: Sequence[Pair]) -> list[int]:
     ]
 
 
-def _only_a_launch_failed(cell: Snapshot) -> bool:
+def _only_a_launch_failed(cell: Result) -> bool:
     """A record never varies, and a launch has been repeated already."""
-    return bool(cell.ending.failures) and all(f.check in OF_LAUNCHES for f in cell.ending.failures)
+    return bool(cell.failures) and all(f.check in OF_LAUNCHES for f in cell.failures)
 
 
 def affordable(pairs: Iterable[Pair]) -> list[Pair]:
@@ -122,12 +118,17 @@ def _without_launches(cell: Cell) -> Cell:
     return replace(cell, case=replace(cell.case, steps=steps))
 
 
-def _also(cell: Snapshot, endings: set[Ending]) -> Snapshot:
-    return replace(cell, other_endings=tuple(endings - {cell.ending}))
+def _ending_in(cell: Result, endings: set[Ending]) -> Result:
+    return replace(cell, attempts=[Attempt(**ending._asdict()) for ending in endings])
 
 
-def _links(cell: Snapshot) -> bool:
-    answers = {step.answer for step in cell.result.steps}
+def _ending_as(cell: Result, rerun: Result) -> Result:
+    """The cell with a rerun's ending as its own, and its first ending among its attempts."""
+    return replace(_ending_in(cell, cell.endings), **rerun.ending._asdict(), reason=rerun.reason)
+
+
+def _links(cell: Result) -> bool:
+    answers = {step.answer for step in cell.steps}
     return cell.passed and cell.seconds > 0 and answers == {"linked"}
 
 

@@ -34,16 +34,16 @@ class Stated:
 
 def stated_launches(pair: Pair, old_run: Run, new_run: Run) -> Iterator[Stated]:
     assert pair.new
-    earlier = pair.old.launches if pair.old else {}
-    for place, (launch, done) in pair.new.launches.items():
-        fails = _fails(pair.new.result, place)
-        failed = bool(pair.old and _fails(pair.old.result, place))
+    earlier = pair.old.answered_launches if pair.old else {}
+    for place, (launch, done) in pair.new.answered_launches.items():
+        fails = _fails(pair.new, place)
+        failed = bool(pair.old and _fails(pair.old, place))
         found = Stated(
             step=place[0],
             kernel=launch.kernel,
             on_hardware=done.evidence != Evidence.EMULATED,
             broke=fails and not failed and place in earlier,
-            mended=failed and not fails and pair.new.has_values,
+            mended=failed and not fails and pair.new.is_evidenced,
         )
         if not (fails or done.reply.ending):  # otherwise its own verdict says all
             found = _compared(found, earlier.get(place), launch, done, (old_run, new_run))

@@ -11,9 +11,11 @@ from conformance.model.grade import Grade
 from conformance.model.host import USUAL_PLATFORM
 from conformance.model.launch import Evidence, Launch, Launched
 from conformance.model.library import Library
-from conformance.model.observation import Account
+from conformance.model.observation import Account, StepResult
 from conformance.model.screening import Answer
 
+FORMAT = 3
+"""The version of run folders that this release writes."""
 DRIVER = "driver"
 """The `toolkit` of a result whose linker is the driver's."""
 RUNNABLE = "runnable"
@@ -55,9 +57,9 @@ class StepRecord(Account):
     """The result that the case asks for: `linked`, `rejected` or `any`."""
     producer: str | None = None
     """The compiler that the step observes, in place of a linker."""
-    compiled: list[str] | None = None
-    prebuilt: list[str] | None = None
-    """The inputs that a compiler of this run made, and the files that none did. Not in format 1."""
+    compiled: list[str] = field(default_factory=list)
+    prebuilt: list[str] = field(default_factory=list)
+    """The inputs that a compiler of this run made, and the files that none did."""
     compile_seconds: float | None = None
     """What compiling its inputs took. For one that the cache had, that was in an earlier run."""
     mixed: bool = False
@@ -155,7 +157,7 @@ class Result:
     producer: str = ""
     arch: str = ""
     platform: str = USUAL_PLATFORM
-    """Where it was linked. Format 1 did not say."""
+    """Where it was linked."""
     pins: dict[str, str] = field(default_factory=dict)
     """Wrapper versions that were asked for with `--with`."""
     conditions: Conditions = field(default_factory=Conditions)
@@ -197,8 +199,45 @@ class Result:
     """Of `nvjitlink` or `driver`, the `producer`, and each wrapper package."""
     libraries: dict[str, Library] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    format: int = 2
-    """Format 1 judged nothing after a step's first blocking failure, or before a crash."""
+    format: int = FORMAT
+    """The format of the release that judged it."""
+    unjudged_steps: tuple[int, ...] = ()
+    """Steps that ran, but that an earlier release left unjudged because of another step."""
+    unjudged_failures: tuple[Failure, ...] = ()
+    """Rules that it breaks, which the release that judged it did not have yet."""
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome == Outcome.PASS
+
+    @property
+    def is_users(self) -> bool:
+        return self.suite is not None
+
+    @property
+    def excuse(self) -> str:
+        """The reason of the known issue that explains this very ending, if one does."""
+        return self.known_issue if self.status == Status.EXPECTED else ""
+
+    @property
+    def all_failures(self) -> tuple[Failure, ...]:
+        return self.failures + self.unjudged_failures
+
+    @property
+    def compile_failure(self) -> Failure | None:
+        return next((one for one in self.failures if one.check == "compiles"), None)
+
+    @property
+    def seconds(self) -> float:
+        return sum(step.seconds for step in self.steps)
+
+    @property
+    def was_compiled(self) -> bool:
+        return any(step.compiled for step in self.steps)
+
+    @property
+    def was_linked(self) -> bool:
+        return any(step.result == StepResult.LINKED and not step.producer for step in self.steps)
 
     @property
     def ending(self) -> Ending:
@@ -229,10 +268,22 @@ class Result:
         return max(grades, key=list(Evidence).index, default=None)
 
     @property
+    def answered_launches(self) -> dict[tuple[int, int], tuple[Launch, Launched]]:
+        """Each launch that has an answer, by its step and its number in that step."""
+        return {
+            (one.step, one.number): (self.steps[one.step - 1].launches[one.number - 1], one)
+            for one in self.launched
+        }
+
+    @property
+    def is_evidenced(self) -> bool:
+        """Whether it has launches, and an answer that settles each of them."""
+        return self.evidence not in (Evidence.UNCHECKED, None)
+
+    @property
     def has_values(self) -> bool:
-        """Whether launches, their records or the emulator have settled what its kernels compute."""
-        is_wrong = any(failure.check in OF_LAUNCHES for failure in self.failures)
-        return is_wrong or self.evidence not in (Evidence.UNCHECKED, None)
+        """Whether its values are settled: all are right, or some are known to be wrong."""
+        return self.is_evidenced or any(failure.check in OF_LAUNCHES for failure in self.failures)
 
     @property
     def lacks_its_arch(self) -> bool:

@@ -159,8 +159,8 @@ def write_for_result(out: Path, result: Result, cell: Cell, read: execution.Read
 def write_for_pair(out: Path, pair: Pair, kernel: Kernel) -> Path:
     witness, asked = kernel.found.answer.witness, kernel.question
     assert pair.new and witness and asked
-    sides = [Side(pair.new.result, asked.new, asked.kernel, witness.new)]
+    sides = [Side(pair.new, asked.new, asked.kernel, witness.new)]
     # With a reason, the other build is the new release's own, and not the old side's.
     if pair.old and not kernel.found.answer.reason:
-        sides.insert(0, Side(pair.old.result, asked.old, asked.old_kernel, witness.old))
+        sides.insert(0, Side(pair.old, asked.old, asked.old_kernel, witness.old))
     return write(out, kernel.found, sides, [one.cell for one in kernel.builds or ()])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from conformance.model.errors import UsageError
 from conformance.model.launch import Evidence
-from conformance.model.result import DRIVER, Outcome, Result
+from conformance.model.result import DRIVER, FORMAT, Outcome, Result
 from conformance.runs import run_folder
 from conformance.runs.run_folder import Header, Run
 from conformance.runs.run_writer import RunWriter, record_of
@@ -77,7 +77,7 @@ def _merged_header(runs: Sequence[Run], cells: int) -> Header:
     issues = [issue for header in headers for issue in header.known_issues]
     return replace(
         headers[0],
-        format=run_folder.FORMAT,
+        format=FORMAT,
         gpu="; ".join(dict.fromkeys(h.gpu for h in headers if h.gpu)) or None,
         driver="; ".join(dict.fromkeys(h.driver for h in headers if h.driver)) or None,
         libraries=list(dict.fromkeys(library for h in headers for library in h.libraries)),

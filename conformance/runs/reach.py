@@ -8,11 +8,9 @@ from typing import Any
 
 from conformance.model.arch import split_arch
 from conformance.model.launch import HELD_AGAINST_HARDWARE, Evidence
-from conformance.model.observation import StepResult
 from conformance.model.result import Result
 from conformance.model.text import counted, one_line
 
-_LINKERS = {"nvjitlink", "driver"}
 _MOST_CASES = 3
 _MOST_LISTED = 100
 
@@ -155,21 +153,5 @@ class Reach:
         return {**self.done, **about, "gaps": gaps}
 
 
-def was_compiled(result: Result) -> bool:
-    """Whether a compiler of the run made any of its inputs."""
-    if any(step.compiled is None for step in result.steps):
-        return bool(result.libraries.keys() - _LINKERS)
-    return any(step.compiled for step in result.steps)
-
-
-def was_linked(result: Result) -> bool:
-    return any(step.result == StepResult.LINKED and not step.producer for step in result.steps)
-
-
 def emulated_archs(result: Result) -> set[str]:
     return {one.reply.gpu for one in result.launched if one.evidence == Evidence.EMULATED}
-
-
-def why_unchecked(result: Result) -> str:
-    """For a result whose `evidence` says so. Formats 1 and 2 gave no reason, and had but one."""
-    return result.why_unchecked or "no GPU ran it, and no launch record is of the same machine code"

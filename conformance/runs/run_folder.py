@@ -15,10 +15,9 @@ from conformance.model.known import KnownIssue
 from conformance.model.launch import Launched
 from conformance.model.library import Library
 from conformance.model.plain import from_plain
-from conformance.model.result import Outcome, Result, Status
-from conformance.runs import format1
+from conformance.model.result import FORMAT, Outcome, Result, Status
+from conformance.runs import migration
 
-FORMAT = 3
 RESULTS = "results.jsonl"
 WITNESSES = "witnesses"
 ARTIFACT_NAME = re.compile(r"[0-9a-f]{24}(\.\w+)*")
@@ -38,7 +37,7 @@ class Header:
     plan: str = ""
     """A hash of the cases, inputs, targets and libraries; the same in every shard of a run."""
     rules: str = ""
-    """A hash of this program's own rules, cases and known issues. Formats 1 and 2 have none."""
+    """A hash of this program's own rules, cases and known issues."""
     records: str = ""
     """A hash of the suites' launch records."""
     screens: bool = False
@@ -48,7 +47,7 @@ class Header:
     known_issues: list[KnownIssue] = field(default_factory=list)
     """The user's own, so that `execute` can apply them on another machine."""
     suites: list[str] = field(default_factory=list)
-    """The suite files, as they were named. Format 1 does not say."""
+    """The suite files, as they were named."""
 
 
 @dataclass(kw_only=True)
@@ -101,10 +100,10 @@ class Run:
         """Read from disk on each call, so that a large run need not fit in memory."""
         for number, record, _ in _records(self.path):
             if record.get("type") == "result" and number not in self.withdrawn:
-                result = _typed(Result, format1.migrated(record), self.path, number)
+                result = _typed(Result, migration.readable(record), self.path, number)
                 if execution := self.executions.get(result.cell):
                     result = replace(result, **vars(execution))
-                yield result
+                yield migration.up_to_date(result)
 
     def artifact(self, name: str) -> bytes | None:
         """`None` when it is not there, as in a run that was kept without its artifacts."""
@@ -133,6 +132,7 @@ def read(location: Path) -> Run:
     executions: dict[str, Execution] = {}
     lines: dict[object, int] = {}
     withdrawn: set[int] = set()
+    suites: dict[str, None] = {}
     finished, intact_bytes = False, 0
     for number, record, end in _records(path):
         kind, cell = record.get("type"), str(record.get("cell"))
@@ -142,14 +142,17 @@ def read(location: Path) -> Run:
             raise UsageError(f"{path} is damaged at line {number}: {problem}")
         elif kind == "result":
             lines[cell] = number
+            if header.known_issues and record.get("suite"):
+                suites[str(record["suite"])] = None
         elif kind == "retry":
             withdrawn.add(lines.pop(cell))
             executions.pop(cell, None)
         elif kind == "execution":
-            executions[cell] = _typed(Execution, format1.migrated(record), path, number)
+            executions[cell] = _typed(Execution, migration.readable(record), path, number)
         finished, intact_bytes = kind == "footer", end
     if header is None:
         raise UsageError(f"{path} is empty: the run ended before it had written anything")
+    header.suites = header.suites or list(suites)  # if only the results name them
     return Run(path, header, executions, len(lines), finished, intact_bytes, withdrawn)
 
 

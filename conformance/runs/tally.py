@@ -13,9 +13,6 @@ from conformance.runs.reach import (
     Lack,
     Reach,
     emulated_archs,
-    was_compiled,
-    was_linked,
-    why_unchecked,
 )
 from conformance.runs.requirements import USUAL, Requirements
 from conformance.toolkits import catalogue, published
@@ -79,8 +76,8 @@ class Tally:
         reach, case = self.reach, result.case
         reach.allowances[case] = result.allowed
         reach.emulated_archs |= emulated_archs(result)
-        reach.done["compiled"] += was_compiled(result)
-        reach.done["linked"] += was_linked(result)
+        reach.done["compiled"] += result.was_compiled
+        reach.done["linked"] += result.was_linked
         reach.done["measured"] += any("cubin" in step.artifacts for step in result.steps)
         if result.outcome == Outcome.UNSUPPORTED:
             self._account_for_unsupported(result)
@@ -89,7 +86,7 @@ class Tally:
         if result.evidence and result.outcome != Outcome.ERROR:
             reach.note_evidence(result.evidence, result.arch, bool(result.suite))
             if result.evidence == Evidence.UNCHECKED:
-                reach.miss(Lack.VALUES, why_unchecked(result), case)
+                reach.miss(Lack.VALUES, result.why_unchecked, case)
         if result.suite or result.screened:
             self._account_for_screen(result)
 

@@ -24,7 +24,6 @@ from conformance.model.launch import Evidence
 from conformance.model.observation import StepResult
 from conformance.model.result import Outcome, Result, StepRecord
 from conformance.model.text import first_error
-from conformance.runs.reach import why_unchecked
 from conformance.runs.run_writer import record_of
 from conformance.triage.subject import compile_failure
 
@@ -115,7 +114,7 @@ def _require_launched(result: Result) -> None:
     if result.evidence is None:
         raise NoAnswer(f"nothing was there to launch: {result.steps[-1].describe()}")
     if result.evidence == Evidence.UNCHECKED:
-        raise NoAnswer(f"values unchecked: {why_unchecked(result)}")
+        raise NoAnswer(f"values unchecked: {result.why_unchecked}")
 
 
 def _has_wrong_values(finished: Finished) -> bool:

@@ -10,7 +10,7 @@ from conformance.cases import selection
 from conformance.model.failure import Failure
 from conformance.model.plain import to_plain
 from conformance.runs import arrays, run_folder
-from conformance.runs.format1 import migrated
+from conformance.runs.migration import with_failures
 
 V1 = Path(__file__).with_name("v1")
 V2 = Path(__file__).with_name("v2")
@@ -61,7 +61,9 @@ def test_every_sentence_of_format_1_becomes_the_record_that_it_stood_for():
         Failure(check="values", step=2, where="entry"),
     }
     signature = "; ".join(f"step 2: {failure}" for failure in failures)
-    assert {Failure(**one) for one in migrated({"signature": signature})["failures"]} == failures
+    assert {
+        Failure(**one) for one in with_failures({"signature": signature})["failures"]
+    } == failures
 
 
 def test_a_run_of_format_2_loses_nothing():

@@ -3,20 +3,32 @@
 from conformance.model.failure import Failure
 from conformance.model.result import Outcome, Result, StepRecord
 from conformance.runs import run_folder
-from conformance.runs.format1 import migrated
 from conformance.runs.run_writer import RunWriter, new_header, record_of
 
 HOSTILE = "</script><!--<img src=x onerror=alert(1)> `a` | [b](c) \x1b[31m\x00\u202e\udcff"
 
 
-def result(case="a", outcome="pass", signature="", toolkit="12.9.86", **fields):
+def must(*wanted):
+    return tuple(Failure(check="holds", wanted=one) for one in wanted)
+
+
+def refused(code):
+    return (Failure(check="result", wanted="linked", code=code),)
+
+
+def result(case="a", outcome="pass", failed="", toolkit="12.9.86", **fields):
+    """`failed` is the failures, or just a signature where it does not matter which they are."""
     backend = fields.setdefault("backend", "nvjitlink")
     fields.setdefault("toolkit_name", toolkit)
     fields.setdefault("producer", fields["toolkit_name"])
     fields.setdefault("steps", [StepRecord()] if Outcome(outcome).is_verdict else [])
-    stated = migrated({"signature": signature, "reason": fields.get("reason", "")})
-    fields.setdefault("failures", tuple(Failure(**one) for one in stated["failures"]))
-    fields.setdefault("unmet", stated.get("unmet", {}))
+    if isinstance(signature := failed, str):
+        any_failure = (
+            must(failed.removeprefix("must ")) if outcome == "fail" else (Failure(check=outcome),)
+        )
+        fields.setdefault("failures", any_failure if failed else ())
+    else:
+        fields["failures"], signature = failed, "; ".join(map(str, failed))
     return Result(
         cell=f"{case}[{backend}@{toolkit},{fields['producer']}]",
         case=case,

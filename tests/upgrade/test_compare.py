@@ -1,19 +1,20 @@
 """The comparison as a function of two run folders."""
 
 import pytest
-from upgrade.made_runs import result, with_output, write_run
+from upgrade.made_runs import must, refused, result, with_output, write_run
 
 from conformance.checks.rules import reported_errors
 from conformance.compare.diff import compare, join
 from conformance.compare.limits import parse_limits
 from conformance.model.errors import UsageError
+from conformance.model.failure import Failure
 from conformance.model.grade import Grade
 from conformance.model.known import KnownIssue
 from conformance.model.observation import StepResult
 from conformance.model.result import Attempt, Outcome, StepRecord
 
 PASS, UNSUPPORTED, ERROR = ("pass", ""), ("unsupported", ""), ("error", "")
-REJECTED, CRASH = ("fail", "rejected with INTERNAL"), ("crash", "crashed with SIGSEGV")
+REJECTED, CRASH = ("fail", refused("INTERNAL")), ("crash", "crashed with SIGSEGV")
 
 
 @pytest.fixture
@@ -38,10 +39,10 @@ def changes(comparison):
         (PASS, REJECTED, "regressed", 1),
         (PASS, ("timeout", "timeout"), "regressed", 1),
         (REJECTED, CRASH, "regressed", 1),
-        (("fail", "must a"), ("fail", "must a; must b"), "regressed", 1),
-        (("fail", "must a; must b"), ("fail", "must a"), "changed failure", 0),
-        (("fail", "must a"), REJECTED, "regressed", 1),
-        (REJECTED, ("fail", "rejected with NVVM_COMPILE"), "changed failure", 0),
+        (("fail", must("a")), ("fail", must("a", "b")), "regressed", 1),
+        (("fail", must("a", "b")), ("fail", must("a")), "changed failure", 0),
+        (("fail", must("a")), REJECTED, "regressed", 1),
+        (REJECTED, ("fail", refused("NVVM_COMPILE")), "changed failure", 0),
         (CRASH, REJECTED, "changed failure", 0),
         (CRASH, PASS, "fixed", 0),
         (PASS, UNSUPPORTED, "coverage lost", 1),
@@ -99,16 +100,22 @@ def test_a_backend_that_is_gone_is_lost_coverage(compared):
 
 
 @pytest.mark.parametrize(
-    ("reason", "suite", "status"),
+    ("needs", "suite", "status"),
     [
-        ("needs nvjitlink >=12.3,<13.5", None, 0),
-        ("needs nvjitlink >=12.3,<13.5", "mine.toml", 1),
-        ("needs nvjitlink >=13.6,<14", None, 1),
-        ("needs nvjitlink 12", None, 1),
+        (">=12.3,<13.5", None, 0),
+        (">=12.3,<13.5", "mine.toml", 1),
+        (">=13.6,<14", None, 1),
+        ("12", None, 1),
     ],
 )
-def test_only_a_built_in_case_can_run_its_course(compared, reason, suite, status):
-    gone = result("a", *UNSUPPORTED, reason=reason, suite=suite, versions={"nvjitlink": "13.5.79"})
+def test_only_a_built_in_case_can_run_its_course(compared, needs, suite, status):
+    gone = result(
+        "a",
+        *UNSUPPORTED,
+        unmet={"nvjitlink": needs},
+        suite=suite,
+        versions={"nvjitlink": "13.5.79"},
+    )
     assert compared([result("a"), result("b")], [gone, result("b")]).verdict()[0] == status
 
 
@@ -215,9 +222,8 @@ def test_an_older_wrapper_is_compared_on_the_same_toolkit(compared, producer):
 
 def test_findings_are_ordered_by_grade_and_a_poor_message_alone_is_safe(compared):
     def known(case, grade, fault):
-        return result(
-            case, "fail", "must leave stderr empty", known_issue=case, grade=grade, fault=fault
-        )
+        noisy = (Failure(check="silent", wanted="leave stderr empty"),)
+        return result(case, "fail", noisy, known_issue=case, grade=grade, fault=fault)
 
     worded = known("worded", Grade.POOR_DIAGNOSTIC, "vague")
     others = [known("a", Grade.CRASH, "one bug"), known("b", Grade.CRASH, "one bug")]

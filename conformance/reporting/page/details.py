@@ -26,9 +26,6 @@ class Details:
         self._texts = texts
         self._kernels = lru_cache(_REMEMBERED_ARTIFACTS)(self._read_kernels)
         self._ptx = lru_cache(_REMEMBERED_ARTIFACTS)(self._store_ptx)
-        self._suites = run.header.suites
-        if run.header.known_issues and not self._suites:  # format 1
-            self._suites = list(dict.fromkeys(one.suite for one in run.results() if one.suite))
         self.lacks_artifacts = False
 
     def of(self, result: Result, urgent: bool) -> dict[str, Any]:
@@ -42,7 +39,7 @@ class Details:
             grade=result.grade,
             rule=result.rule,
             source=result.source,
-            command=rerun_command(result, self._run.header.known_issues, self._suites),
+            command=rerun_command(result, self._run.header.known_issues, self._run.header.suites),
             arch=result.arch,
             cache=result.conditions.cache,
             versions=result.versions,

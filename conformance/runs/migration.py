@@ -1,9 +1,17 @@
-"""Format 1 stored failures as sentences. This turns them into records; its patterns are frozen."""
+"""Bring what earlier releases stored up to date, as it is read. No other code knows of them."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
+from conformance.checks import rules
+from conformance.model.failure import BLOCKING, DEATHS, Failure
+from conformance.model.launch import Evidence
+from conformance.model.result import Result
+
+_LINKERS = {"nvjitlink", "driver"}
+# Format 1 stored failures as sentences, so these patterns are frozen.
 _STARTS = r"step \d+: |must |launch of |\S+ (?:computes wrong|must print)"
 _CHECKS = {
     "crash": r"crashed(?: in (?P<where>.+?))?(?: with (?P<code>.+))?",
@@ -47,8 +55,17 @@ _EXPECT_KEYS = {
 _CHECKS |= {key: f"must (?P<wanted>{words})" for key, words in _EXPECT_KEYS.items()}
 
 
-def migrated(record: dict[str, Any]) -> dict[str, Any]:
-    """A result, or one of its attempts, or an execution, with the fields of format 2."""
+def readable(record: dict[str, Any]) -> dict[str, Any]:
+    """A stored result or execution, in the shape of today's records."""
+    if record.get("format") == 1 and isinstance(steps := record.get("steps"), list):
+        # Format 2 wrote null, when it merged such a result, for what format 1 did not say.
+        for step in (one for one in steps if isinstance(one, dict)):
+            step.update({name: step.get(name) or [] for name in ("compiled", "prebuilt")})
+    return with_failures(record)
+
+
+def with_failures(record: dict[str, Any]) -> dict[str, Any]:
+    """Gives a stored result, attempt or execution the records that its sentences stand for."""
     reason, signature = record.get("reason", ""), record.get("signature", "")
     if "failures" in record or not isinstance(reason, str) or not isinstance(signature, str):
         return record
@@ -59,8 +76,42 @@ def migrated(record: dict[str, Any]) -> dict[str, Any]:
         added["unmet"] = {found[1]: found[2]}
     added["inexpressible"] = " cannot express " in reason
     if isinstance(attempts := record.get("attempts"), list):
-        added["attempts"] = [migrated(one) if isinstance(one, dict) else one for one in attempts]
+        added["attempts"] = [
+            with_failures(one) if isinstance(one, dict) else one for one in attempts
+        ]
     return record | added
+
+
+def up_to_date(result: Result) -> Result:
+    """Fills in the fields that the result's format lacked."""
+    if result.evidence == Evidence.UNCHECKED and not result.why_unchecked:
+        result.why_unchecked = "no GPU ran it, and no launch record is of the same machine code"
+    if result.format == 1:
+        # Only its libraries show that a compiler was used.
+        for step in result.steps if result.libraries.keys() - _LINKERS else ():
+            step.compiled = step.inputs
+        result.unjudged_steps = tuple(_unjudged_steps(result))
+        result.unjudged_failures = tuple(_broken_rules(result))
+    return result
+
+
+def _unjudged_steps(result: Result) -> Iterator[int]:
+    """Format 1 judged nothing after a blocking failure, or before a crash."""
+    blockers = [failure for failure in result.failures if failure.check in BLOCKING]
+    for number in range(1, len(result.steps) + 1):
+        if any(number > b.step or (number < b.step and b.check in DEATHS) for b in blockers):
+            yield number
+
+
+def _broken_rules(result: Result) -> Iterator[Failure]:
+    """Format 1 had no rules. These are the ones that its records can show to be broken."""
+    blocked = {failure.step for failure in result.failures if failure.check in BLOCKING}
+    for number, step in enumerate(result.steps, 1):
+        if number not in blocked:
+            broken = [*rules.reported_errors(step), *rules.invented_variables(step)]
+            if "cubin" in step.artifacts and step.defined:
+                broken += rules.missing_kernels(step.launches, step.defined)
+            yield from (replace(failure, step=number) for failure in broken)
 
 
 def _failures(signature: str, reason: str) -> Iterator[dict[str, Any]]:
