@@ -17,7 +17,7 @@ from conformance.model.text import counted
 if TYPE_CHECKING:
     from conformance.engine.targets import Target
     from conformance.triage.reduction.result import Reduced
-    from conformance.triage.reduction.search import Search, Size
+    from conformance.triage.reduction.shrinking import Shrinking, Size
 
 _SECONDS_BETWEEN_LINES = 5
 _ENDINGS = {
@@ -61,17 +61,19 @@ def reduce(
     raise typer.Exit(0 if reduced.verified else 1)
 
 
-def _progress() -> "Callable[[Search], None]":
+def _progress() -> "Callable[[Shrinking], None]":
     """A line for each new pass, and then one every few seconds."""
-    from conformance.triage.reduction.search import Size
+    from conformance.triage.reduction.shrinking import Size
 
     shown, due = "", 0.0
 
-    def report(search: "Search") -> None:
+    def report(shrinking: "Shrinking") -> None:
         nonlocal shown, due
-        if search.working_on != shown or time.monotonic() > due:
-            shown, due = search.working_on, time.monotonic() + _SECONDS_BETWEEN_LINES
-            say(f"trial {search.trials:,} ({shown}): {_words(Size.of(search.best))}", err=True)
+        if shrinking.working_on != shown or time.monotonic() > due:
+            shown, due = shrinking.working_on, time.monotonic() + _SECONDS_BETWEEN_LINES
+            say(
+                f"trial {shrinking.trials:,} ({shown}): {_words(Size.of(shrinking.best))}", err=True
+            )
 
     return report
 

@@ -23,10 +23,10 @@ from conformance.triage.reduction.minimise import (
     shortest_text,
 )
 
-Pass = Callable[[T, Keeps[T]], T]
+Shrinker = Callable[[T, Keeps[T]], T]
 
 
-def _in_field(name: str, shrink: Pass[Any]) -> Pass[Any]:
+def _in_field(name: str, shrink: Shrinker[Any]) -> Shrinker[Any]:
     def shrink_field(whole: Any, keeps: Keeps[Any]) -> Any:
         part = shrink(getattr(whole, name), lambda part: keeps(replace(whole, **{name: part})))
         return replace(whole, **{name: part})
@@ -34,7 +34,7 @@ def _in_field(name: str, shrink: Pass[Any]) -> Pass[Any]:
     return shrink_field
 
 
-def _in_each(shrink: Pass[T]) -> Pass[tuple[T, ...]]:
+def _in_each(shrink: Shrinker[T]) -> Shrinker[tuple[T, ...]]:
     def shrink_one(items: tuple[T, ...], at: int, keeps: Keeps[tuple[T, ...]]) -> tuple[T, ...]:
         before, after = items[:at], items[at + 1 :]
         return (*before, shrink(items[at], lambda item: keeps((*before, item, *after))), *after)
@@ -105,7 +105,7 @@ def _options(options: Options, keeps: Keeps[Options]) -> Options:
 
 
 def _contents(item: Input, keeps: Keeps[Input]) -> Input:
-    passes: list[Pass[Any]] = []
+    passes: list[Shrinker[Any]] = []
     match item.recipe:
         case Blob() as blob if is_text(blob):
             passes = [_in_field("data", _text_of(blob.kind, item.name))]
@@ -127,7 +127,7 @@ def is_text(blob: Blob) -> bool:
     return (blob.kind == Kind.PTX or blob.kind.is_source) and not is_bitcode
 
 
-def _text_of(kind: Kind, name: str) -> Pass[bytes]:
+def _text_of(kind: Kind, name: str) -> Shrinker[bytes]:
     def is_recognised(data: bytes) -> bool:
         try:
             return detect.kind_of(data, name) == kind
@@ -179,15 +179,15 @@ def _fewer_headers(item: Input, keeps: Keeps[Input]) -> Input:
     return holding(fewest(tuple(recipe.files.items()), lambda pairs: keeps(holding(pairs))))
 
 
-def _in_steps(shrink: Pass[Step]) -> Pass[Case]:
+def _in_steps(shrink: Shrinker[Step]) -> Shrinker[Case]:
     return _in_field("steps", _in_each(shrink))
 
 
-def _in_inputs(shrink: Pass[Input]) -> Pass[Case]:
+def _in_inputs(shrink: Shrinker[Input]) -> Shrinker[Case]:
     return _in_steps(_in_field("inputs", _in_each(shrink)))
 
 
-def big_passes(make: Callable[[Compiled], bytes]) -> dict[str, Pass[Case]]:
+def big_passes(make: Callable[[Compiled], bytes]) -> dict[str, Shrinker[Case]]:
     """Each of these takes few trials, and leaves the trials of the next one faster."""
     return {
         "steps": _in_field("steps", _steps),
@@ -201,5 +201,5 @@ def big_passes(make: Callable[[Compiled], bytes]) -> dict[str, Pass[Case]]:
     }
 
 
-def fine_passes() -> dict[str, Pass[Case]]:
+def fine_passes() -> dict[str, Shrinker[Case]]:
     return {"options": _in_steps(_in_field("options", _options)), "text": _in_inputs(_contents)}

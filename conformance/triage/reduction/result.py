@@ -1,4 +1,4 @@
-"""Reduce a cell into a folder, and test the folder's files rather than trust the search."""
+"""Reduce a cell into a folder, and test the folder's files rather than trust the shrinking."""
 
 import tempfile
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from conformance.engine.matrix import Cell
 from conformance.model.errors import UsageError
 from conformance.suites import reader, writer
 from conformance.triage.reduction.oracle import Oracle
-from conformance.triage.reduction.search import Ending, Search, Size
+from conformance.triage.reduction.shrinking import Shrinking, Size, Stop
 
 
 @dataclass(frozen=True)
@@ -20,12 +20,12 @@ class Reduced:
     before: Size
     after: Size
     trials: int
-    ending: Ending
+    ending: Stop
     verified: bool
 
 
 def reduce_into(
-    folder: Path, cell: Cell, oracle: Oracle, seconds: float, report: Callable[[Search], None]
+    folder: Path, cell: Cell, oracle: Oracle, seconds: float, report: Callable[[Shrinking], None]
 ) -> Reduced:
     # Both now, rather than when the time has been spent.
     with tempfile.TemporaryDirectory(prefix="conformance-") as scratch:
@@ -39,18 +39,18 @@ def reduce_into(
             )
     folder.mkdir(parents=True, exist_ok=True)
 
-    search = Search(oracle, seconds, report)
+    shrinking = Shrinking(oracle, report)
     try:
-        ending = search.run()
+        ending = shrinking.run(seconds)
     finally:
-        best = without_unread([replace(one, case=search.best) for one, _ in oracle.tests])
+        best = without_unread([replace(one, case=shrinking.best) for one, _ in oracle.tests])
         path = writer.write(replace(cell, case=best).standalone_case(), folder)
     return Reduced(
         fault=oracle.fault,
         suite=str(path),
         before=Size.of(cell.case),
-        after=Size.of(search.best),
-        trials=search.trials,
+        after=Size.of(shrinking.best),
+        trials=shrinking.trials,
         ending=ending,
         verified=_still_shows(path, oracle),
     )

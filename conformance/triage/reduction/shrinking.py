@@ -1,20 +1,22 @@
-"""Apply the passes until none helps, the time is up, or the user has had enough."""
+"""Shrink a case until no pass helps, the time is up, or the user has had enough."""
 
 import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
+from conformance.engine.reduction import Reduction
 from conformance.model.case import Case
 from conformance.model.digest import digest
 from conformance.triage.reduction.big_cuts import bytes_in
 from conformance.triage.reduction.oracle import Oracle
-from conformance.triage.reduction.passes import Pass, big_passes, fine_passes, option_parts
+from conformance.triage.reduction.passes import Shrinker, big_passes, fine_passes, option_parts
 from conformance.worker.pool import POOL
 
-Ending = Literal["minimal", "budget", "interrupted"]
+Stop = Literal["minimal", "budget", "interrupted"]
 
 
 @dataclass(frozen=True)
@@ -31,53 +33,43 @@ class Size:
         return cls(len(case.steps), len(inputs), options, sum(bytes_in(i.recipe) for i in inputs))
 
 
-class _OutOfTime(Exception):
-    pass
-
-
-class Search:
-    def __init__(self, oracle: Oracle, seconds: float, report: Callable[["Search"], None]) -> None:
+class Shrinking:
+    def __init__(self, oracle: Oracle, report: Callable[["Shrinking"], None]) -> None:
         """`report` is called after each trial."""
-        self.best = oracle.starting_case
         self.trials = 0
         self.working_on = ""
         self._oracle, self._report = oracle, report
-        self._deadline = time.monotonic() + seconds
-        self._refused: set[str] = set()
+        self._reduction = Reduction(oracle.starting_case, self._try, lambda one: digest(one.steps))
 
-    def run(self) -> Ending:
+    @property
+    def best(self) -> Case:
+        return self._reduction.best
+
+    def run(self, seconds: float) -> Stop:
+        deadline, big = time.time() + seconds, big_passes(self._oracle.compile)
         try:
             with _interrupted_by(signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
-                big = big_passes(self._oracle.compile)
-                self._until_none_helps(big)
-                self._until_none_helps(fine_passes() | big)
-        except _OutOfTime:
-            return "budget"
+                for shrinkers in (big, fine_passes() | big):
+                    passes = [partial(self._apply, *named) for named in shrinkers.items()]
+                    if not self._reduction.run(passes, deadline):
+                        return "budget"
         except KeyboardInterrupt:
             POOL.close()  # a server may have been left in the middle of an exchange
             return "interrupted"
         return "minimal"
 
-    def _until_none_helps(self, passes: dict[str, Pass[Case]]) -> None:
-        before = None
-        while before is not self.best:
-            before = self.best
-            for self.working_on, shrink in passes.items():
-                shrink(self.best, self._keeps)
+    def _apply(self, name: str, shrink: Shrinker[Case], reduction: Reduction[Case]) -> None:
+        def keeps(candidate: Case) -> bool:
+            kept = reduction.keeps(candidate)
+            self._report(self)
+            return kept
 
-    def _keeps(self, candidate: Case) -> bool:
-        if time.monotonic() > self._deadline:
-            raise _OutOfTime
-        key = digest(candidate.steps)
-        if key in self._refused:
-            return False
-        if kept := self._oracle(candidate):
-            self.best = candidate
-        else:
-            self._refused.add(key)
+        self.working_on = name
+        shrink(reduction.best, keeps)
+
+    def _try(self, candidate: Case) -> bool:
         self.trials += 1
-        self._report(self)
-        return kept
+        return self._oracle(candidate)
 
 
 @contextmanager
