@@ -16,7 +16,7 @@ from conformance.model.text import counted, one_line
 
 if TYPE_CHECKING:
     from conformance.hunt.campaign import Hunt
-    from conformance.runs.findings import Finding
+    from conformance.runs.findings import HuntFinding
 
 _PROGRAMS = 100
 
@@ -154,7 +154,7 @@ def _close(planned: "Hunt", as_json: bool) -> int:
     return status
 
 
-def _show(finding: "Finding", folder: Path) -> None:
+def _show(finding: "HuntFinding", folder: Path) -> None:
     from conformance.hunt.ranges import in_words
 
     cells = counted(len(finding.cells), "cell")

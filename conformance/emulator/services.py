@@ -43,8 +43,7 @@ class Services:
             "free": lambda one, address, _: self._heaps[int(one.trial[0])].free(address),
         }
         if name not in served:
-            is_launch = "cnp" in name.lower() or name.startswith("cuda")
-            raise Unmodelled("launches from the device" if is_launch else f"calls of {name}")
+            raise Unmodelled(f"calls of {name}")
         for at in range(threads.count):
             one = threads.among(threads.ids[at : at + 1])
             result = served[name](one, int(one.u64(_FIRST)[0]), int(one.u64(_SECOND)[0]))

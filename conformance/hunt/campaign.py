@@ -14,19 +14,19 @@ from typing import Any
 from conformance.engine import prefetch, processes
 from conformance.engine.campaign import Settings, header_for
 from conformance.engine.targets import Target
+from conformance.hunt.examiner import Lead
 from conformance.hunt.generation.programs import REVISION
 from conformance.hunt.ground import Ground
 from conformance.hunt.inquiry import Errand, Inquiry, is_understood
 from conformance.hunt.recipe import ALL, Recipe, program_of
 from conformance.hunt.symptoms import symptom_of
-from conformance.hunt.trial import Lead
 from conformance.model.case import Case
 from conformance.model.digest import digest
 from conformance.model.errors import UsageError
 from conformance.model.host import cores
 from conformance.model.result import Result
 from conformance.runs import findings, run_folder
-from conformance.runs.findings import Finding
+from conformance.runs.findings import HuntFinding
 from conformance.runs.run_folder import RESULTS, Header, Run
 from conformance.runs.run_writer import RunWriter, record_of
 from conformance.runs.whole_file import explaining_disk_errors
@@ -46,7 +46,7 @@ class Hunt:
     first: int = 0
     programs: int | None = None
     seconds: float | None = None
-    found: dict[str, Finding] = field(default_factory=dict)
+    found: dict[str, HuntFinding] = field(default_factory=dict)
 
     @property
     def numbers(self) -> range:

@@ -12,17 +12,17 @@ from conformance.engine.matrix import Cell
 from conformance.engine.runner import Finished
 from conformance.engine.targets import Target
 from conformance.hunt import together
-from conformance.hunt.language import tree
+from conformance.hunt.examiner import Examiner, Lead
+from conformance.hunt.language import tree, walks
 from conformance.hunt.recipe import Recipe, program_of
 from conformance.hunt.recognition import lookalikes
 from conformance.hunt.reduction import search
 from conformance.hunt.routes import Language
 from conformance.hunt.subject import Subject
 from conformance.hunt.symptoms import Symptom, symptom_of
-from conformance.hunt.trial import Lead, Trial
 from conformance.model.launch import Evidence
 from conformance.model.result import Result, Status
-from conformance.runs.findings import Finding
+from conformance.runs.findings import HuntFinding
 
 _MOST_CAUSES = 3
 """Of the wrong values in one cell."""
@@ -35,7 +35,7 @@ _AHEAD = {Language.PTX: 8, Language.NVVM: 4, Language.CUDA: 4}
 _Linked = tuple[Cell, Subject, Finished | None]
 
 
-def is_understood(finding: Finding) -> bool:
+def is_understood(finding: HuntFinding) -> bool:
     """Whether another example of it would be worth no reducing."""
     is_common = len(set(map(program_of, finding.cells))) >= _COMMON
     return finding.reduced and (is_common or not finding.harm.takes_a_launch)
@@ -49,8 +49,8 @@ class Report:
 
 class _Culprit(NamedTuple):
     probes: tuple[tree.Probe, ...]
-    trial: Trial
-    finding: Finding
+    examiner: Examiner
+    finding: HuntFinding
 
 
 class Errand(NamedTuple):
@@ -66,7 +66,7 @@ class Errand(NamedTuple):
 class Inquiry:
     recipe: Recipe
     errands: Sequence[Errand]
-    understood: list[Finding] = field(default_factory=list)
+    understood: list[HuntFinding] = field(default_factory=list)
     last_start: float = math.inf
     """No new program but the first is started after this time."""
     deadline: float = math.inf
@@ -94,77 +94,77 @@ class Inquiry:
             report.finished += [runner.launch(cell, linked)] if linked else []
             result = report.finished[-1].result if linked else errand.earlier[cell.id]
             if result and (symptom := symptom_of(result)):
-                _account_for(result, self._causes(subject, Trial(cell.target, symptom, result)))
+                _account_for(result, self._causes(subject, Examiner(cell.target, symptom, result)))
         return report
 
-    def _causes(self, subject: Subject, trial: Trial) -> list[Finding]:
+    def _causes(self, subject: Subject, examiner: Examiner) -> list[HuntFinding]:
         """At least one. Each probe that is to blame is set aside, so that it hides no other."""
-        if same := self._same_words(subject, trial):
+        if same := self._same_words(subject, examiner):
             return [self._count_with(same)]
-        causes: list[Finding] = []
+        causes: list[HuntFinding] = []
         for probes, other, finding in self._culprits:  # from this program's other routes
-            is_alike = other.target is trial.target and trial.symptom.is_like(other.symptom)
-            if is_alike and trial.fails(_only(subject, probes)):
+            is_alike = other.target is examiner.target and examiner.symptom.is_like(other.symptom)
+            if is_alike and examiner.fails(_only(subject, probes)):
                 causes.append(finding)
                 subject = _without(subject, probes)
-        most = _MOST_CAUSES if trial.symptom.harm.takes_a_launch else 1
-        while len(causes) < most and subject.program.probes and trial.fails(subject):
-            reducing = search.Search(subject, trial.fails, trial.foresee)
+        most = _MOST_CAUSES if examiner.symptom.harm.takes_a_launch else 1
+        while len(causes) < most and subject.program.probes and examiner.fails(subject):
+            reducing = search.Search(subject, examiner.fails, examiner.foresee)
             deadline = min(self.deadline, time.time() + _PATIENCE)
             if len(subject.program.probes) > 1:
-                reducing.best = next(filter(trial.fails, trial.narrowed(subject)), subject)
+                reducing.best = next(filter(examiner.fails, examiner.narrowed(subject)), subject)
             reducing.run(search.ISOLATE, deadline)
             probes = reducing.best.program.probes
-            causes.append(self._explain(reducing, trial, deadline))
-            self._culprits.append(_Culprit(probes, trial, causes[-1]))
+            causes.append(self._explain(reducing, examiner, deadline))
+            self._culprits.append(_Culprit(probes, examiner, causes[-1]))
             subject = _without(subject, probes)
-        return causes or [self._file(trial.unrepeated(subject))]
+        return causes or [self._file(examiner.unrepeated(subject))]
 
-    def _alike(self, trial: Trial) -> list[Finding]:
+    def _alike(self, examiner: Examiner) -> list[HuntFinding]:
         return [
             one
             for one in self.understood
-            if (one.backend, one.toolkit) == (trial.result.backend, trial.result.toolkit)
-            and trial.symptom.is_like(Symptom(one.harm, one.symptom))
+            if (one.backend, one.toolkit) == (examiner.result.backend, examiner.result.toolkit)
+            and examiner.symptom.is_like(Symptom(one.harm, one.symptom))
         ]
 
-    def _same_words(self, subject: Subject, trial: Trial) -> Finding | None:
+    def _same_words(self, subject: Subject, examiner: Examiner) -> HuntFinding | None:
         """A finding with the same crash or message, on a route that this one includes."""
         traits = set(subject.traits())
-        for one in () if trial.symptom.harm.takes_a_launch else self._alike(trial):
-            alike = lookalikes(Symptom(one.harm, one.symptom), one.stage, traits, trial.result)
+        for one in () if examiner.symptom.harm.takes_a_launch else self._alike(examiner):
+            alike = lookalikes(Symptom(one.harm, one.symptom), one.stage, traits, examiner.result)
             if traits >= set(one.route) and one.fault in ("", *(issue.bug for issue in alike)):
                 return one
         return None
 
-    def _explain(self, reducing: search.Search, trial: Trial, deadline: float) -> Finding:
-        reducing.run([trial.narrowed], deadline)
-        reducing.best = next(trial.fragments(reducing.best), reducing.best)
-        if trial.result.evidence == Evidence.EMULATED:
+    def _explain(self, reducing: search.Search, examiner: Examiner, deadline: float) -> HuntFinding:
+        reducing.run([examiner.narrowed], deadline)
+        reducing.best = next(examiner.fragments(reducing.best), reducing.best)
+        if examiner.result.evidence == Evidence.EMULATED:
             reducing.ahead = _AHEAD[reducing.best.route.language]
         is_small = reducing.run(search.COARSE, deadline)
-        if is_small and trial.symptom.harm.takes_a_launch and (alike := self._alike(trial)):
-            rough = trial.lead(reducing.best, reduced=False).finding
+        if is_small and examiner.symptom.harm.takes_a_launch and (alike := self._alike(examiner)):
+            rough = examiner.lead(reducing.best, reduced=False).finding
             for one in alike:
                 has_it_all = one.stage == rough.stage and set(one.traits) <= set(rough.traits)
                 if one.fault == rough.fault and (has_it_all or one.name == rough.name):
                     return self._count_with(one)
         reduced = reducing.run(search.FINE, deadline)
         reducing.run(search.LAST, deadline)
-        return self._file(trial.lead(reducing.best, reduced))
+        return self._file(examiner.lead(reducing.best, reduced))
 
-    def _count_with(self, finding: Finding) -> Finding:
+    def _count_with(self, finding: HuntFinding) -> HuntFinding:
         self._leads.append(Lead(replace(finding, cells=[]), None))
         return self._leads[-1].finding
 
-    def _file(self, lead: Lead) -> Finding:
+    def _file(self, lead: Lead) -> HuntFinding:
         self._leads.append(lead)
         if is_understood(lead.finding):
             self.understood.append(lead.finding)
         return lead.finding
 
 
-def _account_for(result: Result, causes: Sequence[Finding]) -> None:
+def _account_for(result: Result, causes: Sequence[HuntFinding]) -> None:
     for finding in causes:
         finding.cells.append(result.cell)
     if result.failures and result.outcome.is_verdict and all(one.fault for one in causes):
@@ -174,7 +174,7 @@ def _account_for(result: Result, causes: Sequence[Finding]) -> None:
 
 
 def _only(subject: Subject, probes: Sequence[tree.Probe]) -> Subject:
-    return Subject(tree.pruned(replace(subject.program, probes=tuple(probes))), subject.route)
+    return Subject(walks.pruned(replace(subject.program, probes=tuple(probes))), subject.route)
 
 
 def _without(subject: Subject, probes: Sequence[tree.Probe]) -> Subject:

@@ -11,7 +11,7 @@ from conformance.engine.matrix import Cell
 from conformance.hunt.symptoms import Symptom, is_sound, symptom_of
 from conformance.model.versions import numbers
 from conformance.runs import findings
-from conformance.runs.findings import Finding, Harm
+from conformance.runs.findings import Harm, HuntFinding
 from conformance.suites import reader
 from conformance.suites.writer import SUITE
 
@@ -34,7 +34,7 @@ def measure(out: Path, choice: targets.Choice, workers: int) -> None:
         findings.write(new[name], out)
 
 
-def _try(finding: Finding, cell: Cell) -> tuple[str, str, bool | None]:
+def _try(finding: HuntFinding, cell: Cell) -> tuple[str, str, bool | None]:
     result = runner.run(cell).result
     symptom = symptom_of(result)
     # A suspect's suite states the agreement as a rule.

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from conformance.hunt.language import tree
+from conformance.hunt.language import tree, walks
 from conformance.hunt.language.lowering import stored
 from conformance.hunt.language.types import I8, I64, U32, U64, Array, Scalar, Struct, Type, promoted
 from conformance.hunt.routes import Route
@@ -33,7 +33,7 @@ def of_program(program: tree.Program, names: Iterable[str]) -> tree.Program:
             node = one(node)
         return node
 
-    return tree.pruned(tree.rewrite(program, change)) if changes else program
+    return walks.pruned(walks.rewrite(program, change)) if changes else program
 
 
 def of_route(subject: Subject, names: Iterable[str]) -> Subject:
@@ -108,7 +108,7 @@ def _natural_alignment(of: Type) -> int:
 
 def _hidden_byte_parameters(program: tree.Program) -> _Change:
     def change(node: Any) -> Any:
-        if type(node) is tree.Input and node.uniform and node.type is I8:
+        if type(node) is tree.Given and node.uniform and node.type is I8:
             return _hidden(node)
         if type(node) is tree.Function:
             first = (tree.Assign(one, _hidden(one)) for one in node.parameters if one.type is I8)
@@ -146,9 +146,9 @@ def _hidden_members_in_recursion(program: tree.Program) -> _Change:
         return replace(node, operand=_hidden(node.operand)) if is_whole else node
 
     def change(node: Any) -> Any:
-        return tree.rewrite(node, hide) if type(node) is tree.Function else node
+        return walks.rewrite(node, hide) if type(node) is tree.Function else node
 
-    return change if tree.recurses(program) else lambda node: node
+    return change if walks.recurses(program) else lambda node: node
 
 
 def _direct_calls_with_structs(program: tree.Program) -> _Change:
@@ -168,7 +168,7 @@ def _no_exchanges_beside_divergent_calls(program: tree.Program) -> _Change:
         is_one = type(node) is tree.Exchange
         return tree.Declare(node.result, node.value) if is_one else node
 
-    return change if tree.has_unknown_depth(program) else lambda node: node
+    return change if walks.has_unknown_depth(program) else lambda node: node
 
 
 def _whole_copies(program: tree.Program) -> _Change:

@@ -7,7 +7,7 @@ from functools import cached_property
 from conformance.cases.dsl import LANGUAGE, Area
 from conformance.checks.code import SameAs
 from conformance.checks.symbols import Defines, Holds
-from conformance.hunt.language import modules, tree
+from conformance.hunt.language import modules, tree, walks
 from conformance.hunt.language.as_nvvm import AsNvvm
 from conformance.hunt.language.as_ptx import AsPtx
 from conformance.hunt.language.exchanges import COLLECTIVES
@@ -57,7 +57,7 @@ class Subject:
             arguments=tuple(map(_argument, self.signature.parameters)),
             grid=self.program.blocks,
             block=self.program.block,
-            stack_bytes=_STACK_BYTES if tree.has_unknown_depth(self.program) else None,
+            stack_bytes=_STACK_BYTES if walks.has_unknown_depth(self.program) else None,
         )
         last = last.expect(Defines("entry"), *self._initial_values(route), launch)
         # Where a link in the chain ends LTO early, the code may differ.
@@ -80,7 +80,7 @@ class Subject:
             if isinstance(one, tree.Global) and one.value and one.linkage == "extern":
                 item = one.type.item if isinstance(one.type, Array) else one.type
                 if isinstance(item, Scalar) and item.name in DTYPES:
-                    values = [n.value for n in tree.walk(one.value) if isinstance(n, tree.Literal)]
+                    values = [n.value for n in walks.walk(one.value) if isinstance(n, tree.Literal)]
                     yield Holds(one.name, tuple(values), item.name)
 
     def traits(self) -> list[str]:
@@ -88,9 +88,9 @@ class Subject:
         return sorted({*self.program_traits(), *self.route_traits()})
 
     def program_traits(self) -> set[str]:
-        found = {trait for node in tree.walk(self.program, types=True) for trait in _traits(node)}
+        found = {trait for node in walks.walk(self.program, types=True) for trait in _traits(node)}
         found |= {*["blocks"] * (self.program.blocks > 1), *["restrict"] * self.program.restrict}
-        return found | {"recursion"} if tree.recurses(self.program) else found
+        return found | {"recursion"} if walks.recurses(self.program) else found
 
     def route_traits(self) -> list[str]:
         return self.route.among(self.sources).traits
@@ -117,7 +117,7 @@ def _traits(node: Node) -> Iterator[str]:
         case tree.Op():
             family = node.operation.family
             yield "compare" if family in COMPARISONS else family
-        case tree.Input(uniform=True):
+        case tree.Given(uniform=True):
             yield "uniform"
         case tree.Exchange():
             yield COLLECTIVES[node.collective].feature

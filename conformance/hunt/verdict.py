@@ -7,11 +7,11 @@ from conformance.hunt.recipe import program_of
 from conformance.model.launch import Evidence
 from conformance.model.result import Outcome
 from conformance.model.text import counted, one_line
-from conformance.runs.findings import Finding
+from conformance.runs.findings import HuntFinding
 from conformance.runs.run_folder import Run
 
 
-def of(run: Run, found: Sequence[Finding]) -> tuple[int, str, dict[str, int]]:
+def of(run: Run, found: Sequence[HuntFinding]) -> tuple[int, str, dict[str, int]]:
     """The exit status, a few sentences, and their figures."""
     programs, figures = set(), Counter[str]()
     trouble = run.shortfall and "The hunt was cut short; --resume goes on with it."

@@ -37,7 +37,7 @@ class Harm(StrEnum):
 
 
 @dataclass(kw_only=True)
-class Finding:
+class HuntFinding:
     """One cause, with the smallest program that showed it in `suite.toml` beside this."""
 
     format: int = FORMAT
@@ -83,7 +83,7 @@ class Finding:
         return sorted(p for p in self.folder(run_folder).glob("*") if _SOURCE.fullmatch(p.name))
 
 
-def read_all(run_folder: Path) -> list[Finding]:
+def read_all(run_folder: Path) -> list[HuntFinding]:
     """New ones first, then the gravest, then the most common. None, unless this is a hunt."""
     records = sorted((run_folder / FINDINGS).glob(f"*/{RECORD}"))
     # One in a folder of another name is a user's copy.
@@ -91,11 +91,11 @@ def read_all(run_folder: Path) -> list[Finding]:
     return sorted(found, key=lambda f: (bool(f.fault), list(Harm).index(f.harm), -len(f.cells)))
 
 
-def _read(path: Path) -> Finding:
+def _read(path: Path) -> HuntFinding:
     try:
         record = json.loads(path.read_bytes())
         if not isinstance(stated := record["format"], int) or stated <= FORMAT:
-            return from_plain(Finding, record)
+            return from_plain(HuntFinding, record)
     except (ValueError, LookupError, TypeError, UsageError) as error:
         raise UsageError(f"{path} is damaged: {error}") from None
     raise UsageError(
@@ -104,13 +104,13 @@ def _read(path: Path) -> Finding:
     )
 
 
-def write(finding: Finding, run_folder: Path) -> None:
+def write(finding: HuntFinding, run_folder: Path) -> None:
     write_whole(
         finding.folder(run_folder) / RECORD, [json.dumps(to_plain(finding), indent=2), "\n"]
     )
 
 
-def write_program(finding: Finding, run_folder: Path, files: Mapping[str, bytes]) -> None:
+def write_program(finding: HuntFinding, run_folder: Path, files: Mapping[str, bytes]) -> None:
     """In place of its earlier one."""
     if (folder := finding.folder(run_folder)).is_dir():
         own_files.remove_listed(folder)

@@ -6,7 +6,7 @@ from upgrade.made_runs import HOSTILE, result, write_run
 from conformance.model.result import Status
 from conformance.reporting.reports import write_reports
 from conformance.runs import findings
-from conformance.runs.findings import Finding, Harm
+from conformance.runs.findings import Harm, HuntFinding
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -38,9 +38,11 @@ def test_each_finding_opens_to_its_program_and_leads_to_its_cells(hunt, audit):
     target = {"toolkit": "12.9.86", "backend": "nvjitlink", "lines": 1, "reduced": True}
     page = hunt(
         cells,
-        Finding(name="a", harm=Harm.CRASH, fault="f", reason=HOSTILE, cells=[cells[1].cell]),
-        Finding(name="b", harm=Harm.SUSPECT, seen="They differ.", cells=[cells[2].cell], **target),
-        Finding(name="left-by-another-run", harm=Harm.HANG, cells=["gone"]),
+        HuntFinding(name="a", harm=Harm.CRASH, fault="f", reason=HOSTILE, cells=[cells[1].cell]),
+        HuntFinding(
+            name="b", harm=Harm.SUSPECT, seen="They differ.", cells=[cells[2].cell], **target
+        ),
+        HuntFinding(name="left-by-another-run", harm=Harm.HANG, cells=["gone"]),
     )
     expect(page.locator("h1")).to_contain_text("1 new finding and 1 known fault in 3 programs")
     expect(page.locator("header")).to_contain_text("No value was checked")

@@ -52,7 +52,7 @@ def test_every_operation_conversion_and_exchange(on_the_host):
             high = tree.Op(f"mul.{t.name}", (low, tree.cast(t, given(U64, which + 1))))
             return tree.Select(given(BOOL, which + 2), high, low)
         values = tuple(dice.value(t) for _ in range(threads))
-        return stock.setdefault((t, which), tree.Input(t, values))
+        return stock.setdefault((t, which), tree.Given(t, values))
 
     def stored(value):
         if value.type.bits > 64:
@@ -77,7 +77,7 @@ def test_every_operation_conversion_and_exchange(on_the_host):
 
 def test_an_operator_is_guarded_only_where_it_would_be_undefined(on_the_host):
     def sum_of(*values):
-        total = tree.Op("add.i32", (tree.Input(I32, values), tree.Literal(I32, 1)))
+        total = tree.Op("add.i32", (tree.Given(I32, values), tree.Literal(I32, 1)))
         return tree.Program((tree.Probe((), (total,)),), (), len(values))
 
     assert "unsigned" not in Subject(sum_of(5, I32.most - 1), PTX).sources[0]
@@ -88,7 +88,7 @@ def test_an_operator_is_guarded_only_where_it_would_be_undefined(on_the_host):
 
 def test_the_sum_in_a_dpx_intrinsic_is_guarded_where_it_overflows():
     def source(value):
-        given = tree.Input(I32, (value,))
+        given = tree.Given(I32, (value,))
         biggest = tree.Op("viaddmax_s32.i32", (given, given, given))
         return Subject(tree.Program((tree.Probe((), (biggest,)),), (), 1), PTX).sources[0]
 

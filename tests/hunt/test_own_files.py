@@ -9,14 +9,14 @@ import sys
 import pytest
 
 from conformance.runs import findings, own_files
-from conformance.runs.findings import Finding, Harm
+from conformance.runs.findings import Harm, HuntFinding
 
 HUNT = ("hunt", "--toolkit", "13.5.79", "--routes", "1", "--out", "out")
 PROGRAM = {"suite.toml": b"suite", "module0.cu": b"kernel", "module1.cu": b"function"}
 
 
 def stored(out, name):
-    finding = Finding(name=name, harm=Harm.CRASH)
+    finding = HuntFinding(name=name, harm=Harm.CRASH)
     findings.write_program(finding, out, PROGRAM)
     findings.write(finding, out)
     return finding

@@ -33,7 +33,7 @@ def array(name, item):
     return tree.Declare(var, tree.Aggregate(var.type, (tree.Literal(item, 1),) * 4))
 
 
-X = tree.Input(I32, (5,))
+X = tree.Given(I32, (5,))
 CLAMP = observing(
     tree.cast(I32, tree.Op("eq.i32", (tree.Op("max.i32", (tree.Op("min.i32", (X, X)), X)), X)))
 )
@@ -120,7 +120,7 @@ def test_what_is_left_open_is_covered_by_turns():
 
 
 def test_a_real_miscompile_among_other_code_is_reduced_and_shown_to_be_its_fault(monkeypatch):
-    distance = op("abs", op("xor", tree.Input(I32, tuple(range(-16, 16))), tree.Literal(I32, 1)))
+    distance = op("abs", op("xor", tree.Given(I32, tuple(range(-16, 16))), tree.Literal(I32, 1)))
     index = op("max", op("min", distance, tree.Literal(I32, 7)), tree.Literal(I32, 0))
     other = generate("other", {"bitwise", "loops"}, flat=True)
     program = replace(other, probes=(*other.probes, tree.Probe((), (tree.Lookup(index, 8),))))

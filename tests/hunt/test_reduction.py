@@ -7,7 +7,7 @@ import pytest
 
 from conformance.hunt.blame import blame
 from conformance.hunt.generation.programs import generate
-from conformance.hunt.language import tree
+from conformance.hunt.language import tree, walks
 from conformance.hunt.language.types import I32
 from conformance.hunt.ranges import in_words
 from conformance.hunt.reduction import search
@@ -37,7 +37,7 @@ def reduced(subject, fails):
 def test_little_is_left_but_what_the_symptom_needs(on_the_host, seed):
     program = generate(f"reduce.{seed}")
     probe = sorted(program.probes, key=lambda one: len(one.body))[-2]
-    alone = Subject(tree.pruned(replace(program, probes=(probe,))), PTX)
+    alone = Subject(walks.pruned(replace(program, probes=(probe,))), PTX)
     needed = set(random.Random(seed).sample(sorted(alone.program_traits()), 3))
     best = reduced(Subject(program, TANGLED), lambda one: needed <= one.program_traits())
     assert needed <= best.program_traits() and best.route_traits() == []
@@ -46,14 +46,14 @@ def test_little_is_left_but_what_the_symptom_needs(on_the_host, seed):
 
 
 def test_the_values_that_a_symptom_needs_are_kept():
-    x = tree.Input(I32, tuple(range(32)))
+    x = tree.Given(I32, tuple(range(32)))
     noise = tree.Op("xor.i32", (x, tree.Op("mul.i32", (x, tree.Literal(I32, 3)))))
     value = tree.Op("add.i32", (tree.Op("abs.i32", (noise,)), x))
 
     def takes_the_magnitude_of_74(subject):
         probes = tuple(
             tree.Probe((), node.operands)
-            for node in tree.walk(subject.program)
+            for node in walks.walk(subject.program)
             if isinstance(node, tree.Op) and node.name == "abs.i32"
         )
         given = Subject(replace(subject.program, probes=probes), PTX).signature.parameters

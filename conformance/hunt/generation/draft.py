@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from conformance.hunt.generation.dice import Dice
 from conformance.hunt.generation.expressions import aggregate, has_address, parts, scalars_in
-from conformance.hunt.language import tree
+from conformance.hunt.language import tree, walks
 from conformance.hunt.language.tree import Expr, Var
 from conformance.hunt.language.types import BOOL, Array, Field, Pointer, Scalar, Struct, Type
 
@@ -106,6 +106,6 @@ class Draft:
             return "extern"
         statics = {d.name for d in self.definitions if getattr(d, "linkage", None) == "static"}
         allowed: list[tree.Linkage] = ["static", "weak", "overriding"]
-        if not statics & tree.references(code):
+        if not statics & walks.references(code):
             allowed += ["inline", "template"]
         return dice.choice(allowed)

@@ -83,9 +83,9 @@ class Scope:
         uniform = self.dice.chance(self.dice.uniformity)
         values = self.dice.column(of, 1 if uniform else self.threads)
         if of.bits <= 64:
-            return tree.Input(of, values, uniform)
+            return tree.Given(of, values, uniform)
         low, high = (
-            cast(of, tree.Input(U64, tuple(U64.wrap(int(v) >> shift) for v in values), uniform))
+            cast(of, tree.Given(U64, tuple(U64.wrap(int(v) >> shift) for v in values), uniform))
             for shift in (0, 64)
         )
         return op("or", op("shl", high, Literal(U32, 64)), low)

@@ -59,7 +59,7 @@ class Habits:
         """Brought into a table, in one of the ways that front ends have for it."""
         t = scalar_type(value)
         zero, last = Literal(t, 0), Literal(t, length - 1)
-        given = tree.Input(t, (length - 1,), uniform=True)
+        given = tree.Given(t, (length - 1,), uniform=True)
         top = given if self.dice.chance(0.3) else last
         inside = tree.Op("and.bool", (op("ge", value, zero), op("le", value, top)))
         wrapped = tree.Select(op("lt", value, zero), op("add", value, Literal(t, length)), value)

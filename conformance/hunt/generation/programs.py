@@ -11,7 +11,7 @@ from conformance.hunt.generation.expressions import Scope, scalars_in
 from conformance.hunt.generation.features import FEATURES, FIRST_ARCH, NOT_FLAT
 from conformance.hunt.generation.idioms import beside_thread, op
 from conformance.hunt.generation.statements import Body
-from conformance.hunt.language import exchanges, tree
+from conformance.hunt.language import exchanges, tree, walks
 from conformance.hunt.language.tree import Expr, Literal, Statement, cast, scalar_type
 from conformance.hunt.language.types import BOOL, I32, U32, U64, Array
 
@@ -46,9 +46,9 @@ def generate(
         own = {name for name in features if chance.random() < share}
         defined = len(draft.definitions)
         probes.append(_probe(draft, Dice(f"{seed}/{len(probes)}", own | always, flat), threads))
-        size += sum(1 for _ in tree.walk((probes[-1], *draft.definitions[defined:])))
+        size += sum(1 for _ in walks.walk((probes[-1], *draft.definitions[defined:])))
     program = tree.Program(tuple(probes), tuple(draft.definitions), threads, blocks, flat)
-    return tree.pruned(replace(program, restrict="restrict" in used))
+    return walks.pruned(replace(program, restrict="restrict" in used))
 
 
 def _roll_call(draft: Draft, dice: Dice) -> tree.Probe:
@@ -82,10 +82,10 @@ def _probe(draft: Draft, dice: Dice, threads: int) -> tree.Probe:
             body += drawing.divergence() if dice.chance(0.6) else []
             body.append(_exchange(draft, scope, dice.choice(collectives)))
 
-    nodes = list(tree.walk(tuple(body)))
-    changed = tree.references(tuple(n.place for n in nodes if isinstance(n, tree.Assign)))
-    changed |= tree.references(tuple(n for n in nodes if isinstance(n, tree.Address)))
-    places = [one for one in scope.writable if one not in given or tree.references(one) & changed]
+    nodes = list(walks.walk(tuple(body)))
+    changed = walks.references(tuple(n.place for n in nodes if isinstance(n, tree.Assign)))
+    changed |= walks.references(tuple(n for n in nodes if isinstance(n, tree.Address)))
+    places = [one for one in scope.writable if one not in given or walks.references(one) & changed]
     observed = [one for place in places for one in scalars_in(place)][-_MOST_OBSERVED:]
     observed += [scope.expression(dice.scalar_type()) for _ in range(1 if observed else 3)]
     return _observing(body, observed, dice)

@@ -4,7 +4,7 @@ import re
 import struct
 from collections.abc import Iterator, Sequence
 
-from conformance.hunt.language import tree
+from conformance.hunt.language import tree, walks
 from conformance.hunt.language.intrinsics import in_full
 from conformance.hunt.language.lowering import (
     Lowering,
@@ -62,7 +62,7 @@ class AsPtx(Lowering):
     _counts: dict[str, int]
 
     def heading(self, needed: Sequence[tree.Definition]) -> Iterator[str]:
-        target = max(75, tree.first_arch(self.program))
+        target = max(75, walks.first_arch(self.program))
         yield f".version 8.0\n.target sm_{target}\n.address_size 64"
         for one in needed:
             is_own = one.module == self.module

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, cast
 
-from conformance.hunt.language import tree
+from conformance.hunt.language import tree, walks
 from conformance.hunt.language.exchanges import COLLECTIVES
 from conformance.hunt.language.signature import Parameter, Row, Signature
 from conformance.hunt.language.tree import Block, Expr, Function, Global, Program
@@ -51,7 +51,7 @@ def passed(of: Type) -> Scalar:
 
 
 def initial_values(one: Global) -> list[Number]:
-    return [node.value for node in tree.walk(one.value) if isinstance(node, tree.Literal)]
+    return [node.value for node in walks.walk(one.value) if isinstance(node, tree.Literal)]
 
 
 class Lowering(ABC):
@@ -61,7 +61,7 @@ class Lowering(ABC):
         self.program, self.signature, self.module = program, signature, module
         self.lines: list[str] = []
         self._numbers = itertools.count(1)
-        self._inputs: dict[tree.Input, Value] = {}
+        self._inputs: dict[tree.Given, Value] = {}
         self._memories: dict[str, Memory] = {}
         self._exits: list[dict[str, str]] = []
         self._globals = {one.name: one for one in program.definitions if isinstance(one, Global)}
@@ -131,7 +131,7 @@ class Lowering(ABC):
 
     def _text(self) -> str:
         own = [one for one in self.program.definitions if one.module == self.module]
-        names = tree.references((*own, *(() if self.module else self.program.probes)))
+        names = walks.references((*own, *(() if self.module else self.program.probes)))
         needed = [one for one in self.program.definitions if one in own or one.name in names]
         texts = [self._function(one) for one in own if isinstance(one, Function)]
         texts += [] if self.module else [self._kernel()]
@@ -179,7 +179,7 @@ class Lowering(ABC):
         match node:
             case tree.Literal():
                 return self.constant(node.type, node.value)
-            case tree.Input():
+            case tree.Given():
                 return self._inputs[node]
             case tree.Thread() if self.program.blocks > 1:
                 first = self._op("mul", self.special("ctaid.x"), self.program.block)
@@ -336,5 +336,5 @@ def _is_harmless(code: object) -> bool:
     return not any(
         isinstance(node, tree.Element | tree.Lookup)
         or (isinstance(node, tree.Op) and node.operation.feature == "division")
-        for node in tree.walk(code)
+        for node in walks.walk(code)
     )

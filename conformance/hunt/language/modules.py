@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import cast
 
-from conformance.hunt.language import tree
+from conformance.hunt.language import tree, walks
 from conformance.hunt.language.exchanges import COLLECTIVES
 from conformance.hunt.language.printer import Printer, declarator, exchange_function
 from conformance.hunt.language.signature import Row, Signature
@@ -72,7 +72,7 @@ class _Module:
 
     def _needed(self) -> list[Definition]:
         """What it defines or declares, in the program's order."""
-        pending = tree.references(self.program.probes) if self.kernel else set()
+        pending = walks.references(self.program.probes) if self.kernel else set()
         for one in self.program.definitions:
             if _linkage(one) not in _COPIED and (self._defines(one) or self._has_rival_of(one)):
                 pending.add(one.name)
@@ -80,7 +80,7 @@ class _Module:
         while pending := (pending - reached) & self.by_name.keys():
             reached |= pending
             defined = (self.by_name[name] for name in pending)
-            pending = tree.references(tuple(filter(self._defines, defined)))
+            pending = walks.references(tuple(filter(self._defines, defined)))
         return [one for one in self.program.definitions if one.name in reached]
 
     def text(self) -> str:
@@ -89,7 +89,7 @@ class _Module:
         for one in self.needed:
             seen.add(one.name)
             if self._defines(one):  # only mutual recursion looks ahead
-                ahead = sorted((tree.references(one) & self.by_name.keys()) - seen)
+                ahead = sorted((walks.references(one) & self.by_name.keys()) - seen)
                 lines += [f"{self._heading(cast(Function, self.by_name[n]))};" for n in ahead]
             lines += self._definition(one)
         if self.kernel:
@@ -104,7 +104,9 @@ class _Module:
                 shown += [signed.parameters, signed.result.type]
             else:
                 shown.append(one)
-        structs = [node for node in tree.walk(tuple(shown), types=True) if isinstance(node, Struct)]
+        structs = [
+            node for node in walks.walk(tuple(shown), types=True) if isinstance(node, Struct)
+        ]
         # A walk meets each struct before those inside it.
         for struct in {one.name: one for one in reversed(structs)}.values():
             marks = "__attribute__((packed)) " * struct.packed

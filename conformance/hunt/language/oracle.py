@@ -96,9 +96,9 @@ class _Shared:
 
     def _value(self, node: Expr) -> _Code:
         match node:
-            case tree.Literal(value=value) | tree.Input(values=(value,), uniform=True):
+            case tree.Literal(value=value) | tree.Given(values=(value,), uniform=True):
                 return lambda thread: value
-            case tree.Input(values=values):
+            case tree.Given(values=values):
                 return lambda thread: values[thread.number]
             case tree.Thread():
                 return lambda thread: thread.number

@@ -55,7 +55,7 @@ class Printer:
 
     needs_guard: set[int]
     definitions: Mapping[str, tree.Definition]
-    inputs: Mapping[tree.Input, str]
+    inputs: Mapping[tree.Given, str]
     thread: str
     """The thread's number in the grid."""
     names: dict[str, str] = field(default_factory=dict)
@@ -85,7 +85,7 @@ class Printer:
         match node:
             case tree.Literal():
                 return literal(node.type, node.value)
-            case tree.Input():
+            case tree.Given():
                 return self.inputs[node]
             case tree.Thread():
                 return self.thread

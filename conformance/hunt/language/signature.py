@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from conformance.hunt.language import oracle, tree
+from conformance.hunt.language import oracle, tree, walks
 from conformance.hunt.language.types import I32, Number, Scalar
 
 Role = Literal["in", "out", "uniform", "table"]
@@ -36,19 +36,19 @@ class Signature:
             self._row("out", tree.scalar_type(one), [value + 0 for value in values])
             for one, values in zip(observed, meaning.observed, strict=True)
         ]
-        self.names: dict[tree.Input, str] = {}
+        self.names: dict[tree.Given, str] = {}
         self._entries = 0
         self.loads = [self._loads(probe) for probe in program.probes]
         """For each probe, the inputs that it is the first to read from a buffer."""
         if table := list[Number](map(tree.Lookup.entry, range(self._entries))):
             self.parameters.append(Parameter("table", I32, "table", table))
 
-    def _loads(self, probe: tree.Probe) -> dict[tree.Input, Row]:
+    def _loads(self, probe: tree.Probe) -> dict[tree.Given, Row]:
         rows = {}
-        for one in tree.walk(probe):
+        for one in walks.walk(probe):
             if isinstance(one, tree.Lookup):
                 self._entries = max(self._entries, one.length)
-            elif isinstance(one, tree.Input) and one not in self.names:
+            elif isinstance(one, tree.Given) and one not in self.names:
                 name = self.names[one] = f"x{len(self.names)}"
                 if one.uniform:
                     self.parameters.append(Parameter(name, one.type, "uniform", [*one.values]))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from conformance.hunt.language import oracle, tree
+from conformance.hunt.language import oracle, tree, walks
 from conformance.hunt.language.tree import Block, Expr, Program, Statement
 from conformance.hunt.language.types import Array, Field, Node, Scalar, Struct
 
@@ -39,7 +39,9 @@ def _anywhere(
 
 
 def _swapped(item: T, old: Node, new: Node) -> T:
-    return tree.rewrite(item, lambda node: new if type(node) is type(old) and node == old else node)
+    return walks.rewrite(
+        item, lambda node: new if type(node) is type(old) and node == old else node
+    )
 
 
 def _shorter(items: tuple[T, ...]) -> Iterator[tuple[T, ...]]:
@@ -81,18 +83,18 @@ def no_dead_code(program: Program) -> Iterator[Program]:
 
 def _without_dead_code(program: Program) -> Program:
     """Without the variables that are at most assigned to, and the statements left empty."""
-    nodes = list(tree.walk(program))
+    nodes = list(walks.walk(program))
     mentions = Counter(node.name for node in nodes if isinstance(node, tree.Var))
     statements = [node for node in nodes if isinstance(node, Statement)]
     pointers = {v.name for v in nodes if isinstance(v, tree.Var) and hasattr(v.type, "target")}
     written = {id(one): _declared(one) or _root(one) for one in statements}
     for one in statements:
         if (var := written[id(one)]) and (_declared(one) or var.name not in pointers):
-            mentions.subtract(n.name for n in tree.walk(one) if n == var)
+            mentions.subtract(n.name for n in walks.walk(one) if n == var)
 
     def is_live(one: Statement) -> bool:
         if isinstance(one, tree.If | tree.Loop | tree.Switch):
-            return any(isinstance(inner, Statement) for inner in list(tree.walk(one))[1:])
+            return any(isinstance(inner, Statement) for inner in list(walks.walk(one))[1:])
         var = _declared(one) or _root(one)
         return var is None or mentions[var.name] > 0
 
@@ -100,7 +102,7 @@ def _without_dead_code(program: Program) -> Program:
         blocks = {name: part for name, part in vars(node).items() if _is_block(part)}
         return replace(node, **{k: tuple(filter(is_live, v)) for k, v in blocks.items()})
 
-    smaller = tree.pruned(tree.rewrite(program, cleaned))
+    smaller = walks.pruned(walks.rewrite(program, cleaned))
     return program if smaller == program else _without_dead_code(smaller)
 
 
@@ -108,14 +110,14 @@ def _root(statement: Statement) -> tree.Var | None:
     """The variable that an assignment writes, or writes through."""
     if not isinstance(statement, tree.Assign):
         return None
-    return next(node for node in tree.walk(statement.place) if isinstance(node, tree.Var))
+    return next(node for node in walks.walk(statement.place) if isinstance(node, tree.Var))
 
 
 def fewer_statements(program: Program) -> Iterator[Program]:
     """Drop or unwrap one. A variable that the kernel computed is given by the host instead."""
     samples = oracle.evaluate(program, sampling=True).samples
-    used = {n.name: n for n in tree.walk(program) if isinstance(n, tree.Var) and id(n) in samples}
-    in_kernel = {id(node) for node in tree.walk(program.probes)}
+    used = {n.name: n for n in walks.walk(program) if isinstance(n, tree.Var) and id(n) in samples}
+    in_kernel = {id(node) for node in walks.walk(program.probes)}
 
     def instead(one: Statement) -> Iterator[Block]:
         yield ()
@@ -131,7 +133,7 @@ def fewer_statements(program: Program) -> Iterator[Program]:
             yield from ((*block[:n], *new, *block[n + 1 :]) for new in instead(block[n]))
             if isinstance(one := block[n], tree.Assign) and isinstance(one.place, tree.Var):
                 earlier = tuple(other for other in block[:n] if _declared(other) != one.place)
-                if len(earlier) < n and one.place not in tree.walk((*earlier, one.value)):
+                if len(earlier) < n and one.place not in walks.walk((*earlier, one.value)):
                     yield (*earlier, tree.Declare(one.place, one.value), *block[n + 1 :])
 
     return _anywhere(program, propose)
@@ -159,15 +161,15 @@ def _can_be_given(node: Expr) -> bool:
     return isinstance(node.type, Scalar) and 1 < node.type.bits <= 64
 
 
-def _given(node: Expr, samples: dict[int, Any], threads: int) -> tree.Input:
+def _given(node: Expr, samples: dict[int, Any], threads: int) -> tree.Given:
     first = next(iter(samples.values()))
-    return tree.Input(tree.scalar_type(node), tuple(samples.get(n, first) for n in range(threads)))
+    return tree.Given(tree.scalar_type(node), tuple(samples.get(n, first) for n in range(threads)))
 
 
 def simpler_expressions(program: Program) -> Iterator[Program]:
     """Replace one by its value or by an operand: in all places where it stands, then in one."""
     samples = oracle.evaluate(program, sampling=True).samples
-    in_kernel = {id(node) for node in tree.walk(program.probes)}
+    in_kernel = {id(node) for node in walks.walk(program.probes)}
 
     def propose(node: Any) -> Iterator[Any]:
         if isinstance(node, tree.Probe) and len(node.observed) == 1:
@@ -190,11 +192,11 @@ def simpler_expressions(program: Program) -> Iterator[Program]:
                 t, Counter((values or {0: t.convert(0)}).values()).most_common()[0][0]
             )
 
-    repeated = Counter(n for n in tree.walk(program) if isinstance(n, tree.Op | tree.Select))
+    repeated = Counter(n for n in walks.walk(program) if isinstance(n, tree.Op | tree.Select))
     for node in (one for one, count in repeated.items() if count > 1):
-        everywhere_in_kernel = node not in tree.walk(program.definitions)
+        everywhere_in_kernel = node not in walks.walk(program.definitions)
         for new in propose(node):
-            if everywhere_in_kernel or not isinstance(new, tree.Input):
+            if everywhere_in_kernel or not isinstance(new, tree.Given):
                 yield _swapped(program, node, new)
     yield from _anywhere(program, propose)
 
@@ -218,11 +220,11 @@ def _operands(node: Expr) -> list[Expr]:
 
 def inlined(program: Program) -> Iterator[Program]:
     """Put a variable's value where it is read, or a function's body where the kernel calls it."""
-    nodes = list(tree.walk(program))
+    nodes = list(walks.walk(program))
     stored = [node.place for node in nodes if isinstance(node, tree.Assign | tree.Address)]
     by_name = {one.name: one for one in program.definitions}
     calls = Counter(node.callee for node in nodes if isinstance(node, tree.Call))
-    in_kernel = {id(node) for node in tree.walk(program.probes)}
+    in_kernel = {id(node) for node in walks.walk(program.probes)}
     for node in nodes:
         new: Block
         if isinstance(node, tree.Declare) and isinstance(node.var.type, Scalar):
@@ -234,7 +236,7 @@ def inlined(program: Program) -> Iterator[Program]:
         elif isinstance(node, tree.Call) and id(node) in in_kernel and calls[node.callee] == 1:
             callee = by_name[node.callee]
             assert isinstance(callee, tree.Function)
-            if not any(getattr(n, "keyword", "") == "return" for n in tree.walk(callee)):
+            if not any(getattr(n, "keyword", "") == "return" for n in walks.walk(callee)):
                 passed = map(tree.Declare, callee.parameters, node.arguments)
                 new = (*passed, *callee.body, tree.Declare(node.result, callee.result))
                 yield _spliced(program, node, new)
@@ -268,15 +270,15 @@ def in_one_module(program: Program) -> Iterator[Program]:
             return replace(node, module=0, noinline=True)
         return replace(node, module=0) if getattr(node, "module", 0) else node
 
-    yield tree.rewrite(program, moved)
+    yield walks.rewrite(program, moved)
     yield from (replace(program, blocks=1), replace(program, restrict=False))
 
 
 def plainer_definitions(program: Program) -> Iterator[Program]:
     # All at once, since a struct inside a packed one must be packed too.
-    yield tree.rewrite(program, lambda n: replace(n, packed=False) if type(n) is Struct else n)
+    yield walks.rewrite(program, lambda n: replace(n, packed=False) if type(n) is Struct else n)
     kinds = (*PLAIN, Array)
-    for node in dict.fromkeys(n for n in tree.walk(program, types=True) if isinstance(n, kinds)):
+    for node in dict.fromkeys(n for n in walks.walk(program, types=True) if isinstance(n, kinds)):
         for name, value in PLAIN.get(type(node), {}).items():
             yield _swapped(program, node, replace(node, **{name: value}))  # type: ignore[type-var]
         if isinstance(node, tree.Function):
@@ -309,7 +311,7 @@ def _without_parameter(program: Program, function: tree.Function, place: int) ->
             return replace(node, arguments=_drop(node.arguments, place))
         return node
 
-    return tree.rewrite(program, change)
+    return walks.rewrite(program, change)
 
 
 def _without_part(program: Program, old: Struct | Array, new: Struct | Array, at: int) -> Program:
@@ -320,16 +322,16 @@ def _without_part(program: Program, old: Struct | Array, new: Struct | Array, at
             return replace(node, items=_drop(node.items, at))
         return new if type(node) is type(old) and node == old else node
 
-    return tree.rewrite(program, change)
+    return walks.rewrite(program, change)
 
 
 def fewer_threads(program: Program) -> Iterator[Program]:
     def only(kept: range) -> Program:
         def change(node: Any) -> Any:
-            varies = isinstance(node, tree.Input) and not node.uniform
+            varies = isinstance(node, tree.Given) and not node.uniform
             return replace(node, values=node.values[kept.start : kept.stop]) if varies else node
 
-        return replace(tree.rewrite(program, change), threads=len(kept), blocks=1)
+        return replace(walks.rewrite(program, change), threads=len(kept), blocks=1)
 
     if program.threads > 4:  # a few right values beside a wrong one help a reader
         half = program.threads // 2

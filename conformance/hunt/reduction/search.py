@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from conformance.hunt.language import oracle, tree
+from conformance.hunt.language import oracle, tree, walks
 from conformance.hunt.language.types import Node, Struct
 from conformance.hunt.reduction import edits
 from conformance.hunt.routes import Language, Route
@@ -19,7 +19,7 @@ Pass = Callable[[Subject], Iterator[Subject]]
 def _of_programs(edit: edits.Edit) -> Pass:
     def smaller(subject: Subject) -> Iterator[Subject]:
         limit = _size(subject.program)
-        for program in map(tree.pruned, edit(subject.program)):
+        for program in map(walks.pruned, edit(subject.program)):
             if _is_well_formed(program) and _size(program) < limit:
                 yield Subject(program, subject.route)
 
@@ -46,7 +46,7 @@ def _plainer_routes(subject: Subject) -> Iterator[Subject]:
 def _one_module_without_lto(subject: Subject) -> Iterator[Subject]:
     """A fault may need LTO only because that inlines."""
     if subject.route.uses_lto:
-        merged = tree.rewrite(
+        merged = walks.rewrite(
             subject.program, lambda n: replace(n, module=0) if getattr(n, "module", 0) else n
         )
         yield Subject(merged, Route.plain(Kind.PTX, subject.route.language))
@@ -123,7 +123,7 @@ class Search:
 def _is_well_formed(program: tree.Program) -> bool:
     """The oracle would miss a lost name in code that no thread runs."""
     declared = {one.name for one in program.definitions}
-    for node in tree.walk(program):
+    for node in walks.walk(program):
         match node:
             case tree.Declare(var=var) | tree.Loop(counter=var):
                 declared.add(var.name)
@@ -132,10 +132,10 @@ def _is_well_formed(program: tree.Program) -> bool:
             case tree.Function():
                 declared.update(one.name for one in node.parameters)
     try:
-        typed = all(node.type for node in tree.walk(program) if isinstance(node, tree.Member))
+        typed = all(node.type for node in walks.walk(program) if isinstance(node, tree.Member))
     except LookupError:
         return False
-    return typed and tree.references(program) <= declared
+    return typed and walks.references(program) <= declared
 
 
 def _size(program: tree.Program) -> int:
@@ -143,7 +143,7 @@ def _size(program: tree.Program) -> int:
         program.threads
         + program.blocks
         + program.restrict
-        + sum(map(_weight, tree.walk(program, types=True)))
+        + sum(map(_weight, walks.walk(program, types=True)))
     )
 
 
@@ -151,7 +151,7 @@ def _weight(node: Node) -> int:
     match node:
         case tree.Literal():
             return 1 if node.value in (0, 1) else 2
-        case tree.Input():
+        case tree.Given():
             return 3 + node.uniform
     unusual = [name for name, plain in edits.PLAIN.get(type(node), {}).items()
                if getattr(node, name) != plain]  # fmt: skip

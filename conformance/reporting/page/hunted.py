@@ -11,7 +11,7 @@ from conformance.reporting.page.causes import Cause
 from conformance.reporting.page.looks import Look
 from conformance.reporting.rerun import command_line, is_hunted
 from conformance.runs import findings
-from conformance.runs.findings import Finding, Harm
+from conformance.runs.findings import Harm, HuntFinding
 from conformance.runs.run_folder import Run
 from conformance.suites.writer import SUITE
 
@@ -25,8 +25,8 @@ LOOKS = (*_NEW.values(), _KNOWN)
 
 @dataclass
 class Hunted:
-    findings: list[Finding]
-    by_cell: dict[str, Finding]
+    findings: list[HuntFinding]
+    by_cell: dict[str, HuntFinding]
     verdict: tuple[int, str] | None
     """`None` while a failure has no finding, as after `execute`: the run's own verdict stands."""
 
@@ -44,7 +44,7 @@ class Hunted:
         return cls(found, by_cell, verdict.of(run, found)[:2] if is_explained else None)
 
 
-def cause_of(finding: Finding, run: Run, numbers: Mapping[str, int], texts: Texts) -> Cause:
+def cause_of(finding: HuntFinding, run: Run, numbers: Mapping[str, int], texts: Texts) -> Cause:
     """`numbers` has each cell's number in the page, by its id."""
     from conformance.hunt.ranges import in_words
 

@@ -12,7 +12,7 @@ from conformance.engine.runner import Finished
 from conformance.engine.targets import Target
 from conformance.hunt import recognition, together
 from conformance.hunt.blame import blame
-from conformance.hunt.language import tree
+from conformance.hunt.language import walks
 from conformance.hunt.reduction import edits, fragments
 from conformance.hunt.subject import Subject
 from conformance.hunt.symptoms import Symptom, is_sound, symptom_of
@@ -20,7 +20,7 @@ from conformance.model.case import Case
 from conformance.model.errors import ConformanceError
 from conformance.model.result import Result
 from conformance.runs import arrays
-from conformance.runs.findings import Finding, Harm
+from conformance.runs.findings import Harm, HuntFinding
 
 _INCIDENTAL = {"narrow", "wide", "floats", "arrays", "device", "uniform", "lookups", "hidden"}
 """Traits that often stay in a reduced program without being part of the cause."""
@@ -30,13 +30,13 @@ _INCIDENTAL = {"narrow", "wide", "floats", "arrays", "device", "uniform", "looku
 class Lead:
     """A finding as one program shows it."""
 
-    finding: Finding
+    finding: HuntFinding
     case: Case | None
     """`None` if it was only counted with a finding that was there before."""
 
 
 @dataclass
-class Trial:
+class Examiner:
     """Asks whether other programs and routes show one symptom on one target."""
 
     target: Target
@@ -82,7 +82,7 @@ class Trial:
         program = subject.program
         probe, value = [(probe, one) for probe in program.probes for one in probe.observed][at]
         if program.probes != (probe,):
-            yield Subject(tree.pruned(replace(program, probes=(probe,))), subject.route)
+            yield Subject(walks.pruned(replace(program, probes=(probe,))), subject.route)
         elif probe.observed != (value,):
             alone = replace(program, probes=(replace(probe, observed=(value,)),))
             yield from (Subject(one, subject.route) for one in edits.no_dead_code(alone))
@@ -142,7 +142,7 @@ class Trial:
 
     def _lead(self, subject: Subject, **known: Any) -> Lead:
         (harm, detail), result = self._symptom_of(subject), self._result_of(subject)
-        finding = Finding(
+        finding = HuntFinding(
             harm=harm,
             symptom=detail,
             seen=result.reason,
