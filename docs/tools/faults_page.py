@@ -3,17 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
 
 from features_page import releases, span
 
 from conformance.cases import faults
-from conformance.cases.catalogue import all_cases
 from conformance.cases.faults import Fault
-from conformance.model.case import Case
 from conformance.model.grade import Grade
 from conformance.model.known import KnownIssue
-from conformance.model.versions import in_range
+from conformance.reporting.examples import examples
+from conformance.reporting.page.faults_page import MEANINGS
 
 INTRODUCTION = """# The faults found
 
@@ -39,16 +37,7 @@ cache was tried with CUDA 13 only.
 | Grade | Meaning | Faults | In toolkit {newest} |
 |---|---|---|---|"""
 
-MEANINGS = {
-    Grade.WRONG_CODE: "The call succeeds, but its output is not the program that was asked for",
-    Grade.CRASH: "The process dies where a result or an error is due",
-    Grade.WRONG_ACCEPTANCE: "A link that cannot be right reports success",
-    Grade.WRONG_REFUSAL: "A right program is refused",
-    Grade.POOR_DIAGNOSTIC: "The answer is right, but its message is missing or misleading",
-    Grade.MISUSE: "The caller breaks a rule, or relies on what nobody promised, and pays for it",
-}
 _OF_THE_TOOLKIT = {"nvjitlink": "nvJitLink", "producer": "Compilers of CUDA"}
-_BACKENDS = {"driver": "culink", "cubinlinker": "cubinlinker"}
 
 
 def lines() -> Iterator[str]:
@@ -105,11 +94,6 @@ def _is_of_the_toolkit(issue: KnownIssue) -> bool:
     return issue.versions.keys() <= _OF_THE_TOOLKIT.keys()
 
 
-def _within(release: str, *ranges: dict[str, str]) -> bool:
-    wanted = (own[name] for own in ranges for name in _OF_THE_TOOLKIT if name in own)
-    return all(in_range(release, one) for one in wanted)
-
-
 def _affected(issue: KnownIssue) -> list[str]:
     return [r for r in releases() if issue.is_in(faults.of_toolkit(r))]
 
@@ -129,35 +113,10 @@ def _where(issues: list[KnownIssue]) -> str:
     return where
 
 
-@cache
-def _cases() -> list[Case]:
-    return all_cases()
-
-
 def command(fault: Fault) -> str:
     """For the gravest entry that is certain and needs no wrapper, on its newest release."""
     gravest = [issue for issue in fault.issues if issue.grade == fault.grade]
     issue = min(gravest, key=lambda one: (one.intermittent, bool(one.backends)))
-    needs_cache = bool(issue.cache) and "off" not in issue.cache
-    case = min(
-        (one for one in _cases() if issue.names(one.id)),
-        key=lambda one: (("cache" in one.conditions) != needs_cache, len(one.steps), one.id),
-    )
-    implied = [_BACKENDS[name] for name in issue.versions if name in _BACKENDS]
-    backend = (*issue.backends, *case.backends, *implied, "nvjitlink")[0]
-    words = ["conformance run --case", case.id, "--backend", backend]
-    if not implied and "culink" not in backend:
-        fitting = (one for one in releases() if _within(one, issue.versions, dict(case.needs)))
-        words += ["--toolkit", [*fitting][-1]]
-    for name, wanted in issue.versions.items():
-        if name not in _OF_THE_TOOLKIT and (last := re.search(r"<=([\d.]+)", wanted)):
-            words += [f"--with {name}=={last[1]}"]
-    cached = "cache" in case.conditions
-    if needs_cache and not cached:
-        words += ["--cache", issue.cache[0]]
-    if issue.poison and "poison" not in case.conditions:
-        words += ["--poison"]
-    needs_gpu = cached or "--cache" in words or "culink" in backend
-    notes = ["needs a GPU"] * needs_gpu + ["strikes by chance"] * issue.intermittent
-    notes += [f"on `{platform}`" for platform in issue.platforms]
-    return f"`{' '.join(words)}`" + (f" ({'; '.join(notes)})" if notes else "")
+    example = examples(issue, releases())[0]
+    caveats = f" ({'; '.join(example.caveats)})" if example.caveats else ""
+    return f"`{example.newest_command}`{caveats}"

@@ -6,14 +6,14 @@ import faults_page
 import features_page
 
 from conformance.cases import faults
-from conformance.reporting.page import faults_page as release_map
+from conformance.reporting.page import faults_page as faults_html
 
 DOCS = Path(__file__).resolve().parents[1]
 
 
 def pages() -> dict[str, str]:
     made = {"features.md": features_page.lines(), "faults.md": faults_page.lines()}
-    html = "".join(release_map.render(faults.listed(), features_page.releases()))
+    html = "".join(faults_html.render(faults.listed(), features_page.releases()))
     return {name: "\n".join(lines) + "\n" for name, lines in made.items()} | {"faults.html": html}
 
 

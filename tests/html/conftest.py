@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from browsing import IS_DARK
 from upgrade.made_runs import write_run
 
 from conformance.compare.diff import compare, join
@@ -14,7 +15,6 @@ from conformance.reporting.reports import write_reports
 
 AUDIT = Path(__file__).with_name("audit.js").read_text()
 SCREENS = {390: 844, 1280: 800, 1920: 1080}
-IS_DARK = "parseInt(getComputedStyle(document.body).backgroundColor.slice(4)) < 128"
 
 
 @pytest.fixture(scope="session")
@@ -62,7 +62,8 @@ def opened(tab):
 
     def open_report(place, view=""):
         tab.set_viewport_size({"width": 1280, "height": 900})
-        if tab.url.partition("#")[0] == (address := (place / "report.html").as_uri()):
+        address = (place if place.is_file() else place / "report.html").as_uri()
+        if tab.url.partition("#")[0] == address:
             tab.goto("about:blank")
         tab.goto(address + view)
         return tab

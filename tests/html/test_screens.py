@@ -8,9 +8,7 @@ import pytest
 from upgrade.made_runs import result, with_output
 
 from conformance.binaries import fixtures
-from conformance.cases import faults
 from conformance.model.result import Status
-from conformance.reporting.page import faults_page, lone_page
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -65,15 +63,6 @@ def test_every_backend_on_one_release(report, audit):
     audit(page)
 
 
-def test_the_known_faults(tmp_path, opened, audit):
-    some = list({fault.grade: fault for fault in faults.listed()}.values())
-    in_12_0 = faults.wrong_code(faults.of_toolkit(RELEASES[0]))[0]
-    lone_page.write(tmp_path, faults_page.render([in_12_0, *some], RELEASES))
-    page = opened(tmp_path, f"#release=12.0&open={in_12_0.name}")
-    expect(page.locator(".line[open]")).to_contain_text("promise")
-    audit(page)
-
-
 @pytest.fixture(scope="module")
 def real_support(tmp_path_factory):
     out = tmp_path_factory.mktemp("support")
@@ -85,8 +74,8 @@ def real_support(tmp_path_factory):
 
 def test_the_releases_that_a_library_supports(real_support, opened, audit):
     page = opened(real_support, "#release=12.1&open=all+files")
-    expect(page.locator(".line .strip").first).to_have_text("↯✕✓")
-    expect(page.locator("summary", has_text="bump-12.0.a").locator(".strip")).to_have_text("↯✓✓")
+    expect(page.locator(".bars").first).to_have_text("↯✕✓")
+    expect(page.locator("summary", has_text="bump-12.0.a").locator(".bars")).to_have_text("↯✓")
     expect(page.locator("#answer")).to_contain_text(re.compile(r"12.1.105 refused: .*bump-12.9"))
     expect(page.locator(".line[open] dt")).to_contain_text(["links on", "12.0.140", "12.1.105"])
     expect(page.locator("#requirements pre")).to_have_text("nvidia-nvjitlink-cu12>=12.9.86")

@@ -57,7 +57,7 @@ class Texts:
             return text
         key = hashlib.sha256(text.encode(errors="surrogatepass")).digest()
         if key not in self._ids:
-            kept = _clipped(text, most)
+            kept = clipped(text, most)
             if self._spent[urgent] + len(kept) > BUDGET:
                 self.omitted += 1
                 return {"omitted": len(text)}
@@ -66,7 +66,7 @@ class Texts:
         return {"id": self._ids[key]}
 
 
-def _clipped(text: str, most: int) -> str:
+def clipped(text: str, most: int) -> str:
     if len(text) <= most:
         return text
     gap = f"\n[{len(text) - most:,} characters are left out here; the run folder has them]\n"

@@ -20,7 +20,7 @@ from conformance.runs.reach import Reach
 from conformance.runs.run_folder import Run
 
 _SCRIPTS = (
-    "store", "blocks", "view", "filter", "controls", "layout", "squares", "matrix", "code",
+    "store", "blocks", "view", "filter", "controls", "layout", "squares", "matrix",
     "diff", "plots", "values", "step", "cell", "findings", "reach", "hunted", "overview",
     "kernels", "main",
 )  # fmt: skip

@@ -1,39 +1,47 @@
-"""The page of known faults, in which anyone can look up the release that they have."""
+"""The page of known faults, in which anyone can look up their release and architecture."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
-from conformance.binaries.releases import NEWEST_KNOWN
-from conformance.cases.faults import Fault, listed, of_toolkit
+from conformance.binaries.releases import NEWEST_KNOWN, first_to_know
+from conformance.cases.faults import ARCHS, Fault, listed, of_toolkit
+from conformance.model.grade import Grade, gravity
 from conformance.model.known import KnownIssue
+from conformance.model.launch import HELD_AGAINST_HARDWARE
 from conformance.model.text import counted
-from conformance.model.versions import in_range, spans
-from conformance.reporting.page import release_map
+from conformance.model.versions import in_range
+from conformance.reporting.examples import OF_THE_TOOLKIT, examples
 from conformance.reporting.page.looks import GRADES, Look
-from conformance.reporting.page.release_map import Line, ReleaseMap
+from conformance.reporting.page.programs import program_of
+from conformance.reporting.page.shell import Shell
 
 TITLE = "Known faults of CUDA's device-code linkers"
-_OF_THE_TOOLKIT = {"nvjitlink", "producer"}
-_ABSENT = Look("release", "not known to have it", "·", "none")
-_PRESUMED = Look("release", "not tried yet, and presumed to have it", "?", "unsure")
+MEANINGS = {
+    Grade.WRONG_CODE: "The call succeeds, but its output is not the program that was asked for",
+    Grade.CRASH: "The process dies where a result or an error is due",
+    Grade.WRONG_ACCEPTANCE: "A link that cannot be right reports success",
+    Grade.WRONG_REFUSAL: "A right program is refused",
+    Grade.POOR_DIAGNOSTIC: "The answer is right, but its message is missing or misleading",
+    Grade.MISUSE: "The caller breaks a rule, or relies on what nobody promised, and pays for it",
+}
+_SHELL = Shell("releases", ("bars", "fault", "faults"))
+_ARCHS = [f"sm_{number}" for number in ARCHS]
 _UNGRADED = Look("grade", "not graded", "○", "warn")
-_MOST_CASES = 4
 _NOTES = (
-    "A release is the version of nvJitLink. `conformance doctor` shows which one you have.",
-    "`conformance run --case CASE --toolkit RELEASE` shows a fault. Some need a GPU.",
+    "A release is the version of nvJitLink, with the compilers of its toolkit. "
+    "`conformance doctor` shows which one you have.",
+    "A fault's releases were measured on one architecture, and its architectures on one release.",
+    "Only faults of values were tried on every architecture. Nothing is known to tie the others "
+    "to one, unless their line says so.",
     "A poor diagnostic and a hazard of misuse break no promise. The other grades do.",
     "What counts as a fault, and its grade, are model-labelled.",
 )
 
 
-def _is_of_the_toolkit(issue: KnownIssue) -> bool:
-    """Otherwise it depends on a wrapper or the driver."""
-    return issue.versions.keys() <= _OF_THE_TOOLKIT
-
-
 def as_in(releases: Sequence[str], faults: Iterable[Fault]) -> list[Fault]:
-    """Those that these toolkits have, graded and told as they are there."""
+    """The faults that these toolkits have, graded and told as they are there."""
     entries = (issue for fault in faults for issue in fault.issues)
     return listed(one for one in entries if any(one.is_in(of_toolkit(r)) for r in releases))
 
@@ -42,86 +50,94 @@ def has(release: str, fault: Fault) -> bool:
     return any(issue.is_in(of_toolkit(release)) for issue in fault.issues)
 
 
-def _answer(release: str, faults: Sequence[Fault]) -> str:
-    grades = Counter(_look(fault).name for fault in as_in([release], faults))
-    by_grade = ", ".join(f"{count} {grade}" for grade, count in grades.items())
-    verb = "has" if _was_tried(release) else "has not been tried, and is presumed to have"
-    return f"{release} {verb} {counted(grades.total(), 'known fault')}" + (
-        f": {by_grade}." if grades else "."
-    )
-
-
 def verdict(faults: Sequence[Fault], releases: Sequence[str]) -> str:
-    if len(releases) == 1:
-        return _answer(releases[0], faults)
-    count = len(as_in(releases, faults))
-    return f"{counted(count, 'known fault')} in {counted(len(releases), 'release')}."
+    grades = Counter(_look(fault.grade).name for fault in as_in(releases, faults))
+    count = counted(grades.total(), "known fault")
+    if len(releases) != 1:
+        return f"{count} in {counted(len(releases), 'release')}."
+    verb = "has" if _was_tried(releases[0]) else "has not been tried, and is presumed to have"
+    by_grade = ", ".join(f"{number} {grade}" for grade, number in grades.items())
+    return f"{releases[0]} {verb} {count}" + (f": {by_grade}." if grades else ".")
 
 
 def render(faults: Sequence[Fault], releases: Sequence[str]) -> Iterator[str]:
-    """`faults` come gravest first, and `releases` oldest first."""
-    whole = {fault.name: fault.issues for fault in faults}
-    in_toolkits = [replace(one, issues=whole[one.name]) for one in as_in(releases, faults)]
-    elsewhere = [fault for fault in faults if not any(map(_is_of_the_toolkit, fault.issues))]
-    page = ReleaseMap(
-        seal=Look("verdict", "faults", "!", "info"),
-        verdict=f"{verdict(faults, releases)} Wrappers and the driver have {len(elsewhere)} more.",
-        title=TITLE,
-        noun="fault",
-        releases=releases,
-        groups={
-            "In the toolkit's linker and compilers": [_line(f, releases) for f in in_toolkits],
-            "In wrappers and the driver, whatever the release": [_line(f, ()) for f in elsewhere],
-        },
-        answers={release: _answer(release, faults) for release in releases},
-        absent=_ABSENT,
-        notes=_NOTES,
-    )
-    return release_map.render(page)
-
-
-def _line(fault: Fault, releases: Sequence[str]) -> Line:
-    affected = [release for release in releases if has(release, fault)]
-    squares = [_square(release, fault) for release in releases]
-    others = "; ".join(
-        dict.fromkeys(_ranges(issue) for issue in fault.issues if not _is_of_the_toolkit(issue))
-    )
-    cases = list(dict.fromkeys(case for issue in fault.issues for case in issue.cases))
-    more = f" and {len(cases) - _MOST_CASES} more" if cases[_MOST_CASES:] else ""
-    return Line(
-        key=fault.name,
-        title=fault.reason,
-        look=_look(fault),
-        squares=squares,
-        aside=others,
-        facts=[
-            ("name", fault.name),
-            ("releases", spans(affected, releases)),
-            ("also in" if releases else "in", others),
-            ("only for", fault.archs),
-            *_conditions(fault.issues),
-            ("shown by", ", ".join(cases[:_MOST_CASES]) + more),
-            ("affects", fault.stage.reach if fault.stage else ""),
-            ("cure", fault.cure),
-            ("seen", "in the emulator, and on no GPU" * all(one.emulated for one in fault.issues)),
-            ("promise", fault.promise),
-        ],
-        links=fault.references,
+    """`releases` come oldest first."""
+    programs: dict[str, object] = {}
+    described = [
+        _described(fault, releases, programs)
+        for fault in faults
+        if as_in(releases, [fault]) or not any(map(_is_of_the_toolkit, fault.issues))
+    ]
+    headline = f"{verdict(faults, releases)} {_about_wrong_code(as_in(releases, faults))}"
+    yield _SHELL.opening(Look("verdict", "faults", "≠", "info"), headline, TITLE)
+    yield _SHELL.closing(
+        {
+            "grades": [
+                {**_look(grade)._asdict(), "meaning": MEANINGS[grade] if grade else ""}
+                for grade in sorted([None, *Grade], key=gravity)
+            ],
+            "releases": releases,
+            "untried": [one for one in releases if not _was_tried(one)],
+            "archs": {
+                arch: [one for one in releases if in_range(one, f"<{first_to_know(arch)}")]
+                for arch in _ARCHS
+            },
+            "onHardware": HELD_AGAINST_HARDWARE,
+            "faults": described,
+            "programs": programs,
+            "notes": _NOTES,
+        }
     )
 
 
-def _square(release: str, fault: Fault) -> Look:
-    if not (there := as_in([release], [fault])):
-        return _ABSENT
-    return _look(there[0]) if _was_tried(release) else _PRESUMED
+def _about_wrong_code(faults: Sequence[Fault]) -> str:
+    wrong = Counter(_evidence(one.issues[0]) for one in faults if one.grade == Grade.WRONG_CODE)
+    ways = {
+        "launched": "confirmed on a GPU",
+        "emulated": "seen only in the emulator",
+        "": "seen in the output, without a launch",
+    }
+    told = ", ".join(f"{wrong[way]} {words}" for way, words in ways.items() if wrong[way])
+    return f"Wrong code: {told}." if told else ""
 
 
-def _conditions(issues: Sequence[KnownIssue]) -> Iterator[tuple[str, str]]:
-    """What every entry of a fault is narrowed to."""
-    words = {"platforms": "only on", "cache": "only with --cache"}
-    for field, name in words.items():
-        if all(values := [getattr(issue, field) for issue in issues]):
-            yield name, ", ".join(dict.fromkeys(one for own in values for one in own))
+def _described(
+    fault: Fault, releases: Sequence[str], programs: dict[str, object]
+) -> dict[str, Any]:
+    """The programs of its examples are added to `programs`, by case."""
+    entries = []
+    for issue in sorted(fault.issues, key=lambda one: (gravity(one.grade), one.intermittent)):
+        shown = examples(issue, list(releases))
+        programs |= {one.case.id: program_of(one.case) for one in shown}
+        # Only wrong values were tried on every architecture.
+        was_tried = issue.archs or (issue.executed and issue.grade == Grade.WRONG_CODE)
+        archs = [one for one in _ARCHS if replace(issue, versions={}).is_in({}, one)]
+        entries.append(
+            {
+                "grade": _look(issue.grade).name,
+                "reason": issue.reason,
+                "releases": [one for one in releases if issue.is_in(of_toolkit(one))],
+                "elsewhere": "" if _is_of_the_toolkit(issue) else _ranges(issue),
+                "archs": archs if was_tried else None,
+                "evidence": _evidence(issue),
+                "instruction": issue.instruction,
+                "cure": issue.cure,
+                "promise": issue.promise,
+                "affects": issue.stage and issue.stage.reach,
+                "examples": [{**vars(one), "case": one.case.id} for one in shown],
+            }
+        )
+    return {"name": fault.name, "references": fault.references, "entries": entries}
+
+
+def _evidence(issue: KnownIssue) -> str:
+    """Nothing, for a fault that shows without running a kernel."""
+    return "emulated" if issue.emulated else "launched" if issue.executed else ""
+
+
+def _is_of_the_toolkit(issue: KnownIssue) -> bool:
+    """Otherwise it depends on a wrapper or the driver."""
+    return issue.versions.keys() <= OF_THE_TOOLKIT
 
 
 def _ranges(issue: KnownIssue) -> str:
@@ -129,8 +145,8 @@ def _ranges(issue: KnownIssue) -> str:
     return " with ".join(name if wanted == "*" else f"{name} {wanted}" for name, wanted in ranges)
 
 
-def _look(fault: Fault) -> Look:
-    return GRADES[fault.grade] if fault.grade else _UNGRADED
+def _look(grade: Grade | None) -> Look:
+    return GRADES[grade] if grade else _UNGRADED
 
 
 def _was_tried(release: str) -> bool:

@@ -1,6 +1,7 @@
 """The frame of every page: its headline, and its data and code, all in one file."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -12,7 +13,7 @@ from conformance.model.text import printable
 from conformance.reporting.page.looks import Look
 
 _ASSETS = Path(__file__).with_name("assets")
-_SHARED_SCRIPTS = ("dom", "words", "parts", "address", "theme")
+_SHARED_SCRIPTS = ("dom", "words", "parts", "address", "theme", "code", "program")
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,18 @@ class Shell:
     scripts: Sequence[str]
     """They are joined in this order, and share one scope."""
 
-    def opening(self, seal: Look, verdict: str, title: str, about: Sequence[str | None]) -> str:
+    def opening(
+        self, seal: Look, verdict: str, title: str, about: Sequence[str | None] = ()
+    ) -> str:
         """The verdict is plain HTML, so that it shows at once and without scripts."""
         headline, stop, rest = verdict.partition(". ")
-        texts = {"title": title, "verdict": headline + stop.strip(), "rest": rest}
+        headline += stop.strip()
+        texts = {"title": title, "tab": f"{headline} {title}".replace("`", "")}
         texts["about"] = " · ".join(filter(None, about))
         return Template(_asset("shared/page.html")).substitute(
             {name: escape(printable(text)) for name, text in texts.items()},
+            verdict=_prose(headline),
+            rest=_prose(rest),
             tone=seal.tone,
             glyph=seal.glyph,
             style=_asset("shared/base.css") + _asset(f"{self.folder}/{self.folder}.css"),
@@ -45,6 +51,11 @@ class Shell:
             f'<script type="application/json" id="index">{data}</script>\n'
             f'<script type="module">\n{code}</script>\n</body>\n</html>\n'
         )
+
+
+def _prose(text: str) -> str:
+    """What stands between backticks is a command or a name."""
+    return re.sub("`([^`]+)`", r"<code>\1</code>", escape(printable(text)))
 
 
 def _asset(name: str) -> str:

@@ -1,15 +1,16 @@
 """The page of `conformance support`: releases across, architectures and files down."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from conformance.diagnosis.support.attempts import Attempt, State
 from conformance.diagnosis.support.survey import Limit, Range, Support
 from conformance.model.versions import spans
-from conformance.reporting.page import release_map
 from conformance.reporting.page.looks import SEALS, Look
-from conformance.reporting.page.release_map import Line, ReleaseMap
+from conformance.reporting.page.shell import Shell
 
 TITLE = "The nvJitLink releases that take this device code"
+_SHELL = Shell("releases", ("bars", "support"))
 _SIGNS = {
     State.WRONG_CODE: ("≠", "bad"),
     State.MISCOMPILED: ("≠", "bad"),
@@ -36,39 +37,40 @@ def render(found: Support, paths: Sequence[str]) -> Iterator[str]:
         f"rule out: {fault.reason}"
         for fault in found.faults
     ]
-    page = ReleaseMap(
-        seal=SEALS[found.status],
-        verdict=found.verdict,
-        title=TITLE,
-        about=paths,
-        noun="line",
-        releases=releases,
-        groups={
-            "The whole library": [_line("all files", found, releases)],
-            "By architecture": [_line(*each, releases) for each in found.architectures.items()],
-            "By file": [_line(*each, releases) for each in files.items()],
-        },
-        answers={release: _answer(release, found) for release in releases},
-        requirements=found.requirements,
-        notes=[*met, *found.notes, *wrong_code],
+    groups: dict[str, Mapping[str, Range]] = {
+        "The whole library": {"all files": found},
+        "By architecture": found.architectures,
+        "By file": files,
+    }
+    yield _SHELL.opening(SEALS[found.status], found.verdict, TITLE, paths)
+    yield _SHELL.closing(
+        {
+            "looks": {state: look._asdict() for state, look in _LOOKS.items()},
+            "releases": releases,
+            "groups": [
+                (title, [_line(*each, releases) for each in own.items()])
+                for title, own in groups.items()
+            ],
+            "answers": {release: _answer(release, found) for release in releases},
+            "requirements": found.requirements,
+            "notes": [*met, *found.notes, *wrong_code],
+        }
     )
-    return release_map.render(page)
 
 
-def _line(name: str, own: Range, releases: Sequence[str]) -> Line:
+def _line(name: str, own: Range, releases: Sequence[str]) -> dict[str, Any]:
     states = {release: limit.state for limit in own.limits for release in limit.releases}
     states |= dict.fromkeys(own.supported, State.LINKS)
     limits = [(spans(limit.releases, releases), _told(limit)) for limit in own.limits]
-    return Line(
-        key=name,
-        title=name,
-        squares=[_LOOKS[states.get(release, State.NOT_TRIED)] for release in releases],
-        facts=[
+    return {
+        "name": name,
+        "states": [states.get(release, State.NOT_TRIED) for release in releases],
+        "facts": [
             ("links on", spans(own.supported, releases) or "no release"),
             *limits,
             ("requirements", " or ".join(own.requirements)),
         ],
-    )
+    }
 
 
 def _answer(release: str, found: Support) -> str:

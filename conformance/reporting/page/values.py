@@ -8,8 +8,9 @@ from typing import Any
 from conformance.binaries.names import demangle
 from conformance.checks.values import first_difference, judge_launch
 from conformance.model.errors import UsageError
-from conformance.model.launch import Argument, Launch, Launched, Number, pack, unpack
+from conformance.model.launch import Argument, Launch, Launched, pack, unpack
 from conformance.model.result import Result
+from conformance.reporting.page.programs import spelled
 from conformance.runs import arrays
 
 _MOST_ELEMENTS = 256
@@ -67,7 +68,7 @@ def _outputs(
             "moreWrong": len(wrong) > _MOST_ELEMENTS,
             "elements": {
                 at: [
-                    _spelled(own[at], dtype) if at < len(own) else None
+                    spelled(own[at], dtype) if at < len(own) else None
                     for own in (inputs, expect, got)
                 ]
                 for at in wrong[:_MOST_ELEMENTS] or first
@@ -81,7 +82,3 @@ def _wrong_places(argument: Argument, after: Argument) -> Iterator[int]:
         for at, (wanted, computed) in enumerate(zip(argument.expect, got, strict=False)):
             if first_difference(argument, [wanted], [computed], margins and [margins[at]]):
                 yield at
-
-
-def _spelled(value: Number, dtype: str) -> str:
-    return f"{value:.9g}" if dtype == "f32" else repr(value)

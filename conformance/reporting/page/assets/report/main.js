@@ -77,7 +77,7 @@ if (cells.length) {
   showKernels();
   showTimings();
   showResources();
-  followAddress(() => show(viewOf(addressFields())));
+  followAddress(() => show(viewOf(addressFields())), () => {});
   showHunted();
   followSearch((query, record) => narrow({ query }, record));
   if (narrows(view) || view.cell || view.missing.length) scrollToCases();

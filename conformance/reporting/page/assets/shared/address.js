@@ -1,6 +1,7 @@
 // The view lives in the address, after the #, so that it can be reloaded, sent and gone back to.
 
 const SETTLING_MS = 100;
+const VISITED = "visited";
 let pendingAddress = null;
 
 const addressFields = () => new URLSearchParams(location.hash.slice(1));
@@ -13,14 +14,14 @@ function addressOf(fields) {
 }
 
 function settleAddress() {
-  if (pendingAddress) history.replaceState(null, "", pendingAddress);
+  if (pendingAddress) history.replaceState(VISITED, "", pendingAddress);
   pendingAddress = null;
 }
 
 /** A step that Back undoes. */
 function pushAddress(address) {
   settleAddress();
-  if (address !== (location.hash || "#")) history.pushState(null, "", address);
+  if (address !== (location.hash || "#")) history.pushState(VISITED, "", address);
 }
 
 /** For keystrokes, which would flood the history, and which browsers ration. */
@@ -29,13 +30,19 @@ function replaceAddress(address) {
   pendingAddress = address;
 }
 
-/** Calls `show` now, and whenever the reader goes back, forward or to an address typed by hand. */
-function followAddress(show) {
-  addEventListener("popstate", () => {
+/**
+ * Calls `show` now, and whenever the reader goes back, forward or to an address typed by hand.
+ * `reveal` scrolls to what a new address names. In the history, the browser knows the place.
+ */
+function followAddress(show, reveal) {
+  function follow(isNew) {
     pendingAddress = null;
     show();
-  });
-  show();
+    history.replaceState(VISITED, "");
+    if (isNew) reveal();
+  }
+  addEventListener("popstate", ({ state }) => follow(state !== VISITED));
+  follow(true);
 }
 
 /** A search is one step in the history, however many keys it took. */

@@ -10,6 +10,20 @@ const toggle = (id, pressed, onclick, ...content) =>
   button({ id, "aria-pressed": String(pressed), onclick }, content);
 const fold = (title, ...content) => el("details", {}, el("summary", {}, title), content);
 
+/** A line of a list. `onToggle` decides whether it opens, and `inside` is called only if it is. */
+function openable(id, isOpen, onToggle, summary, inside) {
+  function onclick(event) {
+    event.preventDefault();
+    onToggle();
+  }
+  return el(
+    "details",
+    { class: "line", open: isOpen && "" },
+    el("summary", { id, onclick }, summary),
+    isOpen && el("div", { class: "inside" }, inside()),
+  );
+}
+
 /** A row of buttons under one name. */
 const choices = (name, buttons) =>
   el(
