@@ -78,14 +78,14 @@ def test_reduce_says_that_it_needs_a_gpu(cli, record):
     assert (ran.returncode, "only on a GPU" in ran.stderr) == (2, True)
 
 
-def test_repro_confirms_nothing_here_and_its_programs_judge_what_a_driver_gives(
+def test_repro_makes_the_recorded_code_and_its_programs_judge_what_a_driver_gives(
     cli, record, tmp_path
 ):
     record({"12.9": 5})
     ran = cli("repro", SUBJECT, "--toolkit=12.9", "--out=report", "--json")
     done, folder = ran.records[-1], tmp_path / "report"
-    assert (ran.returncode, done["confirmed"]) == (1, False)
-    assert done["summary"].startswith("Not confirmed: no GPU here")
+    assert (ran.returncode, done["confirmed"]) == (0, True)
+    assert done["summary"].startswith("Confirmed by a record of an earlier launch")
     assert [trial["status"] for trial in done["trials"]] == [2, 2]
 
     strict = ["cc", "-Wall", "-Wextra", "-Werror", "-std=c11", *render.BUILD_ARGUMENTS]

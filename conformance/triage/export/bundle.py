@@ -20,8 +20,8 @@ from conformance.worker.gpu import find_gpu
 from conformance.worker.process import MEMORY_LIMIT
 
 _SHOWN_BY: dict[Evidence | None, str] = {
-    Evidence.RECORDED: "A record of an earlier launch of the same code shows the fault. ",
-    Evidence.EMULATED: "The fault was seen by emulating the machine code on a CPU. ",
+    Evidence.RECORDED: "a record of an earlier launch",
+    Evidence.EMULATED: "emulation",
 }
 
 
@@ -102,11 +102,13 @@ def _confirm(
     usual = CANNOT_LAUNCH if unlaunched else NO_FAULT
     with tempfile.TemporaryDirectory(prefix="conformance-") as scratch:
         programs = confirm.commands(plan, folder, Path(scratch))
-        trials = confirm.try_on(faulty, usual if unlaunched else fault or usual, folder, programs)
+        wanted = confirm.making_the_code_of(result) if unlaunched else fault or usual
+        trials = confirm.try_on(faulty, wanted, folder, programs)
         controls = confirm.try_on(good, usual, folder, programs) if good else []
     trials += controls
 
     differing = " and ".join(f"{t.program} on {t.version}" for t in trials if not t.agrees)
+    shown_by = _SHOWN_BY.get(result.evidence)
     if differing:
         summary = f"Not confirmed: {differing} did not end as the original run did."
         if controls and not any(trial.agrees for trial in controls) and _was_compiled(plan):
@@ -114,11 +116,15 @@ def _confirm(
                 " The programs link what the faulty release compiled, so the fault may be the"
                 " compiler's, or the good linker may be too old for it; see --producer."
             )
+    elif unlaunched and fault and shown_by:
+        summary = (
+            f"Confirmed by {shown_by}: running {' and '.join(programs)} made the very machine "
+            "code that is wrong there. No GPU here can launch it, so run them on one too."
+        )
     elif unlaunched:
-        shown = _SHOWN_BY.get(result.evidence, "") if fault else ""
         summary = (
             "Not confirmed: no GPU here can launch this code, so the programs could not check its "
-            f"values. {shown}Run them on a GPU."
+            "values. Run them on a GPU."
         )
     elif result.outcome == Outcome.PASS:
         summary = "There is no fault to confirm: every step ended as expected."
@@ -136,7 +142,7 @@ def _confirm(
             )
     if set(plan.programs) - set(programs):
         summary += " repro.c was not tried, as there is no cc for this processor here."
-    return Export(bool(fault and not differing and not unlaunched), summary, trials)
+    return Export(bool(fault and not differing and (shown_by or not unlaunched)), summary, trials)
 
 
 def _is_refusal(result: Result) -> bool:

@@ -5,8 +5,9 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance.engine.launching import TIME_OUT
@@ -15,6 +16,7 @@ from conformance.model.host import WINDOWS
 from conformance.model.observation import StepResult
 from conformance.model.result import Result
 from conformance.model.text import first_error
+from conformance.runs.run_folder import artifact_name
 from conformance.triage.export.installation import Installation
 from conformance.triage.export.plan import Plan
 from conformance.triage.export.render import BUILD_ARGUMENTS
@@ -31,6 +33,8 @@ class ProgramEnding:
     part_of_log: str = ""
     judge_printed: Callable[[str], bool] = lambda printed: True
     """Takes all that the program printed, on stderr too."""
+    cubins: frozenset[str] = frozenset()
+    """What it must have made, by the names that these have as artifacts."""
 
 
 NO_FAULT = ProgramEnding(0)
@@ -79,6 +83,12 @@ def ending_that_shows(result: Result, plan: Plan) -> ProgramEnding | None:
     return _wrong_launch(result, plan)
 
 
+def making_the_code_of(result: Result) -> ProgramEnding:
+    """Without a GPU, a program can still show that it makes the code whose values are known."""
+    cubins = (step.artifacts["cubin"] for step in result.launchable_steps.values())
+    return replace(CANNOT_LAUNCH, cubins=frozenset(cubins))
+
+
 def _wrong_launch(result: Result, plan: Plan) -> ProgramEnding | None:
     numbers = {(one.step, one.number): number for number, one in enumerate(plan.launches, 1)}
     for failure in result.failures:
@@ -117,16 +127,19 @@ def try_on(
     """The programs limit their own time."""
     trials = []
     for program, command in programs.items():
-        done = subprocess.run(
-            [*command, installed.library],
-            cwd=folder,
-            env=os.environ | installed.environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-        )
+        with tempfile.TemporaryDirectory(prefix="conformance-") as kept:
+            done = subprocess.run(
+                [*command, installed.library, *[kept] * bool(wanted.cubins)],
+                cwd=folder,
+                env=os.environ | installed.environment,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+            )
+            made = {artifact_name(p.read_bytes(), p.suffix) for p in Path(kept).rglob("*.cubin")}
         printed = b"\n" + done.stdout.replace(b"\r\n", b"\n")
         parts = wanted.part_of_output, wanted.part_of_log
         agrees = done.returncode == wanted.status and all(p.encode() in printed for p in parts)
+        agrees = agrees and wanted.cubins <= made
         agrees = agrees and wanted.judge_printed((printed + done.stderr).decode(errors="replace"))
         trials.append(Trial(program, installed.version, done.returncode, agrees))
     return trials
