@@ -42,7 +42,7 @@ def gather(
     if not cases:
         raise UsageError(f"there is no [[case]] in {', '.join(map(str, suites))}")
     known_issues.require_matches(issues, ids)
-    return Suite(cases, issues, tuple(map(str, suites)))
+    return Suite(cases, issues, tuple(map(str, suites)), tuple(map(str, issue_files)))
 
 
 def narrow(whole: Suite, expression: str = "", ids: Sequence[str] = ()) -> Suite:

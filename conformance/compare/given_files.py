@@ -83,7 +83,7 @@ def with_own(own: Sequence[Case], suites: Sequence[Path], issue_files: Sequence[
         raise UsageError(f"two cases would be named {twice!r}; name the files from one folder")
     issues = [issue for path in issue_files for issue in known_issues.load(path)]
     known_issues.require_matches(issues, ids)
-    return Suite(cases, [*others.known_issues, *issues], others.files)
+    return Suite(cases, [*others.known_issues, *issues], others.files, tuple(map(str, issue_files)))
 
 
 def _library(given: Given) -> Library:

@@ -107,7 +107,7 @@ def prepare(suite: Suite, choice: targets.Choice, settings: Settings) -> Campaig
     header.records = _records_digest(everything)
     header.shard = list(settings.shard) if settings.shard else None
     header.known_issues = [i for i in suite.known_issues if not faults.is_built_in(i)]
-    header.suites = list(suite.files)
+    header.suites, header.issue_files = list(suite.files), list(suite.issue_files)
 
     campaign = Campaign(Plan(cells, suite.known_issues, settings.screens), header, settings)
     if resuming:

@@ -148,6 +148,7 @@ def unfinished(cell: Cell, outcome: Outcome, reason: str = "") -> Result:
         unmet={n: r for n, r in case.needs.items() if reason == unmet({n: r}, target.versions)},
         rule=case.rule,
         source=case.source,
+        drawn_by=case.drawn_by,
         suite=case.suite,
         allowed=dict(case.allow or {}),
         versions=dict(target.versions),

@@ -79,6 +79,8 @@ class Case:
     rule: str = ""
     source: str = ""
     """Where the rule comes from."""
+    drawn_by: tuple[str, ...] = ()
+    """For a generated program: the arguments of the `conformance` command that draws it."""
     arch: str | None = None
     """Set when the case is about one architecture; `--arch` then moves only a captured one."""
     linker: Linker | None = None

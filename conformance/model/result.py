@@ -180,6 +180,8 @@ class Result:
     """Of the fault that explains this ending, or that no longer shows."""
     rule: str = ""
     source: str = ""
+    drawn_by: tuple[str, ...] = ()
+    """In a hunt: the arguments of the `conformance` command that draws its program again."""
     suite: str | None = None
     allowed: dict[str, str] = field(default_factory=dict)
     """The kinds of gap that its case accepts, each with the reason."""

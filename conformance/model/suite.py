@@ -12,3 +12,5 @@ class Suite:
     known_issues: list[KnownIssue] = field(default_factory=list)
     files: tuple[str, ...] = ()
     """Every suite file that was read, even if none of its cases is chosen."""
+    issue_files: tuple[str, ...] = ()
+    """The files of known issues that were read beside them."""

@@ -1,38 +1,29 @@
 """The command that runs one cell again, to the same status."""
 
 import os
-import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from conformance.model.case import CAPTURED, GIVEN_AS_FILES
 from conformance.model.failure import OF_LAUNCHES
-from conformance.model.known import KnownIssue
 from conformance.model.result import DRIVER, Result
 from conformance.model.text import printable
+from conformance.runs.run_folder import Header
 
 _INSTALLED = "installed"
-_PLACE_IN_FILE = re.compile(r"(, fault .*)?, issue \d+$")
 
 
-def rerun_command(
-    result: Result, own_issues: Sequence[KnownIssue] = (), suites: Sequence[str] = ()
-) -> str:
-    """`own_issues` are the user's known issues in the run, and `suites` are its suite files.
-
-    Empty for files that were given with no suite, since no run folder says how they are built.
-    """
-    if (result.case.partition("/arch=")[0], result.suite) == (
-        "link",
-        None,
-    ) or result.source == GIVEN_AS_FILES:
+def rerun_command(result: Result, header: Header) -> str:
+    """Empty for files that were given with no suite: no run folder says how they are built."""
+    is_one_link = result.case.partition("/arch=")[0] == "link" and not result.suite
+    if is_one_link or result.source == GIVEN_AS_FILES:
         return ""
-    if is_hunted(result):
-        words = result.source.split()[1:]
+    if result.drawn_by:
+        words = list(result.drawn_by)
         flags = [*_target(result), ("--arch", result.arch)]
     else:
         words = ["run"]
-        flags = [*_files(result, own_issues, suites), *_case(result), *_target(result)]
+        flags = [*_files(result, header), *_case(result), *_target(result)]
         # Where its values cannot be checked, a cell that only its launch failed would pass.
         if any(failure.check in OF_LAUNCHES for failure in result.failures):
             flags.append(("--require", "values"))
@@ -42,37 +33,23 @@ def rerun_command(
     return command_line(words)
 
 
-def is_hunted(result: Result) -> bool:
-    """The `source` of such a cell is the command that draws its program again."""
-    return not result.suite and result.source.startswith("conformance hunt ")
-
-
 def command_line(arguments: Iterable[str]) -> str:
     return " ".join(["conformance", *map(_quoted, arguments)])
 
 
-def _files(
-    result: Result, own_issues: Sequence[KnownIssue], suites: Sequence[str]
-) -> Iterator[tuple[str, str]]:
-    """A known issue must name cases that exist, so a file of them brings every suite along."""
-    bearing = dict.fromkeys(_file_of(issue) for issue in own_issues if issue.applies_to(result))
-    reads_issues = bearing or any(_file_of(issue) == result.suite for issue in own_issues)
+def _files(result: Result, header: Header) -> Iterator[tuple[str, str]]:
+    """A known issue must name cases that exist, so a run that has any brings every suite along."""
     if result.suite:
-        for suite in dict.fromkeys([*(suites if reads_issues else ()), result.suite]):
+        for suite in dict.fromkeys([*(header.suites if header.known_issues else ()), result.suite]):
             yield "--suite", suite
-    for file in bearing:
-        if file not in (*suites, result.suite):
-            yield "--known-issues", file
+    if any(issue.applies_to(result) for issue in header.known_issues):
+        yield from (("--known-issues", file) for file in header.issue_files)
 
 
 def _case(result: Result) -> list[tuple[str, str]]:
     if result.case.startswith(CAPTURED):  # `--arch` may have moved it
         return [("--case", result.case.partition("/arch=")[0]), ("--arch", result.arch)]
     return [("--case", result.case)]
-
-
-def _file_of(issue: KnownIssue) -> str:
-    return _PLACE_IN_FILE.sub("", issue.origin)
 
 
 def _target(result: Result) -> Iterator[tuple[str, str]]:

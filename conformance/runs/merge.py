@@ -87,4 +87,5 @@ def _merged_header(runs: Sequence[Run], cells: int) -> Header:
         shard=None,
         known_issues=[issue for at, issue in enumerate(issues) if issue not in issues[:at]],
         suites=list(dict.fromkeys(name for header in headers for name in header.suites)),
+        issue_files=list(dict.fromkeys(name for one in headers for name in one.issue_files)),
     )

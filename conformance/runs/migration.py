@@ -1,12 +1,13 @@
 """Bring what earlier releases stored up to date, as it is read. No other code knows of them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from conformance.checks import rules
 from conformance.model.failure import BLOCKING, DEATHS, Failure
+from conformance.model.known import KnownIssue
 from conformance.model.launch import Evidence
 from conformance.model.result import Result
 
@@ -86,6 +87,8 @@ def up_to_date(result: Result) -> Result:
     """Fills in the fields that the result's format lacked."""
     if result.evidence == Evidence.UNCHECKED and not result.why_unchecked:
         result.why_unchecked = "no GPU ran it, and no launch record is of the same machine code"
+    if not (result.suite or result.drawn_by) and result.source.startswith("conformance hunt "):
+        result.drawn_by = tuple(result.source.split()[1:])
     if result.format == 1:
         # Only its libraries show that a compiler was used.
         for step in result.steps if result.libraries.keys() - _LINKERS else ():
@@ -93,6 +96,12 @@ def up_to_date(result: Result) -> Result:
         result.unjudged_steps = tuple(_unjudged_steps(result))
         result.unjudged_failures = tuple(_broken_rules(result))
     return result
+
+
+def issue_files(issues: Sequence[KnownIssue], suites: Sequence[str]) -> list[str]:
+    """Formats 1 and 2 named these files only where each known issue says where it came from."""
+    files = (re.sub(r"(, fault .*)?, issue \d+$", "", issue.origin) for issue in issues)
+    return [file for file in dict.fromkeys(files) if file and file not in suites]
 
 
 def _unjudged_steps(result: Result) -> Iterator[int]:

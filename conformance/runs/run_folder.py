@@ -48,6 +48,8 @@ class Header:
     """The user's own, so that `execute` can apply them on another machine."""
     suites: list[str] = field(default_factory=list)
     """The suite files, as they were named."""
+    issue_files: list[str] = field(default_factory=list)
+    """The files of known issues, likewise."""
 
 
 @dataclass(kw_only=True)
@@ -153,6 +155,9 @@ def read(location: Path) -> Run:
     if header is None:
         raise UsageError(f"{path} is empty: the run ended before it had written anything")
     header.suites = header.suites or list(suites)  # if only the results name them
+    header.issue_files = header.issue_files or migration.issue_files(
+        header.known_issues, header.suites
+    )
     return Run(path, header, executions, len(lines), finished, intact_bytes, withdrawn)
 
 

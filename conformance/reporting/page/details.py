@@ -39,7 +39,7 @@ class Details:
             grade=result.grade,
             rule=result.rule,
             source=result.source,
-            command=rerun_command(result, self._run.header.known_issues, self._run.header.suites),
+            command=rerun_command(result, self._run.header),
             arch=result.arch,
             cache=result.conditions.cache,
             versions=result.versions,

@@ -9,7 +9,7 @@ from conformance.model.text import counted
 from conformance.reporting.page.blocks import MOST_LOG_CHARACTERS, Texts
 from conformance.reporting.page.causes import Cause
 from conformance.reporting.page.looks import Look
-from conformance.reporting.rerun import command_line, is_hunted
+from conformance.reporting.rerun import command_line
 from conformance.runs import findings
 from conformance.runs.findings import Harm, HuntFinding
 from conformance.runs.run_folder import Run
@@ -33,7 +33,7 @@ class Hunted:
     @classmethod
     def of(cls, run: Run) -> Self | None:
         """`None` unless the run is a hunt."""
-        if not run.count or not all(map(is_hunted, run.results())):
+        if not run.count or not all(result.drawn_by for result in run.results()):
             return None
         from conformance.hunt import verdict  # with the whole generator, which is slow to import
 
