@@ -11,13 +11,13 @@ from typing import Any, Self
 
 from conformance import producers
 from conformance.binaries.text import BITCODE_MAGICS
-from conformance.capture import headers, names
+from conformance.capture import include_path, names
 from conformance.capture.journal import Call, History, Journal
 from conformance.capture.store import Store
 from conformance.engine import headers_read
 from conformance.model.conditions import Conditions
 from conformance.model.digest import digest
-from conformance.model.errors import ConformanceError, Unsupported
+from conformance.model.errors import ConformanceError, Unsupported, UsageError
 from conformance.model.host import LIBRARY_PATTERNS
 from conformance.model.job import Payload, Request, ToolSpec
 from conformance.model.kinds import Kind
@@ -145,7 +145,7 @@ class Compilation:
         # The suite would otherwise ask for relocatable code.
         flags += ["-rdc=false"] * (not self._sets(*_RDC_FLAGS))
         opened = self.compiling.files_read.items()
-        reading = headers.Reading(
+        reading = include_path.Reading(
             source=source,
             source_path=Path(name),
             working_folder=Path(self.compiling.text("folder")),
@@ -154,7 +154,10 @@ class Compilation:
             read={path: _header(copy) for path, copy in opened if not path.endswith(".pch")},
         )
         failed_on = self.version if self.compiling.result == _DID_NOT_COMPILE else None
-        laid = headers.lay_out(reading, failed_on, store, self._probe)
+        try:
+            laid = include_path.lay_out(reading, failed_on, store, self._probe)
+        except UsageError as error:
+            raise Unsupported(f"a compilation whose headers cannot be copied: {error}") from None
         how: dict[str, Any] = {"flags": laid.flags}
         if laid.folders:
             how |= {"include": laid.include, "headers": laid.folders}

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from conformance.headers.disk import is_file
 from conformance.model.versions import numbers
-from conformance.suites.headers import is_file
 from conformance.toolkits import labels
 
 # The runtime's, crt's and CCCL's: all that the suite's toolkits have. cuRAND's, say, are copied.

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from conformance.engine.matrix import Cell
 from conformance.engine.staging import Stage
+from conformance.headers.gatherer import FOLDER_MARK
 from conformance.model import left_out
 from conformance.model.case import Case
 from conformance.model.conditions import Conditions
@@ -14,7 +15,6 @@ from conformance.model.errors import Unsupported
 from conformance.model.inputs import Archived, Compiled, Cut, Input, Recipe
 from conformance.model.job import Job, JobStep, Request, ToolSpec
 from conformance.model.observation import Observation
-from conformance.suites.headers import FOLDER_MARK
 from conformance.worker.jobs import run_job
 
 _ANNOUNCEMENT = b'#pragma message("conformance_reads_%d")\n#line 1\n'

@@ -9,11 +9,12 @@ from typing import Any
 
 from conformance.binaries import archive, detect, text
 from conformance.binaries.errors import FormatError
+from conformance.headers.flags import nearby_folders
+from conformance.headers.sources import gather, home_of
 from conformance.model.errors import UsageError, unknown
 from conformance.model.inputs import Blob, Compiled, Input, ToolkitFile
 from conformance.model.kinds import Kind
 from conformance.model.options import Options
-from conformance.suites import headers
 
 COMPILES_TO = (Kind.PTX, Kind.CUBIN, Kind.LTOIR, Kind.OBJECT, Kind.ARCHIVE, Kind.FATBIN)
 LIBDEVICE = Input(
@@ -36,7 +37,7 @@ def from_path(path: Path, compile_to: Kind, compile_flags: Sequence[str] = ()) -
     """Folders in `compile_flags` are taken from the current folder."""
     data = archive.read_file(path)
     kind = detect.kind_of(data, str(path))
-    return from_memory(data, path.name, compile_to, compile_flags, kind, headers.home_of(path))
+    return from_memory(data, path.name, compile_to, compile_flags, kind, home_of(path))
 
 
 def from_memory(
@@ -103,8 +104,8 @@ def compiled(
     if source.kind == Kind.NVVM_IR:
         return _from_nvvm_ir(source.recipe.data, source.name, kind, flags)
     by_nvrtc = kind in (Kind.PTX, Kind.CUBIN, Kind.LTOIR)
-    flags = flags if by_nvrtc else [*flags, *headers.nearby_folders()]
-    found = headers.gather(source.recipe.data, folder, flags, base)
+    flags = flags if by_nvrtc else [*flags, *nearby_folders()]
+    found = gather(source.recipe.data, folder, flags, base)
     placed = replace(source, name=os.path.normpath(found.source_folder / source.name))
     return Compiled(
         "nvrtc" if by_nvrtc else "nvcc", (placed,), kind, found.flags, files=found.files

@@ -8,6 +8,8 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from conformance.binaries import archive, detect, fixtures, limits
+from conformance.headers.disk import is_file
+from conformance.headers.sources import home_of, inside, whole
 from conformance.model import tables
 from conformance.model.arch import NATIVE, parse_arch
 from conformance.model.errors import UsageError
@@ -23,7 +25,7 @@ from conformance.model.inputs import (
 )
 from conformance.model.kinds import Kind
 from conformance.model.tables import Table, boolean, each, fields, one_of, text
-from conformance.suites import files, headers
+from conformance.suites import files
 
 _BYTES_KEYS = ("kind", "raw", "compile")
 _KEYS_BY_ORIGIN = {
@@ -145,7 +147,7 @@ class InputReader:
 
     def _paths(self, spelled: str) -> list[Path]:
         literal = self.folder / spelled
-        if not _NOT_A_PLAIN_PATH.search(spelled) or headers.is_file(literal):
+        if not _NOT_A_PLAIN_PATH.search(spelled) or is_file(literal):
             return [literal]
         portable = spelled.replace("\\", "/")
         if not glob.has_magic(portable) or "\0" in portable:
@@ -208,9 +210,7 @@ class InputReader:
             if "headers" in how:
                 recipe = self._with_whole_folders(source, path, how, flags)
             else:
-                recipe = files.compiled(
-                    source, how["as"], flags, headers.home_of(path), self.folder
-                )
+                recipe = files.compiled(source, how["as"], flags, home_of(path), self.folder)
         if "modules" in how and recipe.producer == "nvvm":
             as_they_are = Setting({"as": how["as"], "enabled": False})
             modules = tables.within("modules", lambda v: self.read(v, as_they_are), how["modules"])
@@ -224,11 +224,11 @@ class InputReader:
         """The files lie as they do beside the suite, so no path changes and none is added."""
         if source.kind != Kind.CUDA or how["as"] not in _FATBIN_ENTRIES:
             raise UsageError(f"{source.name}: 'headers' is for what NVRTC compiles")
-        name = headers.inside(self.folder, path)
+        name = inside(self.folder, path)
         copies: dict[str, bytes] = {}
         for folder in how["headers"]:
             if folder not in self._folders:
-                self._folders[folder] = headers.whole(self.folder, folder)
+                self._folders[folder] = whole(self.folder, folder)
             copies |= self._folders[folder]
         copies.pop(name, None)
         placed = replace(source, name=name if copies else source.name)

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from conformance.cases import selection
+from conformance.headers.sources import gather
 from conformance.model.errors import UsageError
-from conformance.suites import headers
 
 KERNEL = '\n__device__ int v = VAL;\nextern "C" __global__ void entry(int *p) { *p = v; }\n'
 RIGHT, WRONG = "#define VAL 2\n", "#define VAL 1\n"
@@ -100,18 +100,18 @@ def test_the_host_preprocessor_agrees_with_these_trees(tree, tmp_path):
 
 def test_a_computed_include_takes_only_what_it_can_name(tmp_path):
     lay_out(tmp_path, {"a.h": RIGHT, "other.h": "", "deep/secret": ""})
-    found = headers.gather(b"#include H\n#include UNKNOWN", tmp_path, ['-DH="a.h"'])
+    found = gather(b"#include H\n#include UNKNOWN", tmp_path, ['-DH="a.h"'])
     assert list(found.files) == ["a.h"]
 
 
 def test_macros_that_never_end_do_no_harm(tmp_path):
     doubling = "".join(f"#define M{n}(x) M{n + 1}(x x) M{n + 1}(x)\n" for n in range(40))
     source = f"#define A B A\n#define B A(B)\n#include A\n{doubling}#include M0(A)"
-    assert headers.gather(source.encode(), tmp_path, []).files == {}
+    assert gather(source.encode(), tmp_path, []).files == {}
 
 
 def test_two_headers_that_cannot_both_be_copied_are_refused(tmp_path):
     files = {"src/lib": "->../far/lib", "far/lib/a.h": '#include "../c.h"', "far/c.h": RIGHT}
     lay_out(tmp_path, files | {"src/c.h": WRONG})
     with pytest.raises(UsageError, match="symbolic link"):
-        headers.gather(b'#include "c.h"\n#include "lib/a.h"', tmp_path / "src", [])
+        gather(b'#include "c.h"\n#include "lib/a.h"', tmp_path / "src", [])
