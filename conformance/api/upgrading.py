@@ -15,6 +15,7 @@ from conformance.compare.timing import Timing
 from conformance.compare.upgrade import repeat_changes, time_links
 from conformance.engine import campaign, matrix, targets
 from conformance.engine.campaign import Campaign
+from conformance.engine.resuming import Settings
 from conformance.engine.targets import Choice
 from conformance.model.case import Case
 from conformance.model.progress import Progress, unseen
@@ -70,7 +71,7 @@ class Upgrading:
 
     def run(self, suite: Suite) -> None:
         """Link both sides, and learn all that the verdict rests on but the links' times."""
-        settings = campaign.Settings(
+        settings = Settings(
             out=self.out, workers=self.workers, overwrite=self.overwrite, screens=False
         )
         before, after = (

@@ -1,5 +1,6 @@
 """`conformance doctor`: whether an environment can compile and link, and what mends it."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,7 +12,6 @@ from conformance.model.errors import UsageError
 
 if TYPE_CHECKING:
     from conformance.diagnosis.doctor.report import Diagnosis
-    from conformance.model.result import Result
 
 
 def doctor(
@@ -98,16 +98,22 @@ def _describe_host(as_json: bool) -> None:
 def _try_backends(targets: TargetFlags, as_json: bool) -> int:
     from conformance.backends import registry
     from conformance.cases.basics import SMOKE_TEST
-    from conformance.engine import matrix, prefetch, runner
+    from conformance.diagnosis.doctor.trials import trial
+    from conformance.engine import matrix, prefetch
     from conformance.engine.targets import expand
     from conformance.model.result import Outcome
 
     cells = matrix.expand([SMOKE_TEST], expand(targets.choice(registry.names())))
     prefetch.fetch_for(cells)
-    results = [runner.run(cell).result for cell in cells]
+    trials = list(map(trial, cells))
     rows = [
-        {"backend": r.backend, "toolkit": r.toolkit, "wrappers": _wrappers(r), "state": _state(r)}
-        for r in results
+        {
+            "backend": cell.target.backend,
+            "toolkit": cell.target.linker_version,
+            "wrappers": _wrappers(cell.target.versions),
+            "state": ": ".join(filter(None, [one.state, one.message])),
+        }
+        for cell, one in zip(cells, trials, strict=True)
     ]
     if as_json:
         for row in rows:
@@ -115,16 +121,10 @@ def _try_backends(targets: TargetFlags, as_json: bool) -> int:
     else:
         say()
         table([list(rows[0]), *(list(row.values()) for row in rows)], left=4)
-    outcomes = {result.outcome for result in results} - {Outcome.UNSUPPORTED}
+    outcomes = {one.outcome for one in trials} - {Outcome.UNSUPPORTED}
     return 2 if not outcomes or Outcome.ERROR in outcomes else int(outcomes != {Outcome.PASS})
 
 
-def _wrappers(result: "Result") -> str:
+def _wrappers(versions: Mapping[str, str]) -> str:
     toolkit_parts = ("nvjitlink", "driver", "producer")
-    return ", ".join(f"{k} {v}" for k, v in result.versions.items() if k not in toolkit_parts)
-
-
-def _state(result: "Result") -> str:
-    from conformance.diagnosis.doctor.trials import state_of
-
-    return ": ".join(filter(None, state_of(result)))
+    return ", ".join(f"{k} {v}" for k, v in versions.items() if k not in toolkit_parts)

@@ -22,11 +22,12 @@ _INDENT = max(map(len, Change)) + 2
 
 
 def conclude(comparison: Comparison, out: Path | None, as_json: bool) -> int:
-    if out:
-        folder.write_reports(comparison, out)
     status, sentence = comparison.verdict()
     if not as_json:
         show(comparison, out)
+    if out:
+        _report(comparison, out, quietly=as_json)
+    if not as_json:
         return status
     for record in records(comparison):
         emit(record | {"folder": out and str(out)} if record["type"] == "summary" else record)
@@ -37,17 +38,23 @@ def conclude(comparison: Comparison, out: Path | None, as_json: bool) -> int:
 
 def conclude_timing(before: Comparison, timed: Comparison, out: Path) -> int:
     """What timing adds to a verdict that has been shown already."""
-    folder.write_reports(timed, out)
     if timed.verdict()[0] != before.verdict()[0] or timed.reach.gaps != before.reach.gaps:
         say("\nA link failed while it was timed, which changes the verdict.")
-        show(timed, out)
-        return timed.verdict()[0]
+        return conclude(timed, out, as_json=False)
     changed = [one for one in timed.findings if one.change in (Change.SLOWER, Change.FASTER)]
     say(f"\nTimed {counted(len(timed.timings), 'cell')}{':' if changed else '; no change.'}")
     _show_findings(changed, _width() - _INDENT)
     for note in timed.notes[len(before.notes) :]:
         say(one_line(note, 400))
+    _report(timed, out)
     return timed.verdict()[0]
+
+
+def _report(comparison: Comparison, out: Path, quietly: bool = False) -> None:
+    """Comes after the verdict, since disassembling for the page takes seconds."""
+    folder.write_reports(comparison, out)
+    if not quietly:
+        say(f"Report: {out / 'report.html'}")
 
 
 def show(comparison: Comparison, out: Path | None) -> None:
@@ -69,8 +76,6 @@ def show(comparison: Comparison, out: Path | None) -> None:
         say(one_line(note, 400))
     if (unsaid := len(comparison.notes) - _MOST_NOTES) > 0:
         say(f"{where} has {counted(unsaid, 'more note')}.")
-    if out:
-        say(f"Report: {out / 'report.html'}")
 
 
 def _show_kernels(comparison: Comparison) -> None:

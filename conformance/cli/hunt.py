@@ -64,7 +64,7 @@ def hunt(
     """
     from conformance import toolkits
     from conformance.cases import faults
-    from conformance.engine.campaign import Settings
+    from conformance.engine.resuming import Settings
     from conformance.hunt import ground, ranges
     from conformance.hunt.campaign import Hunt
     from conformance.hunt.generation.features import FEATURES, NOT_FLAT

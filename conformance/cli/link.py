@@ -36,7 +36,7 @@ def link(
     """Link your files on every chosen target. Exits 1 if any fails, or miscompiles a kernel."""
     from conformance.api import reference
     from conformance.cli import link_report
-    from conformance.engine import matrix, prefetch, side_by_side
+    from conformance.engine import matrix, prefetch, processes
     from conformance.engine.screening import Screening
     from conformance.engine.targets import expand
     from conformance.model.result import Outcome
@@ -58,7 +58,8 @@ def link(
     one_link = partial(
         reference.link, with_workarounds=workarounds, screening=screening if screen else None
     )
-    for at, finished in enumerate(side_by_side.in_order(one_link, cells, workers)):
+    count = processes.workers_for(len(cells), workers)
+    for at, finished in enumerate(processes.in_order(one_link, cells, count)):
         done.append(finished)
         if as_json:
             emit(record_of("result", finished.result))

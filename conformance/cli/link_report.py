@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 from conformance.binaries.names import demangle_text
 from conformance.cli.output import say
-from conformance.engine.advice.refusals import BUILD_WITH
 from conformance.model.inputs import Compiled, Input
 from conformance.model.observation import StepResult
 from conformance.model.result import Outcome, Result
 from conformance.model.text import counted
-from conformance.model.versions import minor, numbers, spans
+from conformance.model.versions import minor, spans
 from conformance.runs.reach import Lack
 from conformance.runs.tally import Tally
 from conformance.toolkits.catalogue import stored_releases
@@ -129,15 +128,11 @@ def _log_lines(result: Result) -> list[str]:
 def _remarks(alike: Sequence[Result], span: _Span) -> Iterator[str]:
     """Each hint and warning once. One that holds for only a part of the range names that part."""
     holders: dict[tuple[str, str], list[Result]] = {}
-    wording: dict[tuple[str, str], str] = {}
-    for result in sorted(alike, key=lambda one: numbers(one.toolkit)):
+    for result in alike:
         said = [("hint", step.hint) for step in result.steps[-1:] if step.hint]
         warnings = (warning for step in result.steps[-1:] for warning in step.warnings)
-        for label, text in [*said, *(("warning", one) for one in (*result.notes, *warnings))]:
-            # What is built for the oldest linker of the range serves all of them.
-            key = label, text.partition(BUILD_WITH)[0]
-            wording.setdefault(key, text)
-            holders.setdefault(key, []).append(result)
-    for key, some in holders.items():
+        for remark in [*said, *(("warning", one) for one in (*result.notes, *warnings))]:
+            holders.setdefault(remark, []).append(result)
+    for (label, text), some in holders.items():
         part = f" ({span(some)})" if len(some) < len(alike) else ""
-        yield f"{key[0]}{part}: {wording[key]}"
+        yield f"{label}{part}: {text}"

@@ -39,12 +39,13 @@ def run(
     from conformance.backends import registry
     from conformance.cli.closing import close, keep_witnesses
     from conformance.engine import campaign, matrix
+    from conformance.engine.resuming import Settings
     from conformance.runs.run_writer import new_folder_name
 
     if resume and (overwrite or not out):
         raise UsageError("--resume takes the --out of the run to finish, and no --overwrite")
     requirements = gaps.requirements()
-    settings = campaign.Settings(
+    settings = Settings(
         out=out or new_folder_name(),
         workers=workers,
         remotes=tx or (),

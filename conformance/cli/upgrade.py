@@ -13,6 +13,7 @@ from conformance.cli.flags import AsJson, CaseFlags, Overwrite, SourceFlags, Tar
 from conformance.cli.output import emit, progress
 from conformance.cli.requirements import GapFlags
 from conformance.model.errors import HarnessError, UsageError
+from conformance.model.host import ending_as_by_ctrl_c
 
 if TYPE_CHECKING:
     from conformance.compare.given_files import Given
@@ -74,7 +75,6 @@ def upgrade(
     from conformance.cli.findings import conclude, conclude_timing, show
     from conformance.compare.limits import TIME, parse_limits
     from conformance.engine.campaign import size_check
-    from conformance.reporting.diff import folder
     from conformance.runs.run_writer import new_folder_name
 
     limits = parse_limits(max_growth or ())
@@ -108,8 +108,7 @@ def upgrade(
         emit({"type": "verdict", "verdict": first.verdict()[1], "safe": first.verdict()[0] == 0})
     else:
         show(first, out)
-    folder.write_reports(first, out)  # after the verdict, since disassembling takes seconds
-    with suppress(KeyboardInterrupt):  # the verdict stands
+    with suppress(KeyboardInterrupt), ending_as_by_ctrl_c():  # the verdict stands
         upgrading.time()
     timed = upgrading.comparison()
     raise typer.Exit(conclude(timed, out, True) if as_json else conclude_timing(first, timed, out))

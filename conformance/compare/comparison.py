@@ -13,6 +13,7 @@ from conformance.model.grade import Grade
 from conformance.model.result import OLD, Result
 from conformance.model.screening import Values
 from conformance.model.text import counted
+from conformance.model.versions import spans
 from conformance.runs.reach import Reach
 from conformance.runs.run_folder import Run
 
@@ -131,4 +132,4 @@ def _span(columns: list[ColumnPair], side: int) -> str:
     present = [column for pair in moved if (column := pair[side])]
     following = [column for column in present if column.toolkit == column.toolkit_name] or present
     labels = list(dict.fromkeys(c.label for c in sorted(following, key=lambda c: c.age)))
-    return f"{labels[0]} .. {labels[-1]}" if len(labels) > 2 else ", ".join(labels)
+    return spans(labels, labels) if len(labels) > 2 else ", ".join(labels)

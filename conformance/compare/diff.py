@@ -34,6 +34,15 @@ class Joined:
     """A user's cases that are about none of the chosen backends."""
     screen: kernels.Screen | None = None
     """Left out, the comparison screens in this process, and asks no further builds."""
+    _outputs: dict[tuple[Pair, bool], OutputDiff] = field(default_factory=dict)
+
+    def output_of(self, pair: Pair, measure: bool) -> OutputDiff:
+        """Kept, since an upgrade is judged before its links are timed, and again after."""
+        assert pair.old and pair.new
+        if (pair, measure) not in self._outputs:
+            found = compare_outputs(pair.old, pair.new, self.old, self.new, measure)
+            self._outputs[pair, measure] = found
+        return self._outputs[pair, measure]
 
 
 def join(old: Run, new: Run, known_issues: Iterable[KnownIssue] = ()) -> Joined:
@@ -69,8 +78,8 @@ def compare(
     for pair in joined.pairs:
         coverage.account_for(pair, reach)
         output = OutputDiff()
-        if pair.old and pair.new and pair.judged_twice:
-            output = compare_outputs(pair.old, pair.new, joined.old, joined.new, bool(figures))
+        if pair.judged_twice:
+            output = joined.output_of(pair, bool(figures))
             _account_for_figures(pair, output, figures, reach)
         measured |= output.measured
         if output.resources or output.ptx or output.code:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from conformance.cases import faults
 from conformance.engine import matrix, prefetch, scheduler, targets
 from conformance.engine.matrix import Cell, Plan
+from conformance.engine.resuming import Settings, require_same_start
 from conformance.model.case import Step
 from conformance.model.digest import digest
 from conformance.model.errors import UsageError
@@ -15,21 +15,9 @@ from conformance.model.library import Library
 from conformance.model.result import Outcome
 from conformance.model.suite import Suite
 from conformance.runs import run_folder
-from conformance.runs.run_folder import RESULTS, Header, Run
-from conformance.runs.run_writer import RunWriter, new_header, require_writable
+from conformance.runs.run_folder import Header, Run
+from conformance.runs.run_writer import new_header
 from conformance.worker.gpu import find_gpu
-
-
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    out: Path
-    workers: int | None = None
-    """`None` uses every core."""
-    remotes: Sequence[str] = ()
-    shard: tuple[int, int] | None = None
-    resume: bool = False
-    overwrite: bool = False
-    screens: bool = True
 
 
 @dataclass
@@ -47,10 +35,7 @@ class Campaign:
     def run(self, on_result: Callable[[dict[str, Any]], None] = lambda record: None) -> Run:
         settings = self.settings
         cells = [cell for cell in self.plan.cells if cell.id not in self.done]
-        if self.earlier:
-            writer = RunWriter.reopen(self.earlier)
-        else:
-            writer = RunWriter.start(settings.out, self.header, settings.overwrite)
+        writer = settings.writer(self.header, self.earlier)
 
         def store(record: dict[str, Any], artifacts: Mapping[str, bytes]) -> None:
             if record["cell"] not in self.done:
@@ -87,14 +72,7 @@ def size_check(choice: targets.Choice) -> Callable[[int], None]:
 
 
 def prepare(suite: Suite, choice: targets.Choice, settings: Settings) -> Campaign:
-    results = settings.out / RESULTS
-    resuming = settings.resume and results.is_file() and b"\n" in _first_line(results)
-    if settings.resume and not resuming:
-        settings = replace(settings, overwrite=True)  # at most a header that was cut off
-    if not resuming:
-        _suggest_resuming(settings)
-        require_writable(settings.out, settings.overwrite)
-
+    earlier = settings.earlier_run()
     size_check(choice)(len(suite.cases))
     everything = matrix.expand(suite.cases, targets.expand(choice))
     if not everything:
@@ -109,11 +87,11 @@ def prepare(suite: Suite, choice: targets.Choice, settings: Settings) -> Campaig
     header.known_issues = [i for i in suite.known_issues if not faults.is_built_in(i)]
     header.suites, header.issue_files = list(suite.files), list(suite.issue_files)
 
-    campaign = Campaign(Plan(cells, suite.known_issues, settings.screens), header, settings)
-    if resuming:
-        campaign.earlier = run_folder.read(settings.out)
-        _require_same_plan(campaign.earlier, header)
-        for result in campaign.earlier.results():
+    plan = Plan(cells, suite.known_issues, settings.screens)
+    campaign = Campaign(plan, header, settings, earlier)
+    if earlier:
+        require_same_start(earlier, header)
+        for result in earlier.results():
             (campaign.errors if result.outcome == Outcome.ERROR else campaign.done).add(result.cell)
     return campaign
 
@@ -126,25 +104,6 @@ def header_for(cells: Sequence[Cell], libraries: list[Library]) -> Header:
         libraries=libraries,
         cells=len(cells),
     )
-
-
-def _suggest_resuming(settings: Settings) -> None:
-    if settings.overwrite:
-        return
-    try:
-        finished = run_folder.read(settings.out / RESULTS).finished
-    except (UsageError, OSError):  # no run at all
-        return
-    if not finished:
-        raise UsageError(
-            f"{settings.out} holds an earlier run that has not finished; pass --resume or "
-            "--overwrite, or choose another --out"
-        )
-
-
-def _first_line(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.readline()
 
 
 def _fingerprint(cells: Sequence[Cell]) -> str:
@@ -169,26 +128,3 @@ def _records_digest(cells: Sequence[Cell]) -> str:
     files = {id(cell.case.records): cell.case.records or {} for cell in cells}.values()
     held = (item for records in files for item in sorted(records.items()))
     return digest([(key, [replace(one, origin="") for one in replies]) for key, replies in held])
-
-
-def _require_same_plan(earlier: Run, header: Header) -> None:
-    def builds(header: Header) -> set[str]:
-        return {library.sha256 for library in header.libraries}
-
-    before = earlier.header
-    compared = {
-        "rules of this program": (before.rules, header.rules),
-        "launch records": (before.records, header.records),
-        "cases, inputs, targets or conditions": (before.plan, header.plan),
-        "choices of --screen": (before.screens, header.screens),
-        "shards": (before.shard, header.shard),
-        "libraries": (builds(before), builds(header)),
-        "drivers or GPUs": ((before.driver, before.gpu), (header.driver, header.gpu)),
-        "known issues": (before.known_issues, header.known_issues),
-    }
-    for what, (old, new) in compared.items():
-        if old != new:
-            raise UsageError(
-                f"cannot resume {earlier.folder}: the {what} differ from those it began with; "
-                "repeat the first command, start again with --overwrite, or choose another --out"
-            )

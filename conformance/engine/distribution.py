@@ -27,38 +27,28 @@ class _StartAtOnce(LoadScheduling):  # type: ignore[misc]
 class Distribution:
     """The hooks that exist only when xdist is loaded."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, retried: set[str]) -> None:
+        """`retried` collects the tests whose worker has died once."""
         self.lost: list[str] = []
         """The workers that could not be reached, as the user wrote them."""
         self._plan = pickle.dumps(plan)
-        self._retried: set[str] = set()
+        self._retried = retried
 
     def pytest_xdist_setupnodes(self, config: pytest.Config, specs: list[Any]) -> None:
         """xdist itself connects one by one, and ends the run at the first that it cannot reach."""
         session: Any = config.pluginmanager.getplugin("dsession")
-        group, replace = session.nodemanager.group, session._clone_node
+        group = session.nodemanager.group
         connect = group.makegateway
         with ThreadPoolExecutor(len(specs)) as pool:
             attempts = {spec.id: pool.submit(connect, spec) for spec in specs}
         for spec in list(specs):
             if error := attempts[spec.id].exception():
-                self._lose(spec, "cannot reach", error)
+                self.lost.append(name := str(spec).removeprefix(_ADDED_BY_XDIST))
+                console.warn(f"cannot reach the worker {name} ({type(error).__name__}: {error})")
                 specs.remove(spec)
         if not specs:
             raise no_workers(self.lost)
-
-        def replace_if_possible(node: Any) -> None:
-            try:
-                replace(node)
-            except Exception as error:
-                self._lose(node.gateway.spec, "lost", error)
-
-        group.makegateway = lambda s: attempts[s.id].result() if s.id in attempts else connect(s)
-        session._clone_node = replace_if_possible
-
-    def _lose(self, spec: Any, how: str, error: BaseException) -> None:
-        self.lost.append(str(spec).removeprefix(_ADDED_BY_XDIST))
-        console.warn(f"{how} the worker {self.lost[-1]} ({type(error).__name__}: {error})")
+        group.makegateway = lambda spec: attempts[spec.id].result()
 
     def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> Any:
         return _StartAtOnce(config, log)
@@ -66,11 +56,10 @@ class Distribution:
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput[pytest_items.WORKER_PLAN] = self._plan
 
-    def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport, sched: Any) -> None:
-        """No linker runs inside an xdist worker, so its death is no verdict: try once more."""
+    def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
+        """No linker runs in an xdist worker, so its death is no verdict: try once more."""
         if crashitem not in self._retried:
             self._retried.add(crashitem)
-            sched.mark_test_pending(crashitem)
             report.outcome = "skipped"
 
 

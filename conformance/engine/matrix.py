@@ -50,6 +50,17 @@ class Cell:
 
     def gap(self) -> str | None:
         """Why this cell cannot be tried, as far as that is known before trying."""
+        return self._lack_of_means() or unmet(self.case.needs, self.target.versions)
+
+    @property
+    def unmet_needs(self) -> dict[str, str]:
+        """The version ranges that keep it from being tried, if nothing else does."""
+        needs = () if self._lack_of_means() else self.case.needs.items()
+        return {
+            name: wanted for name, wanted in needs if unmet({name: wanted}, self.target.versions)
+        }
+
+    def _lack_of_means(self) -> str | None:
         if reason := self.target.gap or self.case.unsupported:
             return reason
         if self.arch == NATIVE:
@@ -57,7 +68,7 @@ class Cell:
         for step in self.case.steps:
             if step.producer is None and (lack := self._backend_gap(step)):
                 return f"{self.target.backend} {lack}"
-        return unmet(self.case.needs, self.target.versions)
+        return None
 
     def _backend_gap(self, step: Step) -> str | None:
         capabilities = self.target.capabilities

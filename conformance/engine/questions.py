@@ -1,14 +1,12 @@
 """Put many kernels to the screen: each distinct question once, and on all cores."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
 from conformance.binaries.errors import FormatError
 from conformance.checks.outputs import named
 from conformance.engine import processes
-from conformance.model import host
 from conformance.model.errors import Unsupported
 from conformance.model.launch import Launch
 from conformance.model.progress import Progress, unseen
@@ -62,22 +60,14 @@ def answers(
         else:
             waiting.append(question)
     if waiting:
-        count = min(
-            host.cores() if workers is None else workers, len(waiting) // _KERNELS_PER_WORKER
-        )
-        tasks: list[Callable[[], tuple[int, Answer]]] = [
-            partial(_numbered, at, question) for at, question in enumerate(waiting)
-        ]
+        count = processes.workers_for(len(waiting) // _KERNELS_PER_WORKER, workers)
         with progress("Screening", len(waiting)) as advance:
             _disassemble_at_once(waiting)
-            for at, answer in processes.as_they_end(tasks, count if count > 1 else 0):
-                found[waiting[at]] = answer
+            answered = processes.in_order(Question.answer, waiting, count)
+            for question, answer in zip(waiting, answered, strict=True):
+                found[question] = answer
                 advance("")
     return [found[question] for question in questions]
-
-
-def _numbered(at: int, question: Question) -> tuple[int, Answer]:
-    return at, question.answer()
 
 
 def _disassemble_at_once(questions: Sequence[Question]) -> None:

@@ -14,7 +14,6 @@ from conformance.checks.verdict import Verdict, holds, judge
 from conformance.engine import advice, compiler_hints, execution, launchers, post_lto
 from conformance.engine.matrix import Cell
 from conformance.engine.staging import CompileError, Stage
-from conformance.engine.targets import unmet
 from conformance.model import inputs
 from conformance.model.case import Step
 from conformance.model.conditions import Cache, Conditions
@@ -145,7 +144,7 @@ def unfinished(cell: Cell, outcome: Outcome, reason: str = "") -> Result:
         outcome=outcome,
         reason=reason,
         inexpressible=outcome == Outcome.UNSUPPORTED and not target.gap and bool(cell.gap()),
-        unmet={n: r for n, r in case.needs.items() if reason == unmet({n: r}, target.versions)},
+        unmet=cell.unmet_needs if outcome == Outcome.UNSUPPORTED else {},
         rule=case.rule,
         source=case.source,
         drawn_by=case.drawn_by,

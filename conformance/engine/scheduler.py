@@ -11,7 +11,7 @@ import pytest
 
 from conformance.engine import pytest_items, runner
 from conformance.engine.matrix import Plan
-from conformance.model import host
+from conformance.engine.processes import workers_for
 from conformance.model.errors import ConformanceError, HarnessError
 from conformance.model.result import Outcome, Status
 from conformance.model.text import printable
@@ -39,21 +39,21 @@ _CHUNK = 16
 
 
 def default_workers(cells: int) -> int:
-    count = min(host.cores(), cells // _CELLS_PER_WORKER)
-    return count if count > 1 else 0
+    return workers_for(cells // _CELLS_PER_WORKER, None)
 
 
 def run_plan(plan: Plan, sink: Sink, workers: int, remotes: Sequence[str] = ()) -> None:
     """With no workers and no remotes, the cells run one by one from this process."""
     lost: list[str] = []
+    retried: set[str] = set()
     while True:
-        controller = _Controller(plan, sink)
+        controller, earlier = _Controller(plan, sink), (len(lost), len(retried))
         specs = [*(spec for spec in remotes if spec not in lost), *["popen"] * workers]
-        newly_lost = _run_session(controller, specs)
-        lost += newly_lost
+        lost += _run_session(controller, specs, retried)
         left = [cell for cell in plan.cells if cell.id not in controller.delivered]
-        # A worker that is lost near the end leaves cells when the others have already stopped.
-        if not (left and controller.lost_a_worker and (newly_lost or controller.delivered)):
+        # A session ends when it loses a worker. The next one takes the cells that are left.
+        has_moved = controller.delivered or (len(lost), len(retried)) != earlier
+        if not (left and controller.lost_a_worker and has_moved):
             break
         if not workers and set(remotes) <= set(lost):
             from conformance.engine.distribution import no_workers
@@ -64,7 +64,7 @@ def run_plan(plan: Plan, sink: Sink, workers: int, remotes: Sequence[str] = ()) 
         raise HarnessError(f"the scheduler failed: {controller.trouble}")
 
 
-def _run_session(controller: "_Controller", specs: Sequence[str]) -> list[str]:
+def _run_session(controller: "_Controller", specs: Sequence[str], retried: set[str]) -> list[str]:
     """Gives the workers that could not be reached."""
     arguments = list(_ARGUMENTS)
     plugins: list[Any] = [controller]
@@ -72,8 +72,8 @@ def _run_session(controller: "_Controller", specs: Sequence[str]) -> list[str]:
         from conformance.engine.distribution import Distribution
 
         arguments += ["-p", "xdist", "--dist=load", f"--maxschedchunk={_CHUNK}"]
-        arguments += [f"--tx={spec}" for spec in specs]
-        plugins.append(Distribution(controller.plan))
+        arguments += ["--max-worker-restart=0", *(f"--tx={spec}" for spec in specs)]
+        plugins.append(Distribution(controller.plan, retried))
     with _without_variables("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         status = pytest.main(arguments, plugins)
     if controller.failure:

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from conformance.engine import prefetch, processes
-from conformance.engine.campaign import Settings, header_for
+from conformance.engine.campaign import header_for
+from conformance.engine.resuming import Settings, require_same_start
 from conformance.engine.targets import Target
 from conformance.hunt.examiner import Lead
 from conformance.hunt.generation.programs import REVISION
@@ -22,12 +23,11 @@ from conformance.hunt.recipe import ALL, Recipe, program_of
 from conformance.hunt.symptoms import symptom_of
 from conformance.model.case import Case
 from conformance.model.digest import digest
-from conformance.model.errors import UsageError
 from conformance.model.host import cores
 from conformance.model.result import Result
-from conformance.runs import findings, run_folder
+from conformance.runs import findings
 from conformance.runs.findings import HuntFinding
-from conformance.runs.run_folder import RESULTS, Header, Run
+from conformance.runs.run_folder import Header, Run
 from conformance.runs.run_writer import RunWriter, record_of
 from conformance.runs.whole_file import explaining_disk_errors
 from conformance.suites import writer as suite_writer
@@ -79,16 +79,10 @@ class Hunt:
 
     def _open(self) -> tuple[RunWriter, Run | None]:
         """Unlike a run, a hunt may go on with another GPU: that is how its failures get reduced."""
-        out, header = self.settings.out, self._header()
-        if not (self.settings.resume and (out / RESULTS).is_file()):
-            return RunWriter.start(out, header, self.settings.overwrite), None
-        earlier = run_folder.read(out)
-        if (earlier.header.plan, earlier.header.shard) != (header.plan, header.shard):
-            raise UsageError(
-                f"cannot resume {out}: it began with other programs, routes, targets or shards; "
-                "repeat the first command, or choose another --out"
-            )
-        return RunWriter.reopen(earlier), earlier
+        earlier, header = self.settings.earlier_run(), self._header()
+        if earlier:
+            require_same_start(earlier, header, on_any_host=True)
+        return self.settings.writer(header, earlier), earlier
 
     def _header(self) -> Header:
         # Enough routes to need every library of the first program's targets.

@@ -1,6 +1,9 @@
-"""junit.xml: surprises are failures; known issues and unsupported cells are skipped."""
+"""junit.xml: the one writer, and what a run puts into it."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from conformance.binaries.names import demangle_text
@@ -8,60 +11,79 @@ from conformance.model.result import Result
 from conformance.model.text import one_line, printable
 from conformance.runs.reach import Reach
 from conformance.runs.run_folder import Run
-from conformance.runs.tally import Tally, column_of, describe, judged
+from conformance.runs.tally import Tally, column_of, describe
+
+
+class Mark(NamedTuple):
+    """Why a test did not pass."""
+
+    tag: Literal["failure", "error", "skipped"]
+    message: str
+    detail: str = ""
+
+
+class Test(NamedTuple):
+    group: str
+    name: str
+    mark: Mark | None = None
+    seconds: float | None = None
+    output: str = ""
+
+
+def document(name: str, verdict: str, reach: Reach, tests: Iterable[Test]) -> Iterator[str]:
+    listed = list(tests)
+    tags = Counter(test.mark.tag for test in listed if test.mark)
+    yield '<?xml version="1.0" encoding="utf-8"?>\n<testsuites>\n'
+    yield (
+        f'<testsuite name="{name}" tests="{len(listed)}" failures="{tags["failure"]}" '
+        f'errors="{tags["error"]}" skipped="{tags["skipped"]}">\n'
+    )
+    for element in chain([_properties(verdict, reach)], map(_test_case, listed)):
+        yield tostring(element, encoding="unicode") + "\n"
+    yield "</testsuite>\n</testsuites>\n"
 
 
 def render(run: Run, tally: Tally) -> Iterator[str]:
-    """Piece by piece, since a run can be large."""
-    total, (status, verdict) = tally.total, tally.verdict(run.shortfall)
+    """Surprises are failures. Known issues and unsupported cells are skipped."""
+    status, verdict = tally.verdict(run.shortfall)
     of_the_run = {
         "the run is complete": run.shortfall,
         "what is required has run": tally.unmet_requirement(),
         "the hunt found nothing new": verdict if tally.of_a_hunt and status else None,
     }
-    lacks = {name: message for name, message in of_the_run.items() if message}
-    tests = judged(total) + total["unsupported"] + total["error"] + len(lacks)
-    yield '<?xml version="1.0" encoding="utf-8"?>\n<testsuites>\n'
-    yield (
-        f'<testsuite name="conformance" tests="{tests}" failures="{total["surprise"]}" '
-        f'errors="{total["error"] + len(lacks)}" '
-        f'skipped="{total["unsupported"] + total["known issue"]}">\n'
-    )
-    yield properties(verdict, tally.reach)
-    for result in run.results():
-        yield tostring(_test_case(result), encoding="unicode") + "\n"
-    for name, message in lacks.items():
-        element = Element("testcase", classname="conformance", name=name)
-        SubElement(element, "error", message=one_line(message))
-        yield tostring(element, encoding="unicode") + "\n"
-    yield "</testsuite>\n</testsuites>\n"
+    lacks = [
+        Test("conformance", name, Mark("error", why)) for name, why in of_the_run.items() if why
+    ]
+    return document("conformance", verdict, tally.reach, [*map(_test_of, run.results()), *lacks])
 
 
-def properties(verdict: str, reach: Reach) -> str:
+def _test_of(result: Result) -> Test:
+    column, mark = column_of(result), None
+    if column in ("surprise", "error"):
+        lines = [demangle_text(result.reason), *(f"hint: {hint}" for hint in result.hints)]
+        mark = Mark(
+            "failure" if column == "surprise" else "error", describe(result), "\n".join(lines)
+        )
+    elif column != "pass":
+        mark = Mark("skipped", f"{column}: {result.known_issue or result.reason}")
+    values = f"values: {result.evidence}" if result.evidence else ""
+    return Test(f"{result.backend}@{result.toolkit}", result.cell, mark, result.seconds, values)
+
+
+def _properties(verdict: str, reach: Reach) -> Element:
     element = Element("properties")
     done, *gaps = reach.lines()
     for name, value in [("verdict", verdict), ("reach", done), *(("gap", gap) for gap in gaps)]:
         SubElement(element, "property", name=name, value=one_line(value, 1000))
-    return tostring(element, encoding="unicode") + "\n"
+    return element
 
 
-def _test_case(result: Result) -> Element:
-    element = Element(
-        "testcase",
-        classname=printable(f"{result.backend}@{result.toolkit}"),
-        name=printable(result.cell),
-        time=f"{sum(step.seconds for step in result.steps):.6f}",
-    )
-    column = column_of(result)
-    if column in ("surprise", "error"):
-        tag = "failure" if column == "surprise" else "error"
-        text = "\n".join(
-            [demangle_text(result.reason), *(f"hint: {hint}" for hint in result.hints)]
-        )
-        SubElement(element, tag, message=one_line(describe(result))).text = printable(text)
-    elif column != "pass":
-        why = result.known_issue or result.reason
-        SubElement(element, "skipped", message=one_line(f"{column}: {why}"))
-    if result.evidence:
-        SubElement(element, "system-out").text = f"values: {result.evidence}"
+def _test_case(test: Test) -> Element:
+    element = Element("testcase", classname=printable(test.group), name=printable(test.name))
+    if test.seconds is not None:
+        element.set("time", f"{test.seconds:.6f}")
+    if mark := test.mark:
+        SubElement(element, mark.tag, message=one_line(mark.message)).text = printable(mark.detail)
+    if test.output:
+        SubElement(element, "system-out").text = test.output
     return element

@@ -9,10 +9,6 @@ from conformance.model.errors import UsageError, unknown
 from conformance.runs.reach import Gap, Lack, Reach
 
 GPU, ALL = "gpu", "all"
-_OTHER_SPELLINGS = {
-    **dict.fromkeys(("launch", "launches", "launched"), "values"),
-    **dict.fromkeys(("compiled", "compiler", "compilers"), "compile"),
-}
 
 
 @dataclass(frozen=True)
@@ -24,10 +20,7 @@ class Requirements:
 
     @classmethod
     def parse(cls, require: Iterable[str] = (), allow: Iterable[str] = ()) -> Self:
-        required, allowed = (
-            frozenset(_OTHER_SPELLINGS.get(name, name) for name in names)
-            for names in (require, allow)
-        )
+        required, allowed = frozenset(require), frozenset(allow)
         kinds = list(map(str, Lack))
         for name in sorted(required - {GPU, ALL, *kinds}):
             if name not in registry.names():

@@ -3,9 +3,6 @@
 import atexit
 import os
 import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from conformance.model.errors import ConformanceError
 from conformance.model.job import ToolSpec
@@ -25,26 +22,11 @@ def new_server(spec: ToolSpec) -> Server:
 
 
 class Pool:
-    """Keeps the most recently used servers. For one thread at a time, but see `for_this_thread`."""
+    """Keeps the most recently used servers. It is for one thread at a time."""
 
     def __init__(self) -> None:
-        self._shared: dict[ToolSpec, Server] = {}
-        self._own = threading.local()
+        self._servers: dict[ToolSpec, Server] = {}
         self._failures: dict[ToolSpec, ConformanceError] = {}
-
-    @property
-    def _servers(self) -> dict[ToolSpec, Server]:
-        return getattr(self._own, "servers", self._shared)
-
-    @contextmanager
-    def for_this_thread(self) -> Iterator[None]:
-        """Give the calling thread servers of its own, so that it can work beside others."""
-        self._own.servers = {}
-        try:
-            yield
-        finally:
-            self.close()
-            del self._own.servers
 
     def get(self, spec: ToolSpec) -> Server:
         if failure := self._failures.get(spec):

@@ -86,7 +86,7 @@ def test_an_inline_callee_is_not_blamed_on_a_flag_that_it_had():
 
 def test_no_hint_names_a_release_that_lacks_the_architecture():
     newer = b".version 8.8\n.target sm_90\n.address_size 64\n.entry k() { ret; }"
-    assert hint(newer, toolkit="12.4").endswith("build it with CUDA 12.4")
+    assert hint(newer, toolkit="12.4").endswith("a CUDA that is no newer than the linker")
     assert "build it" not in hint(newer, toolkit="12.4", arch="120")
 
 
@@ -171,10 +171,10 @@ def test_a_slow_link_says_that_it_assembles_ptx(monkeypatch):
     assert link(kernel, fixtures.path("objects/bump-12.0.o")).warnings == ()
 
 
-def test_a_hint_for_a_range_holds_for_its_oldest_release(cli, sources):
+def test_a_hint_for_a_range_is_given_once(cli, sources):
     newer = fixtures.path("objects/bump-12.9.ptx")
     ran = cli("link", "kernel.cu", newer, "--toolkit", "12.1,12.2", "-n", "2")
-    assert re.findall(r"build it with CUDA (\S+)", ran.stdout) == ["12.1"]
+    assert ran.stdout.count("hint: ") == ran.stdout.count("no newer than the linker") == 1
     compiled, first, second, time = ran.stderr.splitlines()
     assert compiled == "Compiled first, to ptx by NVRTC of each toolkit: kernel.cu"
     assert "12.1.105 sm_90: rejected" in first and "12.2.140" in second

@@ -1,7 +1,7 @@
 """Compile and link a small program with the very files that an environment loads."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance.cases import basics, dsl, nvvm_ir
@@ -10,7 +10,6 @@ from conformance.engine import matrix, runner
 from conformance.engine.matrix import Cell
 from conformance.engine.screening import Screening
 from conformance.engine.targets import Target
-from conformance.model.case import Case
 from conformance.model.conditions import Conditions
 from conformance.model.errors import UsageError
 from conformance.model.kinds import Kind
@@ -83,9 +82,8 @@ class Bench:
         ]
         for compiler, step in steps or [("", dsl.link(_READY_MADE))]:
             if self._has("nvjitlink"):
-                case = Case(id="doctor", steps=(step,), record_ptx=False)
-                result = runner.run(Cell(case, self._target(arch, compiler))).result
-                yield _trial(compiler, bool(step.options.lto), result)
+                case = replace(basics.SMOKE_TEST, steps=(step,), record_ptx=False)
+                yield trial(Cell(case, self._target(arch, compiler)), compiler)
 
     def results(self, suite: Suite, archs: Sequence[str]) -> list[Result]:
         """Run a user's own cases."""
@@ -116,7 +114,20 @@ class Bench:
         )
 
 
-def state_of(result: Result) -> tuple[str, str]:
+def trial(cell: Cell, compiler: str = "nvrtc") -> TrialLink:
+    result = runner.run(cell).result
+    state, message = _state_of(result)
+    return TrialLink(
+        compiler=compiler,
+        lto=bool(cell.case.steps[0].options.lto),
+        arch=result.arch,
+        outcome=result.outcome,
+        state=state,
+        message=message,
+    )
+
+
+def _state_of(result: Result) -> tuple[str, str]:
     """How a trial link went, and the first words of what failed."""
     if result.outcome == Outcome.PASS:
         return "links, and its kernel runs" if result.executed else "links", ""
@@ -124,15 +135,3 @@ def state_of(result: Result) -> tuple[str, str]:
         return step.describe(), one_line(step.error_log or step.stderr, 300)
     state = "not tried" if result.outcome == Outcome.UNSUPPORTED else str(result.outcome)
     return state, one_line(result.reason, 300)
-
-
-def _trial(compiler: str, lto: bool, result: Result) -> TrialLink:
-    state, message = state_of(result)
-    return TrialLink(
-        compiler=compiler,
-        lto=lto,
-        arch=result.arch,
-        outcome=result.outcome,
-        state=state,
-        message=message,
-    )

@@ -1,15 +1,16 @@
 """Link each piece with each release, and say in one word how that went."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import partial
 
 from conformance.binaries import cubin
 from conformance.binaries.names import demangle_text
 from conformance.diagnosis import met_faults
 from conformance.diagnosis.met_faults import Met
 from conformance.diagnosis.support.pieces import KEEPER, Library, Way
-from conformance.engine import prefetch, runner, side_by_side
+from conformance.engine import prefetch, processes, runner
 from conformance.engine.advice import suspicions
 from conformance.engine.advice.link import DEFINED_TWICE, all_logs, undefined_in
 from conformance.engine.matrix import Cell
@@ -77,38 +78,33 @@ def link_all(
     # Release by release, so that few servers are alive at a time.
     work = [(way, target) for target in targets for way in ways]
     prefetch.fetch_for([Cell(_case([way], options), target) for way, target in work])
-    keeping = _Keeping(options, newest=targets[-1].linker_version)
-    return side_by_side.in_order(
-        lambda pair: _attempt(library, *pair, options, keeping, screen), work, workers
+    slow: set[tuple[str, str, int]] = set()
+
+    def piece_on(way: Way, release: str) -> tuple[str, str, int]:
+        return way.piece.name, way.arch, numbers(release)[0]
+
+    # Assembling uncalled functions can take a minute. A piece for which it is slow gets that once
+    # for each major, and on the newest release.
+    asked = (
+        (way, target, target is not targets[-1] and piece_on(way, target.linker_version) in slow)
+        for way, target in work
     )
-
-
-@dataclass
-class _Keeping:
-    """Links LTO-IR again so that the functions that no kernel calls are assembled too.
-
-    That can take a minute. A slow piece is tried once for each major, and on the newest release.
-    """
-
-    options: Options
-    newest: str
-    _slow: set[tuple[str, str, int]] = field(default_factory=set)
-
-    def link(self, together: Sequence[Way], target: Target) -> Result | None:
-        key = together[0].piece.name, together[0].arch, numbers(target.linker_version)[0]
-        if key in self._slow and target.linker_version != self.newest:
-            return None
-        result = runner.link(Cell(_case(together, self.options, KEEPER), target)).result
-        is_slow = any(step.seconds > _SLOW_SECONDS for step in result.steps)
-        if is_slow and _state(result, ())[0] in (State.LINKS, State.TIMES_OUT):
-            self._slow.add(key)
-        return result
+    count = processes.workers_for(len(work), workers)
+    linked = processes.in_order(partial(_attempt, library, options, screen), asked, count)
+    for (way, target), (attempt, was_slow) in zip(work, linked, strict=True):
+        if was_slow:
+            slow.add(piece_on(way, target.linker_version))
+        yield attempt
 
 
 def _attempt(
-    library: Library, way: Way, target: Target, options: Options, keeping: _Keeping, screen: bool
-) -> Attempt:
-    """A piece is linked alone, and then with the others that it turns out to need."""
+    library: Library, options: Options, screen: bool, asked: tuple[Way, Target, bool]
+) -> tuple[Attempt, bool]:
+    """A piece is linked alone, and then with the others that it turns out to need.
+
+    Also says whether assembling its uncalled functions was slow.
+    """
+    way, target, spares_uncalled = asked
     together = [way]
     finished = runner.link(Cell(_case(together, options), target))
     while missing := _missing(finished.result):
@@ -122,11 +118,14 @@ def _attempt(
         finished = Screening().run(Cell(_case(together, options), target))
     met = met_faults.in_result(finished.result, way.piece.name)
     state, message = _state(finished.result, met)
-    unjudged, presumed = "", False
-    if state == State.LINKS and all(one.lto for one in together) and not options.effective.ptx:
-        kept = keeping.link(together, target)
-        presumed = kept is None
-        its_state, why = _state(kept, ()) if kept else (State.LINKS, "")
+    unjudged, was_slow = "", False
+    has_uncalled = (
+        state == State.LINKS and all(one.lto for one in together) and not options.effective.ptx
+    )
+    if has_uncalled and not spares_uncalled:
+        kept = runner.link(Cell(_case(together, options, KEEPER), target)).result
+        its_state, why = _state(kept, ())
+        was_slow = kept.seconds > _SLOW_SECONDS and its_state in (State.LINKS, State.TIMES_OUT)
         if its_state == State.TIMES_OUT:
             unjudged = "has functions that no kernel calls, which need a longer --timeout"
         elif its_state != State.LINKS:
@@ -136,7 +135,7 @@ def _attempt(
     message = unjudged or message
     if state != State.LINKS and together[1:]:
         message = f"with {', '.join(one.piece.name for one in together[1:])}: {message}"
-    return Attempt(
+    attempt = Attempt(
         file=way.piece.name,
         arch=way.arch,
         release=finished.result.toolkit,
@@ -145,9 +144,10 @@ def _attempt(
         message=one_line(demangle_text(message), 400),
         partial=state == State.LINKS and bool(message),
         unjudged=bool(unjudged),
-        presumed=presumed,
+        presumed=has_uncalled and spares_uncalled,
         met=tuple(met),
     )
+    return attempt, was_slow
 
 
 def _missing(result: Result) -> list[str]:

@@ -12,10 +12,7 @@ from conformance.engine.advice.link import DEFINED_TWICE, Link, modules
 from conformance.model.inputs import Compiled
 from conformance.model.kinds import Kind
 from conformance.model.options import SPELLINGS
-from conformance.model.versions import minor, numbers
-
-BUILD_WITH = "or build it with CUDA"
-"""Ends a hint that also holds for every later linker that refuses the input."""
+from conformance.model.versions import numbers
 
 _WITHOUT_RDC = (
     "was built without relocatable device code, so it cannot be linked; compile it with -rdc=true"
@@ -159,8 +156,8 @@ def _too_new(link: Link) -> str | None:
             knows = numbers(releases.first_to_know(link.arch or "")) <= numbers(linker)
             return (
                 f"{item.name} is newer than this linker: it needs CUDA {needed} at least; "
-                f"use a newer linker{f', {BUILD_WITH} {minor(linker)}' if knows else ''}"
-            )
+                "use a newer linker"
+            ) + (", or build it with a CUDA that is no newer than the linker" * knows)
     return None
 
 

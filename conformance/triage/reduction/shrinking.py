@@ -1,14 +1,13 @@
 """Shrink a case until no pass helps, the time is up, or the user has had enough."""
 
-import signal
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
 from conformance.engine.reduction import Reduction
+from conformance.model import host
 from conformance.model.case import Case
 from conformance.model.digest import digest
 from conformance.triage.reduction.big_cuts import bytes_in
@@ -48,7 +47,7 @@ class Shrinking:
     def run(self, seconds: float) -> Stop:
         deadline, big = time.time() + seconds, big_passes(self._oracle.compile)
         try:
-            with _interrupted_by(signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+            with host.ending_as_by_ctrl_c():
                 for shrinkers in (big, fine_passes() | big):
                     passes = [partial(self._apply, *named) for named in shrinkers.items()]
                     if not self._reduction.run(passes, deadline):
@@ -70,16 +69,3 @@ class Shrinking:
     def _try(self, candidate: Case) -> bool:
         self.trials += 1
         return self._oracle(candidate)
-
-
-@contextmanager
-def _interrupted_by(*numbers: signal.Signals) -> Iterator[None]:
-    """As by Ctrl-C. A signal that is ignored, as under nohup, stays so."""
-    taken = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
-    for number in taken:
-        signal.signal(number, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        for number in taken:
-            signal.signal(number, signal.SIG_DFL)
