@@ -167,7 +167,7 @@ def require_types(**arguments: tuple[object, Any, str]) -> None:
             raise UsageError(f"{name} takes {in_words}, not {value!r}")
 
 
-def _input(item: object, compile_to: Kind, flags: Sequence[str]) -> recipes.Input:
+def _input(item: object, compile_to: Kind, flags: Sequence[str]) -> recipes.StepInput:
     if isinstance(item, str | os.PathLike):
         return files.from_path(Path(item), compile_to, flags)
     if isinstance(item, bytes | bytearray | memoryview):

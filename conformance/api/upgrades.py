@@ -12,7 +12,7 @@ from conformance.api.linking import ONE_AT_A_TIME, Input, listed, require_types
 from conformance.api.upgrading import Upgrading
 from conformance.binaries import detect
 from conformance.cases import selection
-from conformance.compare.given_files import Given, with_own
+from conformance.compare.given_files import GivenFiles, with_own
 from conformance.compare.limits import TIME, parse_limits
 from conformance.engine.targets import Choice
 from conformance.model.conditions import Conditions
@@ -106,7 +106,7 @@ def upgrade(
             limits=limits,
             requirements=Requirements.parse(listed(require), listed(allow)),
         )
-        given = Given(
+        given = GivenFiles(
             paths=[_path_of(item, at, Path(scratch, "given")) for at, item in enumerate(code, 1)],
             options=options if isinstance(options, Options) else Options.parse(options or {}),
             compile_flags=listed(compile_flags),

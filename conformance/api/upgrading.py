@@ -7,7 +7,7 @@ from pathlib import Path
 from conformance.compare import given_files, kernels, sides
 from conformance.compare.comparison import Comparison
 from conformance.compare.diff import Joined, compare, join
-from conformance.compare.given_files import Given
+from conformance.compare.given_files import GivenFiles
 from conformance.compare.limits import Limit
 from conformance.compare.pairing import Pair
 from conformance.compare.reruns import Rerunner
@@ -62,7 +62,7 @@ class Upgrading:
         folder.require_writable(self.out, self.overwrite)
         self.choices = sides.choose(self.old, self.new, self.shared)
 
-    def cases_for(self, given: Given) -> list[Case]:
+    def cases_for(self, given: GivenFiles) -> list[Case]:
         archs = list(dict.fromkeys(map(targets.resolve_arch, self.shared.archs)))
         target = targets.expand(self.choices[0])[0]
         cases, left_out = given_files.cases_for(given, target, archs)

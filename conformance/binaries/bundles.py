@@ -24,7 +24,7 @@ _DAMAGE = (
 )  # fmt: skip
 
 
-class Member(NamedTuple):
+class BundledFile(NamedTuple):
     name: str
     """The member's path, which leads through the wheel if it is in one."""
     kind: Kind
@@ -41,7 +41,7 @@ class Package(NamedTuple):
 
 
 class Bundle(NamedTuple):
-    members: list[Member]
+    members: list[BundledFile]
     """Whatever looks like a binary or PTX. Sources are left out, and so are copies."""
     packages: list[Package]
 
@@ -69,7 +69,9 @@ def read(path: Path) -> Bundle:
         elif _is_metadata(file.as_posix()):
             found.packages.append(_package(limits.read_file(file), file.parents[1]))
         elif kind := _kind(_head(file), file.name):
-            found.members.append(Member(file.as_posix(), kind, partial(archive.read_file, file)))
+            found.members.append(
+                BundledFile(file.as_posix(), kind, partial(archive.read_file, file))
+            )
     return found
 
 
@@ -104,7 +106,7 @@ def _wheel(path: Path, opener: Callable[[Path], zipfile.ZipFile]) -> Bundle:
                 if kind:
                     seen.add((info.CRC, info.file_size))
                     name = f"{path.as_posix()}/{info.filename}"
-                    found.members.append(Member(name, kind, partial(whole, info)))
+                    found.members.append(BundledFile(name, kind, partial(whole, info)))
     return found
 
 

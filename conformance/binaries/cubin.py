@@ -152,11 +152,11 @@ class Cubin:
     def _tool_notes(self) -> bytes:
         return self._elf.named(".note.nv.tkinfo")
 
-    def _section_of(self, raw: elf.Symbol) -> elf.Section | None:
+    def _section_of(self, raw: elf.ElfSymbol) -> elf.Section | None:
         sections = self._elf.sections
         return sections[raw.section] if elf.SHN_UNDEF < raw.section < len(sections) else None
 
-    def _user_symbol(self, raw: elf.Symbol) -> Symbol | None:
+    def _user_symbol(self, raw: elf.ElfSymbol) -> Symbol | None:
         if symbols.is_bookkeeping(raw.name):
             return None
         binding = _BINDINGS.get(raw.binding, "global")

@@ -47,7 +47,7 @@ class Section(NamedTuple):
         return self.type not in _TYPES_WITHOUT_CONTENTS
 
 
-class Symbol(NamedTuple):
+class ElfSymbol(NamedTuple):
     name: str
     type: int
     binding: int
@@ -108,7 +108,7 @@ class Elf:
         """The contents of the first section of that name; empty if there is none."""
         return next((self.contents(s) for s in self.sections if s.name == name), b"")
 
-    def symbols(self, dynamic: bool = False) -> Iterator[Symbol]:
+    def symbols(self, dynamic: bool = False) -> Iterator[ElfSymbol]:
         """`dynamic` asks for the loader's table, which stripping leaves in place."""
         table = self._of_type(_SHT_DYNSYM if dynamic else _SHT_SYMTAB)
         if table is None:
@@ -122,7 +122,7 @@ class Elf:
         for number, (name, info, other, section, value, size) in enumerate(rows):
             if section == _SHN_XINDEX:
                 (section,) = spans.unpack(_WORD, wide_indexes, 4 * number, "a section index")
-            yield Symbol(names.at(name), info & 0xF, info >> 4, other, section, value, size)
+            yield ElfSymbol(names.at(name), info & 0xF, info >> 4, other, section, value, size)
 
     def relocations(self) -> Iterator[Relocation]:
         for table in self.sections:

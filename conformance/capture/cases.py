@@ -14,7 +14,7 @@ from conformance.binaries.errors import FormatError
 from conformance.capture import names
 from conformance.capture.compilations import TITLES, Compilation, without_probes
 from conformance.capture.journal import Call, Journal
-from conformance.capture.links import Link
+from conformance.capture.links import CapturedLink
 from conformance.capture.store import Store
 from conformance.model.digest import digest
 from conformance.model.errors import Unsupported
@@ -68,7 +68,7 @@ class Capture:
         self._linked: set[str] = set()
         for history in journal.links:
             try:
-                self._add_link(Link(history))
+                self._add_link(CapturedLink(history))
             except Unsupported as reason:
                 self.losses[str(reason)] += 1
             advance("links")
@@ -95,7 +95,7 @@ class Capture:
             self.cases[key].times += 1
         return key in self.cases
 
-    def _add_link(self, link: Link) -> None:
+    def _add_link(self, link: CapturedLink) -> None:
         if not link.was_asked:
             return
         key = link.key
@@ -128,7 +128,7 @@ class Capture:
             table["expect"] = {"defines": kernels}
         captured.tables = _with_and_without_driver(table, link) if link.by_driver else [table]
 
-    def _input(self, link: Link, call: Call, captured: Captured) -> Table:
+    def _input(self, link: CapturedLink, call: Call, captured: Captured) -> Table:
         label, data = link.labels[call.input_type], call.content("data")
         by_file = call.function.endswith("AddFile")
         name = names.valid_unicode(
@@ -147,7 +147,9 @@ class Capture:
         stored = self.store.entry(name, data, kind.suffix)
         return {"name": name, **stored, "kind": str(kind), "raw": True, **delivery}
 
-    def _moving_origin(self, link: Link, name: str, data: bytes, case: Captured) -> Table | None:
+    def _moving_origin(
+        self, link: CapturedLink, name: str, data: bytes, case: Captured
+    ) -> Table | None:
         """How a toolkit makes these bytes anew, where that is known."""
         if PurePath(name).name == _DEVICE_RUNTIME and _linkable_kind(data) == Kind.ARCHIVE:
             return {"toolkit": _DEVICE_RUNTIME} if link.ending == "linked" else None
@@ -200,7 +202,7 @@ class Capture:
         self.cases[key] = Captured([table], one.compiler, one.version, ending, {one.version})
 
 
-def _with_and_without_driver(table: Table, link: Link) -> list[Table]:
+def _with_and_without_driver(table: Table, link: CapturedLink) -> list[Table]:
     """cuLink needs a GPU, so the same inputs also go to nvJitLink, which needs none."""
     exact = table | {
         "id": f"{table['id']}/driver",
@@ -219,19 +221,19 @@ def _with_and_without_driver(table: Table, link: Link) -> list[Table]:
     return [twin, exact]
 
 
-def _rule_for_part(link: Link) -> str:
+def _rule_for_part(link: CapturedLink) -> str:
     reached = f"after {counted(len(link.adds), 'input')}" if link.adds else "at its options"
     return f"The program stopped {reached}. Any later inputs were never reached, and are not here."
 
 
-def _arch_of(link: Link, inputs: list[Table]) -> str | None:
+def _arch_of(link: CapturedLink, inputs: list[Table]) -> str | None:
     if not link.by_driver:
         return names.arch_in(link.flags)
     flags = [flag for entry in inputs for flag in entry.get("compile", {}).get("flags", ())]
     return link.cubin.arch if link.cubin else names.arch_in(flags, as_real=True)
 
 
-def _lasting_kernels(link: Link) -> list[str]:
+def _lasting_kernels(link: CapturedLink) -> list[str]:
     """The kernels that the link must keep under the same name on any toolkit."""
     runtimes = [c.content("data") for c in link.adds if c.text("name").endswith(_DEVICE_RUNTIME)]
     return [
@@ -260,5 +262,5 @@ def _fingerprint(data: bytes) -> bytes:
     return hashlib.sha256(data.rstrip(b"\0")).digest()
 
 
-def _same_minor(compilation: Compilation, link: Link) -> bool:
+def _same_minor(compilation: Compilation, link: CapturedLink) -> bool:
     return numbers(compilation.version)[:2] == numbers(link.version)[:2]

@@ -39,7 +39,7 @@ _DRIVER_RESULTS = {
 }  # fmt: skip
 
 
-class Link:
+class CapturedLink:
     """Raises `Unsupported` for a link that no case can repeat."""
 
     def __init__(self, history: History) -> None:
@@ -151,7 +151,7 @@ class Link:
 
 
 def _suite_call(call: Call) -> str:
-    return _SUITE_CALLS[call.function.partition("Link")[2]]
+    return _SUITE_CALLS[call.function.partition("CapturedLink")[2]]
 
 
 def _jit_flags(call: Call) -> list[str]:

@@ -6,13 +6,13 @@ from typing import Any
 from conformance.cases.dsl import link, maps, ptx, source
 from conformance.checks.symbols import Defines, Resolved
 from conformance.model.case import Case
-from conformance.model.inputs import Input
+from conformance.model.inputs import StepInput
 from conformance.model.launch import Launch
 
 INPUTS = (0, 1, 2, 3, 17, 100, -5, 12345)
 
 
-def kernel(expression: str, declarations: str = "", name: str = "kernel") -> Input:
+def kernel(expression: str, declarations: str = "", name: str = "kernel") -> StepInput:
     """`entry` stores `expression` of its thread's input `x`."""
     return source(
         name,
@@ -30,7 +30,7 @@ def _wrapped(value: int) -> int:
     return (value + 2**31) % 2**32 - 2**31
 
 
-def exported(name: str, body: str) -> Input:
+def exported(name: str, body: str) -> StepInput:
     """A module with the function `int name(int x)`."""
     return source(name, f"__device__ int {name}(int x) {{ {body} }}")
 

@@ -10,7 +10,7 @@ from conformance.checks.calls import Says
 from conformance.checks.logic import Either, IfRejected
 from conformance.model.case import Case, Step
 from conformance.model.check import Check
-from conformance.model.inputs import Archived, Blob, Compiled, Cut, Earlier, Fixture, Input
+from conformance.model.inputs import Archived, Blob, Compiled, Cut, Earlier, Fixture, StepInput
 from conformance.model.kinds import Kind
 from conformance.model.launch import Argument, Launch, Number
 from conformance.model.options import SPELLINGS, Options
@@ -103,12 +103,12 @@ def _features(step: Step) -> list[str]:
     return [*options, *(str(item.label) for item in step.inputs), f"{step.output} output"]
 
 
-def _is_machine_code_in_an_object(item: Input) -> bool:
+def _is_machine_code_in_an_object(item: StepInput) -> bool:
     is_object = isinstance(item.recipe, Fixture) and (item.label or item.kind) == Kind.OBJECT
     return is_object and "-lto-" not in item.name and "-ptx-" not in item.name
 
 
-def _leaves(inputs: Sequence[Input]) -> list[Input]:
+def _leaves(inputs: Sequence[StepInput]) -> list[StepInput]:
     return [
         leaf
         for item in inputs
@@ -116,15 +116,15 @@ def _leaves(inputs: Sequence[Input]) -> list[Input]:
     ]
 
 
-def link(*inputs: Input, output: Kind = Kind.CUBIN, **options: Any) -> Step:
+def link(*inputs: StepInput, output: Kind = Kind.CUBIN, **options: Any) -> Step:
     return Step(inputs=inputs, output=output, options=Options(**options))
 
 
-def lto(*inputs: Input, **options: Any) -> Step:
+def lto(*inputs: StepInput, **options: Any) -> Step:
     return link(*inputs, lto=True, **options)
 
 
-def link_as(form: Kind, *inputs: Input, **options: Any) -> Step:
+def link_as(form: Kind, *inputs: StepInput, **options: Any) -> Step:
     made = [compiled(form, item) if item.kind.is_source else item for item in inputs]
     return (lto if form == Kind.LTOIR else link)(*made, **options)
 
@@ -134,69 +134,69 @@ def refusal_says(pattern: str) -> Check:
     return IfRejected(Either(Says("error_log", pattern), Says("stderr", pattern)))
 
 
-def source(name: str, text: str) -> Input:
+def source(name: str, text: str) -> StepInput:
     """CUDA C++, or NVVM IR for a name that ends in `.ll`. Functions are given C linkage."""
     if name.endswith(".ll"):
         return raw(name, text, Kind.NVVM_IR)
     return raw(f"{name}.cu", f'extern "C" {{\n{text}\n}}\n', Kind.CUDA)
 
 
-def cpp(name: str, text: str) -> Input:
+def cpp(name: str, text: str) -> StepInput:
     """CUDA C++ as it is written."""
     return raw(f"{name}.cu", text, Kind.CUDA)
 
 
-def raw(name: str, data: str | bytes, kind: Kind) -> Input:
-    return Input(name=name, recipe=Blob(data.encode() if isinstance(data, str) else data, kind))
+def raw(name: str, data: str | bytes, kind: Kind) -> StepInput:
+    return StepInput(name=name, recipe=Blob(data.encode() if isinstance(data, str) else data, kind))
 
 
-def ptx_text(name: str, body: str, version: str = "7.0", target: str = "sm_50") -> Input:
+def ptx_text(name: str, body: str, version: str = "7.0", target: str = "sm_50") -> StepInput:
     header = f".version {version}\n.target {target}\n.address_size 64\n"
     return raw(f"{name}.ptx", f"{header}{body}\n", Kind.PTX)
 
 
-def compiled(kind: Kind, text: Input, *flags: str, arch: str | None = None) -> Input:
+def compiled(kind: Kind, text: StepInput, *flags: str, arch: str | None = None) -> StepInput:
     producer: Any = "nvvm" if text.kind == Kind.NVVM_IR else "nvrtc"
     name = PurePath(text.name).stem + kind.suffix
-    return Input(name=name, recipe=Compiled(producer, (text,), kind, flags, arch))
+    return StepInput(name=name, recipe=Compiled(producer, (text,), kind, flags, arch))
 
 
-def ptx(text: Input, *flags: str, arch: str | None = None) -> Input:
+def ptx(text: StepInput, *flags: str, arch: str | None = None) -> StepInput:
     return compiled(Kind.PTX, text, *flags, arch=arch)
 
 
-def cubin(text: Input, *flags: str, arch: str | None = None) -> Input:
+def cubin(text: StepInput, *flags: str, arch: str | None = None) -> StepInput:
     return compiled(Kind.CUBIN, text, *flags, arch=arch)
 
 
-def ltoir(text: Input, *flags: str, arch: str | None = None) -> Input:
+def ltoir(text: StepInput, *flags: str, arch: str | None = None) -> StepInput:
     return compiled(Kind.LTOIR, text, *flags, arch=arch)
 
 
-def fatbin(*entries: Input, flags: tuple[str, ...] = ()) -> Input:
+def fatbin(*entries: StepInput, flags: tuple[str, ...] = ()) -> StepInput:
     name = f"{PurePath(entries[0].name).stem}.fatbin"
-    return Input(name=name, recipe=Compiled("nvfatbin", entries, Kind.FATBIN, flags))
+    return StepInput(name=name, recipe=Compiled("nvfatbin", entries, Kind.FATBIN, flags))
 
 
-def archive(*members: Input, name: str = "library.a") -> Input:
-    return Input(name=name, recipe=Archived(members))
+def archive(*members: StepInput, name: str = "library.a") -> StepInput:
+    return StepInput(name=name, recipe=Archived(members))
 
 
-def fixture(name: str) -> Input:
+def fixture(name: str) -> StepInput:
     kind = next(kind for kind in Kind if name.endswith(kind.suffix))
     folder = kind if kind in (Kind.LTOIR, Kind.FATBIN) else "objects"
-    return Input(name=name, recipe=Fixture(f"{folder}/{name}", kind))
+    return StepInput(name=name, recipe=Fixture(f"{folder}/{name}", kind))
 
 
-def earlier(step: int, kind: Kind = Kind.CUBIN) -> Input:
-    return Input(name=f"step{step + 1}{kind.suffix}", recipe=Earlier(step, kind))
+def earlier(step: int, kind: Kind = Kind.CUBIN) -> StepInput:
+    return StepInput(name=f"step{step + 1}{kind.suffix}", recipe=Earlier(step, kind))
 
 
-def cut(whole: Input, fraction: float) -> Input:
+def cut(whole: StepInput, fraction: float) -> StepInput:
     return replace(whole, recipe=Cut(whole.recipe, fraction))
 
 
-def given(item: Input, **delivery: Any) -> Input:
+def given(item: StepInput, **delivery: Any) -> StepInput:
     """The same bytes, handed over differently: `by`, `label`, `name`, `beyond` or `lazy`."""
     return replace(item, **delivery)
 

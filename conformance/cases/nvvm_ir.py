@@ -1,7 +1,7 @@
 """NVVM IR modules for the built-in cases, in LLVM 7 syntax."""
 
 from conformance.cases.dsl import source
-from conformance.model.inputs import Input
+from conformance.model.inputs import StepInput
 from conformance.model.kinds import Kind
 
 FROM_IR = (Kind.PTX, Kind.LTOIR)
@@ -20,7 +20,7 @@ def whole_module(body: str, version: str = _VERSION) -> str:
     return f"{_PRELUDE}{body}\n!nvvmir.version = !{{!90}}\n!90 = !{{{version}}}\n"
 
 
-def module(name: str, body: str, version: str = _VERSION) -> Input:
+def module(name: str, body: str, version: str = _VERSION) -> StepInput:
     return source(f"{name}.ll", whole_module(body, version))
 
 
@@ -31,7 +31,7 @@ def kernel_module(
     element: str = "i32",
     used: bool = True,
     debug_flag: int | None = None,
-) -> Input:
+) -> StepInput:
     """`entry(in, out)`, where `computation` makes `%y` from the thread's `%x`.
 
     `debug_flag` adds debug metadata, with that merge behaviour on `Debug Info Version`.

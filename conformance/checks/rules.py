@@ -73,7 +73,7 @@ def missing_kernels(launches: Sequence[Launch], kernels: Sequence[str]) -> Itera
 
 
 def _all_calls_succeeded(seen: Account) -> bool:
-    return seen.result == StepResult.LINKED and set(seen.returns) <= {SUCCESS}
+    return seen.result == StepResult.SUCCEEDED and set(seen.returns) <= {SUCCESS}
 
 
 def _states_undefined(step: Step) -> bool:

@@ -77,7 +77,7 @@ def _each_output(step: Step, seen: Observation) -> Iterator[Observation]:
 
 def _death(seen: Observation) -> Failure | None:
     for check in (check for check, result in DEATHS.items() if result == seen.result):
-        at = f"at {seen.fault}" if seen.fault else ""
+        at = f"at {seen.crash_site}" if seen.crash_site else ""
         return Failure(check=check, where=seen.call or "", code=seen.code or "", seen=at)
     return None
 
@@ -89,11 +89,11 @@ def _wrong_result(step: Step, seen: Observation) -> Failure | None:
     ends = [
         code for call, code in zip(step.calls, seen.returns, strict=False) if call == "complete"
     ]
-    if step.result == seen.result == StepResult.LINKED and ends and SUCCESS not in ends:
+    if step.result == seen.result == StepResult.SUCCEEDED and ends and SUCCESS not in ends:
         return replace(failure, code=ends[0], seen="it gave output although `complete` failed")
     if step.result in ("any", seen.result):
         return None
-    if seen.result == StepResult.LINKED:
+    if seen.result == StepResult.SUCCEEDED:
         return replace(failure, seen=f"stderr holds {excerpt(seen.stderr)}" if seen.stderr else "")
     said = excerpt(seen.error_log or seen.stderr)
     return replace(failure, code=str(seen.code), seen=f"in {seen.call}, {said}")

@@ -11,7 +11,7 @@ from conformance.cli.triage_flags import SubjectFlags, When
 from conformance.model.text import one_line
 
 if TYPE_CHECKING:
-    from conformance.triage.bisection import Boundary, Probe
+    from conformance.triage.bisection import Boundary, Sounding
 
 _COLOURS = {"good": "green", "bad": "red", "skipped": "yellow"}
 
@@ -35,7 +35,7 @@ def bisect(
     from conformance.triage import axes, symptoms
     from conformance.triage.bisection import Bisection
 
-    def report(probe: "Probe") -> None:
+    def report(probe: "Sounding") -> None:
         if as_json:
             emit(record_of("probe", probe))
         else:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from conformance.binaries.names import demangle_text
 from conformance.cli.output import say
-from conformance.model.inputs import Compiled, Input
+from conformance.model.inputs import Compiled, StepInput
 from conformance.model.observation import StepResult
 from conformance.model.result import Outcome, Result
 from conformance.model.text import counted
@@ -21,7 +21,7 @@ _COMPILERS = {"nvrtc": "NVRTC", "nvvm": "libNVVM"}
 _Span = Callable[[Sequence[Result]], str]
 
 
-def say_what_is_compiled(inputs: Sequence[Input], producers: Sequence[str]) -> None:
+def say_what_is_compiled(inputs: Sequence[StepInput], producers: Sequence[str]) -> None:
     made: dict[str, list[str]] = {}
     for item in inputs:
         if isinstance(item.recipe, Compiled):
@@ -91,7 +91,7 @@ def _behaviour(result: Result) -> str:
         return f"{result.outcome}: {result.reason.strip().splitlines()[0]}"
     step = result.steps[-1]
     words = step.describe() + (f" ({result.rate})" if result.rate else "")
-    if step.result != StepResult.LINKED:
+    if step.result != StepResult.SUCCEEDED:
         return words
     if result.outcome != Outcome.PASS:
         return f"{words}, but {result.signature}"
@@ -110,7 +110,7 @@ def _log_lines(result: Result) -> list[str]:
     if not result.steps:
         return result.reason.strip().splitlines()[1:][:_MOST_LOG_LINES]
     step = result.steps[-1]
-    parts = [f"at {step.fault}"] if step.fault else []
+    parts = [f"at {step.crash_site}"] if step.crash_site else []
     # A refusal, and an error that was printed, are in the logs.
     parts += [
         f.seen

@@ -13,7 +13,7 @@ from conformance.cli.flags import AsJson, Overwrite, Screen, TargetFlags, Worker
 from conformance.cli.output import STATUS_COLOURS, emit, progress, say, table, wrapped
 
 if TYPE_CHECKING:
-    from conformance.diagnosis.support.attempts import Attempt
+    from conformance.diagnosis.support.attempts import FileLink
     from conformance.diagnosis.support.survey import Support
 
 _WHERE_TO_LOOK = (
@@ -55,7 +55,7 @@ def support(
     with ExitStack() as stack:
         advance = None
 
-        def on_each(attempt: "Attempt", total: int) -> None:
+        def on_each(attempt: "FileLink", total: int) -> None:
             nonlocal advance
             advance = advance or stack.enter_context(progress("Linking", total))
             advance(attempt.release)

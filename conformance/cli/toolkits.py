@@ -9,7 +9,7 @@ from conformance.cli.flags import AsJson
 from conformance.cli.output import emit, table
 
 if TYPE_CHECKING:
-    from conformance.toolkits.inventory import Fetched, Row
+    from conformance.toolkits.inventory import Fetched, InventoryRow
 
 app = typer.Typer(help="List the CUDA releases; fetch or remove them.")
 
@@ -90,7 +90,7 @@ def remove(
         typer.echo(f"Nothing to remove: the cache does not hold {', '.join(names)}")
 
 
-def _print_table(rows: "list[Row]") -> None:
+def _print_table(rows: "list[InventoryRow]") -> None:
     from conformance.toolkits import cache_dir
 
     lines = [("toolkit", "on disk", "", "size")]

@@ -16,7 +16,7 @@ from conformance.model.errors import HarnessError, UsageError
 from conformance.model.host import ending_as_by_ctrl_c
 
 if TYPE_CHECKING:
-    from conformance.compare.given_files import Given
+    from conformance.compare.given_files import GivenFiles
 
 
 @dataclass
@@ -29,8 +29,8 @@ class FileFlags(SourceFlags):
         ),
     ] = None
 
-    def given(self) -> "Given | None":
-        from conformance.compare.given_files import Given
+    def given(self) -> "GivenFiles | None":
+        from conformance.compare.given_files import GivenFiles
 
         if not self.files:
             if any(vars(self).values()):
@@ -39,7 +39,7 @@ class FileFlags(SourceFlags):
         pairs = [stated.partition("=") for stated in self.signature or ()]
         if not all(types for _, _, types in pairs):
             raise UsageError("--signature takes NAME=TYPES, such as 'axpy=void(float32[::1])'")
-        return Given(
+        return GivenFiles(
             paths=self.files,
             options=self.options(),
             compile_flags=self.compile_flag or (),

@@ -12,7 +12,7 @@ from conformance.cases import selection
 from conformance.checks import rules
 from conformance.compare import numba_sources
 from conformance.diagnosis.support import pieces
-from conformance.diagnosis.support.pieces import Library, Piece, Way
+from conformance.diagnosis.support.pieces import Piece, Shipment, Way
 from conformance.engine import runner
 from conformance.engine.advice.link import undefined_in
 from conformance.engine.matrix import Cell
@@ -31,7 +31,7 @@ _OLDEST_EMULATED = 75
 
 
 @dataclass(frozen=True, kw_only=True)
-class Given:
+class GivenFiles:
     """A user's code, and how it is built."""
 
     paths: Sequence[Path] = ()
@@ -44,7 +44,9 @@ class Given:
     """Cases are named after their files, but without this folder."""
 
 
-def cases_for(given: Given, target: Target, archs: Sequence[str]) -> tuple[list[Case], list[str]]:
+def cases_for(
+    given: GivenFiles, target: Target, archs: Sequence[str]
+) -> tuple[list[Case], list[str]]:
     """A link of each module with the others that it needs on `target`, and what was left out.
 
     Without `archs`, each module is linked for the architecture that it was made for.
@@ -86,7 +88,7 @@ def with_own(own: Sequence[Case], suites: Sequence[Path], issue_files: Sequence[
     return Suite(cases, [*others.known_issues, *issues], others.files, tuple(map(str, issue_files)))
 
 
-def _library(given: Given) -> Library:
+def _library(given: GivenFiles) -> Shipment:
     kind = files.default_compile_kind(given.options)
     python = [path for path in given.paths if path.suffix.lower() == ".py" and not path.is_dir()]
     others = [path for path in given.paths if path not in python]
@@ -123,12 +125,12 @@ def _described(piece: Piece, target: Target) -> Piece:
     return piece
 
 
-def _has_kernels(way: Way, library: Library) -> bool:
+def _has_kernels(way: Way, library: Shipment) -> bool:
     piece = next(one for one in library.pieces if one.name == way.piece.name)
     return not (piece.description and piece.lists_symbols) or bool(piece.description.kernels)
 
 
-def _with_companions(way: Way, library: Library, options: Options, target: Target) -> list[Way]:
+def _with_companions(way: Way, library: Shipment, options: Options, target: Target) -> list[Way]:
     together = [way]
     while missing := _missing(together, library, options, target):
         taken = {one.piece.name for one in together}
@@ -138,7 +140,7 @@ def _with_companions(way: Way, library: Library, options: Options, target: Targe
     return together
 
 
-def _missing(ways: list[Way], library: Library, options: Options, target: Target) -> list[str]:
+def _missing(ways: list[Way], library: Shipment, options: Options, target: Target) -> list[str]:
     if len(ways) == len(library.pieces):
         return []
     names = {way.piece.name for way in ways}

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from conformance.model.errors import UsageError, unknown
-from conformance.model.inputs import Blob, Compiled, Input
+from conformance.model.inputs import Blob, Compiled, StepInput
 from conformance.model.kinds import Kind
 
 _MODULE_OF_TYPES = re.compile(r"\b(?:numba|nb|types)\.")
@@ -14,9 +14,9 @@ _MODULE_OF_TYPES = re.compile(r"\b(?:numba|nb|types)\.")
 
 def inputs(
     sources: Mapping[Path, bytes], signatures: Mapping[str, str], kind: Kind
-) -> dict[str, Input]:
+) -> dict[str, StepInput]:
     """One for each signature of each kernel, by a name that tells them apart."""
-    made: dict[str, Input] = {}
+    made: dict[str, StepInput] = {}
     seen: list[str] = []
     for path, data in sources.items():
         functions = {
@@ -26,7 +26,7 @@ def inputs(
         if not kernels:
             raise UsageError(f"{path} has no @cuda.jit kernel at its top level")
         seen += functions
-        source = Input(name=path.name, recipe=Blob(data, Kind.CUDA))
+        source = StepInput(name=path.name, recipe=Blob(data, Kind.CUDA))
         for name, kernel in kernels.items():
             stated = [signatures[name]] if name in signatures else list(_signatures(kernel))
             if not stated:
@@ -38,7 +38,7 @@ def inputs(
                 settings = {"function": name, "signature": signature}
                 recipe = Compiled("numba", (source,), kind, extras=settings)
                 title = f"{path.as_posix()}/{name}" + f" {signature}" * (len(stated) > 1)
-                made[title] = Input(name=path.name, recipe=recipe)
+                made[title] = StepInput(name=path.name, recipe=recipe)
     for name in signatures.keys() - seen:
         raise unknown("function with a signature", name, seen)
     return made

@@ -8,7 +8,7 @@ from conformance.model.grade import Grade, gravity
 
 
 @dataclass(frozen=True)
-class Fault:
+class FaultInReleases:
     name: str
     grade: Grade
     reason: str
@@ -17,9 +17,9 @@ class Fault:
     cure: str = ""
 
 
-def gravest(combinations: Iterable[Mapping[str, str]]) -> list[Fault]:
+def gravest(combinations: Iterable[Mapping[str, str]]) -> list[FaultInReleases]:
     """The wrong code and the crashes that any of these sets of versions has, each bug once."""
-    found: dict[str, Fault] = {}
+    found: dict[str, FaultInReleases] = {}
     for versions in combinations:
         for one in faults.present(versions):
             if one.grade in (Grade.WRONG_CODE, Grade.CRASH):
@@ -28,10 +28,12 @@ def gravest(combinations: Iterable[Mapping[str, str]]) -> list[Fault]:
                 releases = dict.fromkeys(
                     [*earlier, *([versions["nvjitlink"]] if in_linker else [])]
                 )
-                found[one.name] = Fault(one.name, one.grade, one.reason, (*releases,), one.cure)
+                found[one.name] = FaultInReleases(
+                    one.name, one.grade, one.reason, (*releases,), one.cure
+                )
     return sorted(found.values(), key=lambda fault: gravity(fault.grade))
 
 
-def wrong_code(linkers: Sequence[str]) -> list[Fault]:
+def wrong_code(linkers: Sequence[str]) -> list[FaultInReleases]:
     found = gravest({"nvjitlink": release} for release in linkers)
     return [fault for fault in found if fault.grade == Grade.WRONG_CODE]

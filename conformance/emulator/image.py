@@ -179,7 +179,7 @@ class _Loader:
         else:
             raise Unmodelled(f"relocations of type {kind}")
 
-    def _address_of(self, symbol: elf.Symbol) -> int:
+    def _address_of(self, symbol: elf.ElfSymbol) -> int:
         if symbol.section in self.placed:
             return self.placed[symbol.section][0] + symbol.value
         if self.image.module.type == "rel" and symbol.section != elf.SHN_UNDEF:

@@ -13,7 +13,7 @@ from conformance.model.arch import real, split_arch
 from conformance.model.case import Step
 from conformance.model.conditions import Conditions
 from conformance.model.errors import ConformanceError, Unsupported
-from conformance.model.inputs import Blob, Compiled, Earlier, Input, Recipe
+from conformance.model.inputs import Blob, Compiled, Earlier, Recipe, StepInput
 from conformance.model.kinds import Kind
 from conformance.model.observation import StepResult
 from conformance.model.options import Options
@@ -122,7 +122,7 @@ class Builds:
 
 
 def _final_link(recipe: Recipe) -> Step:
-    item = Input(name=f"output{recipe.kind.suffix}", recipe=recipe)
+    item = StepInput(name=f"output{recipe.kind.suffix}", recipe=recipe)
     return Step(inputs=(item,), options=Options(lto=recipe.kind == Kind.LTOIR or None))
 
 
@@ -145,7 +145,7 @@ def _cubin_of(cell: Cell) -> bytes:
     finished = runner.link(cell)
     result = finished.result
     last = result.steps[-1] if len(result.steps) == len(cell.case.steps) else None
-    if not (last and last.result == StepResult.LINKED and Kind.CUBIN in last.artifacts):
+    if not (last and last.result == StepResult.SUCCEEDED and Kind.CUBIN in last.artifacts):
         raise Unsupported(result.signature or result.reason.strip().partition("\n")[0])
     return finished.artifacts[last.artifacts[Kind.CUBIN]]
 

@@ -14,7 +14,7 @@ from conformance.binaries.names import demangle, parts
 from conformance.checks.outputs import demangled, possibly_named
 from conformance.model.case import Case
 from conformance.model.errors import UsageError
-from conformance.model.inputs import Archived, Blob, Compiled, Earlier, Input, Recipe
+from conformance.model.inputs import Archived, Blob, Compiled, Earlier, Recipe, StepInput
 from conformance.model.kinds import Kind
 
 _WORD = re.compile(r"[A-Za-z_$*][\w$*]*")
@@ -80,7 +80,7 @@ def _unknown_words(name: str, known: _Names) -> list[str]:
     ]
 
 
-def _leaves(items: Sequence[Input]) -> Iterator[Input]:
+def _leaves(items: Sequence[StepInput]) -> Iterator[StepInput]:
     for item in items:
         match item.recipe:
             case Archived(members) | Compiled(producer="nvfatbin", sources=members):
@@ -91,7 +91,7 @@ def _leaves(items: Sequence[Input]) -> Iterator[Input]:
                 yield item
 
 
-def _texts(item: Input) -> list[bytes]:
+def _texts(item: StepInput) -> list[bytes]:
     if isinstance(recipe := item.recipe, Compiled):
         flags = " ".join(recipe.flags).encode(errors="replace")
         return [flags, *recipe.files.values(), *(t for one in recipe.sources for t in _texts(one))]
@@ -103,7 +103,7 @@ def _words_in(source: bytes) -> set[str]:
     return set(re.findall(r"[A-Za-z_$][\w$]*", code))
 
 
-def _add_symbols(item: Input, known: _Names, bytes_of: Callable[[Recipe], bytes]) -> None:
+def _add_symbols(item: StepInput, known: _Names, bytes_of: Callable[[Recipe], bytes]) -> None:
     recipe = item.recipe
     if isinstance(recipe, Compiled) and item.kind == Kind.LTOIR:
         recipe = replace(recipe, kind=Kind.PTX)

@@ -12,7 +12,7 @@ from conformance.model import left_out
 from conformance.model.case import Case
 from conformance.model.conditions import Conditions
 from conformance.model.errors import Unsupported
-from conformance.model.inputs import Archived, Compiled, Cut, Input, Recipe
+from conformance.model.inputs import Archived, Compiled, Cut, Recipe, StepInput
 from conformance.model.job import Job, JobStep, Request, ToolSpec
 from conformance.model.observation import Observation
 from conformance.worker.jobs import run_job
@@ -51,7 +51,7 @@ def read_among(
 def without_unread(cells: Sequence[Cell]) -> Case:
     """The case that the cells share, with only the headers that one of their compilers reads."""
 
-    def of_input(item: Input) -> Input:
+    def of_input(item: StepInput) -> StepInput:
         return replace(item, recipe=of_recipe(item.recipe))
 
     def of_recipe(recipe: Recipe) -> Recipe:

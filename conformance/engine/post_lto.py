@@ -31,7 +31,7 @@ def record_ptx(step: JobStep, conditions: Conditions, seen: Sequence[Observation
     request = replace(request, inputs=tuple(optimised), options=options, output=Kind.PTX, times=1)
     gentle = replace(conditions, cache=Cache.OFF, poison=False, threads=1)
     (extra,) = run_job(Job((JobStep(step.tool, request),), gentle))
-    if extra.result == StepResult.LINKED:
+    if extra.result == StepResult.SUCCEEDED:
         seen[at].outputs[Kind.PTX] = extra.outputs[Kind.PTX]
     else:
         warnings.append(f"no post-LTO PTX: with -ptx the link {extra.describe()}")

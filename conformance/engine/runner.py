@@ -172,7 +172,7 @@ def _run(cell: Cell, finished: Finished) -> None:
                 finished.rivals[index, data] = None
         if job.conditions.repeat > 1:
             seconds = round(sum(step.seconds for step in seen), 6)
-            attempt = Attempt(verdict.outcome, verdict.signature, seen[-1].fault, seconds)
+            attempt = Attempt(verdict.outcome, verdict.signature, seen[-1].crash_site, seconds)
             result.attempts.append(replace(attempt, failures=verdict.failures))
         if not worst or _SEVERITY.index(verdict.outcome) > _SEVERITY.index(worst[0].outcome):
             worst = verdict, seen
@@ -205,7 +205,7 @@ def _attempt(cell: Cell, job: Job, want_ptx: bool) -> tuple[Verdict, list[Observ
         raise Unsupported(f"{cell.target.backend} cannot express ptx output")
     seen = run_job(job)
     for index, observation in enumerate(seen if gives_ptx else ()):
-        linked = observation.result == StepResult.LINKED
+        linked = observation.result == StepResult.SUCCEEDED
         if linked and steps[index].can_give_post_lto_ptx and (want_ptx or index in needed):
             try:
                 post_lto.record_ptx(job.steps[index], job.conditions, seen, index)

@@ -22,7 +22,7 @@ from conformance.model.conditions import Cache, Conditions
 from conformance.model.digest import digest
 from conformance.model.errors import ConformanceError, UnknownTarget, Unsupported, UsageError
 from conformance.model.failure import DEATHS, Failure
-from conformance.model.inputs import Compiled, Input, Producer, Recipe
+from conformance.model.inputs import Compiled, Producer, Recipe, StepInput
 from conformance.model.job import Job, JobStep, Payload, Request, ToolSpec
 from conformance.model.kinds import Kind
 from conformance.model.library import Library
@@ -115,7 +115,7 @@ class Stage:
     def _job_step(self, step: Step) -> JobStep:
         self.warnings.append([])
         match step.inputs:
-            case [Input(recipe=Compiled() as own)] if own.producer == step.producer:
+            case [StepInput(recipe=Compiled() as own)] if own.producer == step.producer:
                 tool, request = self.compilation(own)  # the step observes this compilation
                 return JobStep(tool, replace(request, times=step.times), step.process)
         tool = self.producer(step.producer) if step.producer else self.linker()
@@ -136,7 +136,7 @@ class Stage:
         )
         return JobStep(tool, request, step.process)
 
-    def _payload(self, item: Input) -> Payload:
+    def _payload(self, item: StepInput) -> Payload:
         recipe = item.recipe
         delivery = {name: value for name, value in vars(item).items() if name != "recipe"}
         if isinstance(recipe, inputs.Earlier):
@@ -237,7 +237,7 @@ class Stage:
         except UnknownTarget as lack:
             lack.source = name
             raise
-        if seen.result != StepResult.LINKED:
+        if seen.result != StepResult.SUCCEEDED:
             said = (seen.error_log or seen.stderr).strip()
             return Product(b"", f"({seen.describe()}):\n{said}", failed=str(seen.result))
         log = "\n".join(filter(None, [seen.info_log.strip(), *seen.warnings]))

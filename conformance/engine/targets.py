@@ -17,7 +17,7 @@ from conformance.model.conditions import Conditions
 from conformance.model.errors import HarnessError, Unsupported, UsageError, unknown
 from conformance.model.result import DRIVER
 from conformance.model.versions import in_range, numbers
-from conformance.toolkits import Environment, Toolkit, components, labels
+from conformance.toolkits import Toolkit, WrapperSite, components, labels
 from conformance.toolkits.published import PublishedToolkit
 from conformance.worker.gpu import find_gpu, require_gpu
 
@@ -86,7 +86,7 @@ class Target:
             parts.append(f"producer={self.producer.name}")
         return ",".join([*parts, *(f"{name}=={pin}" for name, pin in self.pins.items())])
 
-    def wrappers(self) -> Environment:
+    def wrappers(self) -> WrapperSite:
         if self.error:
             raise NotInstalled(self.error)
         packages = self.capabilities.packages
@@ -138,7 +138,7 @@ def resolve_arch(spelled: str) -> str:
     raise UsageError("the architecture 'native' needs a GPU; name one, such as 'sm_90'")
 
 
-def wrappers_for(packages: Sequence[str], toolkit: Toolkit, pins: Mapping[str, str]) -> Environment:
+def wrappers_for(packages: Sequence[str], toolkit: Toolkit, pins: Mapping[str, str]) -> WrapperSite:
     found = _wrappers(tuple(packages), toolkit.release[0], tuple(pins.items()))
     if isinstance(found, Exception):
         raise (Unsupported if isinstance(found, Unsupported) else NotInstalled)(str(found))
@@ -148,9 +148,9 @@ def wrappers_for(packages: Sequence[str], toolkit: Toolkit, pins: Mapping[str, s
 @cache
 def _wrappers(
     packages: tuple[str, ...], cuda_major: int, pins: tuple[tuple[str, str], ...]
-) -> Environment | HarnessError | Unsupported:
+) -> WrapperSite | HarnessError | Unsupported:
     if not packages:
-        return Environment(None, {})
+        return WrapperSite(None, {})
     try:
         return toolkits.wrapper_environment(packages, cuda_major, dict(pins))
     except (HarnessError, Unsupported) as error:
@@ -239,7 +239,7 @@ def _with_versions(target: Target) -> Target:
     return replace(target, versions=versions)
 
 
-def _built_in_version(wrappers: Environment, pattern: str) -> str:
+def _built_in_version(wrappers: WrapperSite, pattern: str) -> str:
     for folder in [wrappers.site] if wrappers.site else sys.path:
         for path in Path(folder).glob(pattern):
             if version := labels.from_banner(path):

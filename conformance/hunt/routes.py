@@ -10,7 +10,7 @@ from typing import Any
 from conformance.cases import dsl
 from conformance.hunt.language.tree import MOST_MODULES
 from conformance.model.case import Step
-from conformance.model.inputs import Compiled, Input
+from conformance.model.inputs import Compiled, StepInput
 from conformance.model.kinds import Kind
 
 ROUTE_FEATURES = {
@@ -126,13 +126,13 @@ class Route:
         if members := [inputs.pop(n) for n in self.order if n in self.archived]:
             inputs[min(self.archived)] = dsl.archive(*members)
 
-        def link(*given: Input, **more: Any) -> Step:
+        def link(*given: StepInput, **more: Any) -> Step:
             has_ltoir = any(one.kind == Kind.LTOIR or one in optimised for one in given)
             return dsl.link(*given, lto=has_ltoir or None, **options, **more)
 
         optimised = [one for n, one in inputs.items() if self.forms[n] == Kind.LTOIR]
         steps = [link(*inputs.values())]
-        gathered: list[Input] = []
+        gathered: list[StepInput] = []
         for module, one in inputs.items() if self.cuts else ():
             gathered.append(one)
             if module in self.cuts:
@@ -140,7 +140,7 @@ class Route:
                 gathered = [dsl.earlier(len(steps) - 1, self.carried)]
         return [*steps, link(*gathered)] if self.cuts else steps
 
-    def _input(self, module: int, text: str, flags: tuple[str, ...]) -> Input:
+    def _input(self, module: int, text: str, flags: tuple[str, ...]) -> StepInput:
         form, source = self.forms[module], dsl.cpp(f"module{module}", text)
         if self.language == Language.PTX:
             return dsl.raw(f"module{module}.ptx", text, Kind.PTX)
@@ -150,7 +150,7 @@ class Route:
         if module in self.archived:  # a linker takes only host objects from an archive
             code = {"code": _NVCC_CODES[form]}
             recipe = Compiled("nvcc", (source,), Kind.OBJECT, flags[:1], extras=code)
-            return Input(name=f"module{module}.o", recipe=recipe)
+            return StepInput(name=f"module{module}.o", recipe=recipe)
         made = dsl.compiled(form, source, *flags)
         return dsl.fatbin(made) if module in self.fatbins else made
 

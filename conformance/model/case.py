@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 from conformance.model.check import Check
-from conformance.model.inputs import Archived, Compiled, Input, Producer
+from conformance.model.inputs import Archived, Compiled, Producer, StepInput
 from conformance.model.job import Action, Isolation
 from conformance.model.kinds import Kind
 from conformance.model.launch import Launch, Reply
@@ -19,7 +19,7 @@ GIVEN_AS_FILES = "given as files"
 
 @dataclass(frozen=True, kw_only=True)
 class Step(Action):
-    inputs: tuple[Input, ...]
+    inputs: tuple[StepInput, ...]
     producer: Producer | None = None
     """Observe this compiler instead of the cell's linker."""
     process: Isolation = "same"
@@ -54,7 +54,7 @@ class Step(Action):
     def with_compilations(self, change: Callable[[Compiled], Compiled]) -> Self:
         """This step with each compilation among its inputs changed, also inside containers."""
 
-        def changed(item: Input) -> Input:
+        def changed(item: StepInput) -> StepInput:
             match recipe := item.recipe:
                 case Archived(members):
                     recipe = Archived(tuple(map(changed, members)))

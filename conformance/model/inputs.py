@@ -24,7 +24,7 @@ class Compiled:
     """What a producer makes of `sources`."""
 
     producer: Producer
-    sources: tuple["Input", ...]
+    sources: tuple["StepInput", ...]
     kind: Kind
     flags: tuple[str, ...] = ()
     arch: str | None = None
@@ -39,7 +39,7 @@ class Compiled:
 
 @dataclass(frozen=True)
 class Archived:
-    members: tuple["Input", ...]
+    members: tuple["StepInput", ...]
     kind: ClassVar[Kind] = Kind.ARCHIVE
 
 
@@ -97,7 +97,7 @@ class Delivery:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Input(Delivery):
+class StepInput(Delivery):
     recipe: Recipe
 
     @property

@@ -4,12 +4,14 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from conformance.model.kinds import Kind
+from conformance.model.plain import STORED_AS
 
 SUCCESS = "SUCCESS"
 
 
 class StepResult(StrEnum):
-    LINKED = "linked"
+    SUCCEEDED = "linked"
+    """The tool did what was asked: a link, a compilation or a launch."""
     REJECTED = "rejected"
     CRASHED = "crashed"
     EXITED = "exited"
@@ -17,19 +19,19 @@ class StepResult(StrEnum):
 
     @property
     def died(self) -> bool:
-        return self not in (StepResult.LINKED, StepResult.REJECTED)
+        return self not in (StepResult.SUCCEEDED, StepResult.REJECTED)
 
 
 @dataclass(kw_only=True)
 class Account:
     """The part of an observation that is stored as it is."""
 
-    result: StepResult = StepResult.LINKED
+    result: StepResult = StepResult.SUCCEEDED
     call: str | None = None
     """The function that failed or died."""
     code: str | None = None
     """The result name of that function, the signal, or the exit status."""
-    fault: str | None = None
+    crash_site: str | None = field(default=None, metadata={STORED_AS: "fault"})
     """Where a signal struck, as `library+0xoffset`."""
     error_log: str = ""
     info_log: str = ""

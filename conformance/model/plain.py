@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 
 from conformance.model.errors import UsageError, unknown
 
+STORED_AS = "stored_as"
+"""In a field's metadata: the key that stands for it in plain data."""
 T = TypeVar("T")
 _Reader = Callable[[Any], Any]
 _NAMES = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
@@ -22,8 +24,15 @@ def to_plain(value: Any) -> Any:
         return value.value
     if isinstance(value, list | tuple):
         return [to_plain(item) for item in value]
-    members = value if isinstance(value, Mapping) else vars(value)
-    return {str(name): to_plain(item) for name, item in members.items()}
+    if isinstance(value, Mapping):
+        return {str(name): to_plain(item) for name, item in value.items()}
+    keys = _keys(typing.cast(Any, type(value)))
+    return {keys.get(name, name): to_plain(item) for name, item in vars(value).items()}
+
+
+@cache
+def _keys(cls: Any) -> dict[str, str]:
+    return {one.name: one.metadata.get(STORED_AS, one.name) for one in dataclasses.fields(cls)}
 
 
 def from_plain(cls: type[T], data: Any, *, strict: bool = False) -> T:
@@ -56,7 +65,8 @@ def _reader(hint: Any, strict: bool) -> _Reader:
 def _dataclass_reader(cls: Any, strict: bool) -> _Reader:
     hints = typing.get_type_hints(cls)
     fields = dataclasses.fields(cls)
-    readers = {field.name: _reader(hints[field.name], strict) for field in fields}
+    names = {key: name for name, key in _keys(cls).items()}
+    readers = {key: _reader(hints[name], strict) for key, name in names.items()}
     required = {f.name for f in fields if f.default is f.default_factory is dataclasses.MISSING}
 
     def read(data: Any) -> Any:
@@ -64,7 +74,7 @@ def _dataclass_reader(cls: Any, strict: bool) -> _Reader:
         for name, item in _of_type(data, dict, "a table").items():
             if name in readers:
                 try:
-                    values[name] = readers[name](item)
+                    values[names[name]] = readers[name](item)
                 except UsageError as error:
                     raise UsageError(f"{name}: {error}") from None
             elif strict:

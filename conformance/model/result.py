@@ -12,6 +12,7 @@ from conformance.model.host import USUAL_PLATFORM
 from conformance.model.launch import Evidence, Launch, Launched
 from conformance.model.library import Library
 from conformance.model.observation import Account, StepResult
+from conformance.model.plain import STORED_AS
 from conformance.model.screening import Answer
 
 FORMAT = 3
@@ -139,7 +140,7 @@ class Attempt:
 
     outcome: Outcome
     signature: str = ""
-    fault: str | None = None
+    crash_site: str | None = field(default=None, metadata={STORED_AS: "fault"})
     seconds: float = 0.0
     failures: tuple[Failure, ...] = ()
 
@@ -239,7 +240,7 @@ class Result:
 
     @property
     def was_linked(self) -> bool:
-        return any(step.result == StepResult.LINKED and not step.producer for step in self.steps)
+        return any(step.result == StepResult.SUCCEEDED and not step.producer for step in self.steps)
 
     @property
     def ending(self) -> Ending:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from conformance.binaries.releases import first_to_know
 from conformance.cases.faults import Fault, of_toolkit
 from conformance.model.case import Case
-from conformance.model.inputs import Blob, Compiled, Input
+from conformance.model.inputs import Blob, Compiled, StepInput
 from conformance.model.launch import Evidence, Launch
 from conformance.model.result import Result
 from conformance.model.versions import numbers, spans
@@ -56,7 +56,7 @@ def _paragraphs(
     yield "\n".join(f"- <{address}>" for address in fault.references)
 
 
-def _sources(inputs: Sequence[Input]) -> Iterator[tuple[str, str]]:
+def _sources(inputs: Sequence[StepInput]) -> Iterator[tuple[str, str]]:
     for item in inputs:
         if isinstance(item.recipe, Compiled):
             yield from _sources(item.recipe.sources)

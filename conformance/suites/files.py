@@ -12,12 +12,12 @@ from conformance.binaries.errors import FormatError
 from conformance.headers.flags import nearby_folders
 from conformance.headers.sources import gather, home_of
 from conformance.model.errors import UsageError, unknown
-from conformance.model.inputs import Blob, Compiled, Input, ToolkitFile
+from conformance.model.inputs import Blob, Compiled, StepInput, ToolkitFile
 from conformance.model.kinds import Kind
 from conformance.model.options import Options
 
 COMPILES_TO = (Kind.PTX, Kind.CUBIN, Kind.LTOIR, Kind.OBJECT, Kind.ARCHIVE, Kind.FATBIN)
-LIBDEVICE = Input(
+LIBDEVICE = StepInput(
     name="libdevice.10.bc", recipe=ToolkitFile("libdevice.10.bc", Kind.NVVM_IR), lazy=True
 )
 
@@ -33,7 +33,7 @@ def default_compile_kind(options: Options) -> Kind:
     return Kind.LTOIR if options.effective.lto else Kind.PTX
 
 
-def from_path(path: Path, compile_to: Kind, compile_flags: Sequence[str] = ()) -> Input:
+def from_path(path: Path, compile_to: Kind, compile_flags: Sequence[str] = ()) -> StepInput:
     """Folders in `compile_flags` are taken from the current folder."""
     data = archive.read_file(path)
     kind = detect.kind_of(data, str(path))
@@ -47,19 +47,21 @@ def from_memory(
     compile_flags: Sequence[str] = (),
     kind: Kind | None = None,
     folder: Path | None = None,
-) -> Input:
+) -> StepInput:
     """`folder` is where a source finds the headers beside it."""
     kind = kind or detect.kind_of(data, name)
     try:
-        item = Input(name=name, recipe=Blob(cleaned(data, kind), kind))
+        item = StepInput(name=name, recipe=Blob(cleaned(data, kind), kind))
     except FormatError as error:
         raise FormatError(f"{name}: {error}") from None
     if not kind.is_source:
         return item
-    return Input(name=name, recipe=compiled(item, compile_to, compile_flags, folder))
+    return StepInput(name=name, recipe=compiled(item, compile_to, compile_flags, folder))
 
 
-def with_name_expressions(inputs: Sequence[Input], expressions: Sequence[str]) -> list[Input]:
+def with_name_expressions(
+    inputs: Sequence[StepInput], expressions: Sequence[str]
+) -> list[StepInput]:
     """Give each expression to the sources for NVRTC that declare it, or else that mention it."""
     given = list(inputs)
     for expression in expressions:
@@ -77,14 +79,14 @@ def with_name_expressions(inputs: Sequence[Input], expressions: Sequence[str]) -
     return given
 
 
-def _holding(pattern: str, inputs: Sequence[Input]) -> list[int]:
+def _holding(pattern: str, inputs: Sequence[StepInput]) -> list[int]:
     def holds(source: bytes) -> bool:
         return bool(re.search(pattern, text.COMMENT_OR_STRING.sub(" ", source.decode("latin-1"))))
 
     return [at for at, item in enumerate(inputs) if any(map(holds, _cuda_texts(item)))]
 
 
-def _cuda_texts(item: Input) -> list[bytes]:
+def _cuda_texts(item: StepInput) -> list[bytes]:
     if not isinstance(item.recipe, Compiled) or item.recipe.producer != "nvrtc":
         return []
     sources = (one.recipe.data for one in item.recipe.sources if isinstance(one.recipe, Blob))
@@ -97,7 +99,7 @@ def cleaned(data: bytes, kind: Kind) -> bytes:
 
 
 def compiled(
-    source: Input, kind: Kind, flags: Sequence[str], folder: Path | None, base: Path = Path()
+    source: StepInput, kind: Kind, flags: Sequence[str], folder: Path | None, base: Path = Path()
 ) -> Compiled:
     """The recipe that compiles `source` to `kind`. Paths in `flags` start from `base`."""
     assert isinstance(source.recipe, Blob)
@@ -117,5 +119,5 @@ def _from_nvvm_ir(module: bytes, name: str, kind: Kind, flags: Sequence[str]) ->
         raise UsageError(f"{name}: NVVM IR compiles to ptx or ltoir, not to {kind}")
     # Names cannot be searched for in bitcode, and a lazy module that is not needed is harmless.
     needs_libdevice = b"@__nv_" in module or module.startswith(text.BITCODE_MAGICS)
-    source = Input(name=name, recipe=Blob(module, Kind.NVVM_IR))
+    source = StepInput(name=name, recipe=Blob(module, Kind.NVVM_IR))
     return Compiled("nvvm", (source, LIBDEVICE) if needs_libdevice else (source,), kind, (*flags,))

@@ -20,7 +20,7 @@ from conformance.model.inputs import (
     Cut,
     Earlier,
     Fixture,
-    Input,
+    StepInput,
     ToolkitFile,
 )
 from conformance.model.kinds import Kind
@@ -98,7 +98,7 @@ _DELIVERY = {
 
 
 @dataclass(frozen=True)
-class Setting:
+class CompileSetting:
     """What an input takes from the step or the container that it stands in."""
 
     compile: dict[str, Any]
@@ -113,19 +113,19 @@ class InputReader:
         self.folder = folder
         self._contents: dict[str, bytes] = {}
         self._folders: dict[str, dict[str, bytes]] = {}
-        self._made: dict[str, tuple[Input, ...]] = {}
+        self._made: dict[str, tuple[StepInput, ...]] = {}
 
-    def read(self, value: Any, setting: Setting) -> tuple[Input, ...]:
+    def read(self, value: Any, setting: CompileSetting) -> tuple[StepInput, ...]:
         groups = each(lambda entry: self._remembered(entry, setting))(value)
         return tuple(item for group in groups for item in group)
 
-    def _remembered(self, entry: Any, setting: Setting) -> tuple[Input, ...]:
+    def _remembered(self, entry: Any, setting: CompileSetting) -> tuple[StepInput, ...]:
         key = repr((entry, setting.compile, setting.earlier_outputs))
         if key not in self._made:
             self._made[key] = self._entry(entry, setting)
         return self._made[key]
 
-    def _entry(self, entry: Any, setting: Setting) -> tuple[Input, ...]:
+    def _entry(self, entry: Any, setting: CompileSetting) -> tuple[StepInput, ...]:
         if not isinstance(entry, str | dict):
             raise UsageError(f"expected a path in quotes or a table, found {entry!r:.60}")
         given = Table({"file": entry} if isinstance(entry, str) else entry, _KEYS)
@@ -158,7 +158,7 @@ class InputReader:
             raise UsageError(f"no file matches {self.folder / portable}")
         return paths
 
-    def _from_file(self, path: Path, given: Table, setting: Setting) -> Input:
+    def _from_file(self, path: Path, given: Table, setting: CompileSetting) -> StepInput:
         if str(path) not in self._contents:
             self._contents[str(path)] = limits.read_file(path)
         data = self._contents[str(path)]
@@ -166,40 +166,42 @@ class InputReader:
             data = archive.read_file(path)
         return self._from_bytes(data, path, given, setting)
 
-    def _other(self, origin: str, given: Table, setting: Setting) -> Input:
+    def _other(self, origin: str, given: Table, setting: CompileSetting) -> StepInput:
         match origin:
             case "step":
                 return _earlier(given, setting)
             case "toolkit":
                 name = given.require("toolkit", one_of("toolkit file", _TOOLKIT_FILES))
-                return Input(name=name, recipe=ToolkitFile(name, _TOOLKIT_FILES[name]))
+                return StepInput(name=name, recipe=ToolkitFile(name, _TOOLKIT_FILES[name]))
             case "fixture":
                 path = given.require("fixture", lambda value: fixtures.path(text(value)))
                 kind = detect.kind_of(path.read_bytes(), path.name)
-                return Input(name=path.name, recipe=Fixture(given.values["fixture"], kind))
+                return StepInput(name=path.name, recipe=Fixture(given.values["fixture"], kind))
             case "archive" | "fatbin":
-                return self._container(origin, given, Setting(setting.compile))
+                return self._container(origin, given, CompileSetting(setting.compile))
         data = given.require(origin, _hex if origin == "hex" else _bytes)
         # The name may become a file's in the compiler's folder, so it brings no folder of its own.
         name = PurePath(given.get("name", text, "")).name.strip(".") or "input"
         return self._from_bytes(data, self.folder / name, given, setting)
 
-    def _container(self, origin: str, given: Table, inside: Setting) -> Input:
+    def _container(self, origin: str, given: Table, inside: CompileSetting) -> StepInput:
         parts = given.require(origin, lambda value: self.read(value, inside))
         if origin == "archive":
-            return Input(name="library.a", recipe=Archived(parts))
+            return StepInput(name="library.a", recipe=Archived(parts))
         if not parts or any(part.kind not in _FATBIN_ENTRIES for part in parts):
             raise UsageError("fatbin: give one or more entries, each a cubin, PTX or LTO-IR")
         recipe = Compiled("nvfatbin", parts, Kind.FATBIN, given.get("flags", each(text), ()))
-        return Input(name=f"{PurePath(parts[0].name).stem}.fatbin", recipe=recipe)
+        return StepInput(name=f"{PurePath(parts[0].name).stem}.fatbin", recipe=recipe)
 
-    def _from_bytes(self, data: bytes, path: Path, given: Table, setting: Setting) -> Input:
+    def _from_bytes(
+        self, data: bytes, path: Path, given: Table, setting: CompileSetting
+    ) -> StepInput:
         is_python = path.name.lower().endswith(".py")
         kind = given.get("kind", read_kind, None)
         kind = kind or (Kind.CUDA if is_python else detect.kind_of(data, str(path)))
         if not given.get("raw", boolean, False):
             data = tables.within(str(path), lambda raw: files.cleaned(raw, kind), data)
-        source = Input(name=path.name, recipe=Blob(data, kind))
+        source = StepInput(name=path.name, recipe=Blob(data, kind))
         how = setting.compile
         if not kind.is_source or not how["enabled"]:
             return source
@@ -212,14 +214,14 @@ class InputReader:
             else:
                 recipe = files.compiled(source, how["as"], flags, home_of(path), self.folder)
         if "modules" in how and recipe.producer == "nvvm":
-            as_they_are = Setting({"as": how["as"], "enabled": False})
+            as_they_are = CompileSetting({"as": how["as"], "enabled": False})
             modules = tables.within("modules", lambda v: self.read(v, as_they_are), how["modules"])
             recipe = replace(recipe, sources=(source, *modules))
         recipe = replace(recipe, arch=how.get("arch"), extras=how.get("settings", {}))
         return replace(source, recipe=recipe)
 
     def _with_whole_folders(
-        self, source: Input, path: Path, how: dict[str, Any], flags: tuple[str, ...]
+        self, source: StepInput, path: Path, how: dict[str, Any], flags: tuple[str, ...]
     ) -> Compiled:
         """The files lie as they do beside the suite, so no path changes and none is added."""
         if source.kind != Kind.CUDA or how["as"] not in _FATBIN_ENTRIES:
@@ -237,7 +239,7 @@ class InputReader:
         )
 
 
-def _by_numba(source: Input, how: dict[str, Any]) -> Compiled:
+def _by_numba(source: StepInput, how: dict[str, Any]) -> Compiled:
     if how["as"] not in (Kind.PTX, Kind.LTOIR):
         raise UsageError(f"{source.name}: Python compiles to ptx or ltoir, not to {how['as']}")
     if not {"function", "signature"} <= how.get("settings", {}).keys():
@@ -245,15 +247,15 @@ def _by_numba(source: Input, how: dict[str, Any]) -> Compiled:
     return Compiled("numba", (source,), how["as"])
 
 
-def _earlier(given: Table, setting: Setting) -> Input:
+def _earlier(given: Table, setting: CompileSetting) -> StepInput:
     if setting.earlier_outputs is None or "cut" in given.values:
         raise UsageError("an earlier step's output cannot be cut or packed")
     index = given.require("step", tables.earlier_step(len(setting.earlier_outputs)))
     kind = given.get("kind", read_kind, setting.earlier_outputs[index])
-    return Input(name=f"step{index + 1}{kind.suffix}", recipe=Earlier(index, kind))
+    return StepInput(name=f"step{index + 1}{kind.suffix}", recipe=Earlier(index, kind))
 
 
-def _delivered(item: Input, given: Table) -> Input:
+def _delivered(item: StepInput, given: Table) -> StepInput:
     changes = {key: given.require(key, _DELIVERY[key]) for key in given.values if key in _DELIVERY}
     if "cut" in given.values:
         changes["recipe"] = Cut(item.recipe, given.require("cut", _fraction))

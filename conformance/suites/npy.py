@@ -13,7 +13,7 @@ from conformance.model.launch import DTYPES, Number
 _MAGIC = b"\x93NUMPY"
 
 
-class Array(NamedTuple):
+class NpyArray(NamedTuple):
     dtype: str
     elements: tuple[Number, ...]
     """In the order in which they lie in memory."""
@@ -21,7 +21,7 @@ class Array(NamedTuple):
     """`rows` or `columns`, or nothing where the two are the same."""
 
 
-def read(path: Path) -> Array:
+def read(path: Path) -> NpyArray:
     data = limits.read_file(path)
     try:
         if not data.startswith(_MAGIC):
@@ -37,6 +37,6 @@ def read(path: Path) -> Array:
         layout = f"{order}{math.prod(header['shape'])}{DTYPES[dtype]}"
         is_flat = sum(size > 1 for size in header["shape"]) < 2
         by = "" if is_flat else "columns" if header["fortran_order"] else "rows"
-        return Array(dtype, struct.unpack(layout, data[start:]), by)
+        return NpyArray(dtype, struct.unpack(layout, data[start:]), by)
     except (ValueError, TypeError, LookupError, SyntaxError, struct.error) as error:
         raise UsageError(f"cannot read {path} as a .npy file of numbers: {error}") from None

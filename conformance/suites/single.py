@@ -7,7 +7,7 @@ from conformance.model.arch import parse_arch
 from conformance.model.case import Case, Step
 from conformance.model.errors import UsageError, unknown
 from conformance.model.failure import RULES
-from conformance.model.inputs import Input
+from conformance.model.inputs import StepInput
 from conformance.model.kinds import Kind
 from conformance.model.options import BOOLEANS, LISTS, Options, option_name
 from conformance.suites.files import kind_named
@@ -37,7 +37,10 @@ def output_kind(named: str | None, options: Options) -> Kind:
 
 
 def link_case(
-    inputs: Sequence[Input], options: Options, output: str | None = None, waive: Sequence[str] = ()
+    inputs: Sequence[StepInput],
+    options: Options,
+    output: str | None = None,
+    waive: Sequence[str] = (),
 ) -> Case:
     """An `arch` among the options holds for the compilers too."""
     arch = parse_arch(options.arch) if options.arch else None

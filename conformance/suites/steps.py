@@ -16,7 +16,7 @@ from conformance.model.options import Options
 from conformance.model.session import CALLS
 from conformance.model.tables import Table, each, one_of, text
 from conformance.suites import files, single
-from conformance.suites.inputs import InputReader, Setting, named_arch, read_compile
+from conformance.suites.inputs import CompileSetting, InputReader, named_arch, read_compile
 from conformance.suites.launches import LaunchReader
 
 KEYS = (
@@ -61,7 +61,7 @@ def read_step(
         "enabled": producer in (None, "nvfatbin"),  # the others take the sources themselves
     }
     compile_settings = usual | given.merged("compile", read_compile)
-    setting = Setting(compile_settings, [step.output for step in earlier])
+    setting = CompileSetting(compile_settings, [step.output for step in earlier])
     inputs = given.require("inputs", lambda value: reader.read(value, setting))
     if producer:
         output = given.get("output", one_of("output", _MADE_BY[producer]), _MADE_BY[producer][0])

@@ -17,7 +17,7 @@ from conformance.model.inputs import (
     Cut,
     Earlier,
     Fixture,
-    Input,
+    StepInput,
     ToolkitFile,
 )
 from conformance.model.plain import to_plain
@@ -104,7 +104,7 @@ def _counted_from_one(call: str) -> str:
     return f"{name}:{int(index) + 1}" if index else name
 
 
-def _input(item: Input, files: Files) -> dict[str, Any] | str:
+def _input(item: StepInput, files: Files) -> dict[str, Any] | str:
     entry = _origin(item, files) | _set_fields(item, "label", "by", "lazy")
     if item.beyond is not None:
         entry["beyond"] = {"hex": item.beyond.hex()}
@@ -113,7 +113,7 @@ def _input(item: Input, files: Files) -> dict[str, Any] | str:
     return entry["file"] if entry.keys() == {"file"} else entry
 
 
-def _origin(item: Input, files: Files) -> dict[str, Any]:
+def _origin(item: StepInput, files: Files) -> dict[str, Any]:
     match recipe := item.recipe:
         case Blob():
             as_it_is = {"compile": False} if recipe.kind.is_source else {}

@@ -6,11 +6,11 @@ from conformance.toolkits.disassembler import nvdisasm
 from conformance.toolkits.downloads import fetch_ahead
 from conformance.toolkits.names import default, resolve
 from conformance.toolkits.toolkit import Toolkit
-from conformance.toolkits.wrappers import Environment, wrapper_environment
+from conformance.toolkits.wrappers import WrapperSite, wrapper_environment
 
 __all__ = [
-    "Environment",
     "Toolkit",
+    "WrapperSite",
     "cache_dir",
     "default",
     "fetch_ahead",

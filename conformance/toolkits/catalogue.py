@@ -75,7 +75,7 @@ def require_whole_listing(packages: Sequence[str], missing: str) -> None:
         )
 
 
-def fetch(package: str, version: str, folder: Path, *, quiet: bool = False) -> store.Entry:
+def fetch(package: str, version: str, folder: Path, *, quiet: bool = False) -> store.StoreEntry:
     """The wheel, unpacked as the cache entry `folder`."""
 
     def download_into(draft: Path) -> None:

@@ -69,7 +69,7 @@ def download(package: str, version: str, folder: Path, *, quiet: bool = False) -
 
 
 class _Search:
-    def __init__(self, settings: index_settings.Settings, client: httpx2.Client) -> None:
+    def __init__(self, settings: index_settings.IndexSettings, client: httpx2.Client) -> None:
         self._settings = settings
         self._client = client
         self.failures: dict[str, str] = {}
@@ -207,13 +207,13 @@ def _connect() -> Iterator[_Search]:
         yield _Search(settings, client)
 
 
-def _proxy_for(host: str, settings: index_settings.Settings) -> str | None:
+def _proxy_for(host: str, settings: index_settings.IndexSettings) -> str | None:
     named = {} if proxy_bypass(host) else getproxies()
     proxy = settings.proxy or named.get("https") or named.get("http") or named.get("all")
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
-def _trust(settings: index_settings.Settings) -> ssl.SSLContext:
+def _trust(settings: index_settings.IndexSettings) -> ssl.SSLContext:
     try:
         if settings.cert is None:
             context = httpx2.create_ssl_context()

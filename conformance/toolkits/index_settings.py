@@ -24,7 +24,7 @@ _Layer = dict[str, str]
 
 
 @dataclass(frozen=True)
-class Settings:
+class IndexSettings:
     indexes: tuple[str, ...]
     """The extra indexes, then the main one. Empty under no-index."""
     find_links: tuple[str, ...]
@@ -38,7 +38,7 @@ class Settings:
     retries: int
 
 
-def load() -> Settings:
+def load() -> IndexSettings:
     uv = [
         _uv_layer(_uv_variables(), Path()),
         *(_uv_layer(_table(f), f.parent) for f in _uv_files()),
@@ -56,7 +56,7 @@ def load() -> Settings:
     if not retries.isdecimal():
         raise UsageError(f"the package index's retries must be a number, not {retries!r}")
     bundle = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
-    return Settings(
+    return IndexSettings(
         indexes=() if truth(get("no-index")) else tuple(dict.fromkeys(map(_as_url, indexes))),
         find_links=tuple(map(_as_url, get("find-links", "").split())),
         first_index_wins=any(extras and extras == layer["extra-index-url"] for layer in uv)

@@ -67,7 +67,7 @@ def install(packages: Sequence[str], limits: Mapping[str, str], site: Path) -> N
         raise _explain(said, described, packages, limits)
 
 
-def _environment(settings: index_settings.Settings) -> dict[str, str]:
+def _environment(settings: index_settings.IndexSettings) -> dict[str, str]:
     """The settings as variables for uv, since any user of the host can read a command line."""
     *extras, main = settings.indexes or ("",)
     chosen: dict[str, str | None] = {

@@ -25,7 +25,7 @@ USUAL_PARTS = (*components.LIBRARIES, "headers", "libcudadevrt.a", DISASSEMBLER)
 
 
 @dataclass(frozen=True)
-class Row:
+class InventoryRow:
     name: str
     version: str
     default: bool
@@ -44,7 +44,7 @@ class Fetched:
     unsupported: str | None = None
 
 
-def survey() -> list[Row]:
+def survey() -> list[InventoryRow]:
     """Every release, then the installed toolkit. Offline, what is known on this host."""
     try:
         offered = catalogue.releases()
@@ -60,10 +60,12 @@ def survey() -> list[Row]:
         cached, major = release.cached_wheels(), release.release[0]
         present = [n for n in components.LIBRARIES if components.package_of(n, major) in cached]
         size = sum(map(store.size, cached.values()))
-        rows.append(Row(version, version, release == default, present, size))
+        rows.append(InventoryRow(version, version, release == default, present, size))
     if local := folders.installed():
         present = [name for name in components.LIBRARIES if folders.has(local, name)]
-        rows.append(Row(local.name, local.version, local == default, present, 0, str(local.root)))
+        rows.append(
+            InventoryRow(local.name, local.version, local == default, present, 0, str(local.root))
+        )
     return rows
 
 

@@ -74,7 +74,7 @@ class PublishedToolkit(wheels.WheelToolkit):
         version = self.component_version(component)
         return Wheel(package, version, _folder(package, version))
 
-    def _unpacked(self, component: str) -> store.Entry:
+    def _unpacked(self, component: str) -> store.StoreEntry:
         return catalogue.fetch(*self.wheel(component))
 
 

@@ -13,7 +13,7 @@ _MANIFEST = ".manifest.json"
 
 
 @dataclass(frozen=True)
-class Entry:
+class StoreEntry:
     folder: Path
     digests: dict[str, str]
     """The SHA-256 of each file, by its path in the folder."""
@@ -23,7 +23,7 @@ def exists(folder: Path) -> bool:
     return (folder / _MANIFEST).is_file()
 
 
-def load(folder: Path) -> Entry | None:
+def load(folder: Path) -> StoreEntry | None:
     """The entry, if every file in it is as it was written."""
     manifest = cache.read_record(folder / _MANIFEST)
     try:
@@ -36,10 +36,12 @@ def load(folder: Path) -> Entry | None:
                 return None
     except (OSError, TypeError, ValueError):
         return None
-    return Entry(folder, {name: row[2] for name, row in manifest.items()}) if manifest else None
+    return (
+        StoreEntry(folder, {name: row[2] for name, row in manifest.items()}) if manifest else None
+    )
 
 
-def ensure(folder: Path, fill: Callable[[Path], object]) -> Entry:
+def ensure(folder: Path, fill: Callable[[Path], object]) -> StoreEntry:
     """The entry. If it is missing or damaged, one process calls `fill` on an empty folder."""
     if entry := load(folder):
         return entry
@@ -55,7 +57,7 @@ def ensure(folder: Path, fill: Callable[[Path], object]) -> Entry:
         if folder.exists():
             folder.rename(scratch / "damaged")
         draft.rename(folder)
-        return Entry(folder, digests)
+        return StoreEntry(folder, digests)
 
 
 def remove(folder: Path) -> int:

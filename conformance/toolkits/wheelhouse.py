@@ -27,7 +27,7 @@ class WheelhouseToolkit(wheels.WheelToolkit):
             raise self._lacks(component, why)
         return version, offered[version]
 
-    def _unpacked(self, component: str) -> store.Entry:
+    def _unpacked(self, component: str) -> store.StoreEntry:
         _version, wheel = self._wheel(component)
         lead = f"cannot read the wheels in {self.main_wheel.parent}"
         try:

@@ -25,7 +25,7 @@ class WheelToolkit(Toolkit):
         """Raises `Unsupported` if there is no wheel of this component."""
 
     @abstractmethod
-    def _unpacked(self, component: str) -> store.Entry: ...
+    def _unpacked(self, component: str) -> store.StoreEntry: ...
 
     def include_dirs(self) -> list[Path]:
         found: list[Path] = []
@@ -47,13 +47,13 @@ class WheelToolkit(Toolkit):
         entry = self._compiler() if part.component == "nvcc" else self._unpacked(part.component)
         return entry.folder / self._member(entry, part)
 
-    def _member(self, entry: store.Entry, part: Part) -> str:
+    def _member(self, entry: store.StoreEntry, part: Part) -> str:
         for name in entry.digests:
             if fnmatchcase(name, f"*/{part.pattern}"):
                 return name
         raise self._lacks(part.pattern, f"it is not in {entry.folder.name}")
 
-    def _compiler(self) -> store.Entry:
+    def _compiler(self) -> store.StoreEntry:
         """One tree of all that nvcc needs, as if the wheels were installed together."""
         parts = [self._unpacked(component) for component in components.COMPILER_PARTS]
 

@@ -22,7 +22,7 @@ _UNDECLARED_BY_NUMBA_CUDA = (
 
 
 @dataclass(frozen=True)
-class Environment:
+class WrapperSite:
     site: str | None
     """The folder for `site.addsitedir`; None when this interpreter has the packages itself."""
     versions: dict[str, str]
@@ -34,7 +34,7 @@ class Environment:
 
 def wrapper_environment(
     packages: Sequence[str], cuda_major: int, pins: Mapping[str, str]
-) -> Environment:
+) -> WrapperSite:
     """Find or install `packages`. Passing the result's versions as pins gives the same result."""
     wanted = sorted({components.normalised(package) for package in packages})
     needed = {*wanted, *([_BINDINGS] if _NEED_BINDINGS.intersection(wanted) else [])}
@@ -50,7 +50,7 @@ def wrapper_environment(
     root = cache.cache_dir() / "wrappers"
     own = _versions_in([Path(entry) for entry in sys.path if not Path(entry).is_relative_to(root)])
     if needed <= own.keys() and _within(own, limits):
-        return Environment(None, {name: own[name] for name in reported if name in own})
+        return WrapperSite(None, {name: own[name] for name in reported if name in own})
     for releases, name, limit in _UNDECLARED_BY_NUMBA_CUDA if "numba-cuda" in needed else ():
         if in_range(pinned.get("numba-cuda", "999"), releases):
             limits.setdefault(name, limit)
@@ -60,9 +60,9 @@ def wrapper_environment(
         python = [sys.implementation.cache_tag, abi, sysconfig.get_platform()]
         return root / f"{'+'.join(wanted)}-cu{cuda_major}-{cache.key_of([python, wanted, chosen])}"
 
-    def cached() -> Environment | None:
+    def cached() -> WrapperSite | None:
         chosen = cache.read_record(answer) or pinned
-        return Environment(str(folder(chosen)), chosen) if store.load(folder(chosen)) else None
+        return WrapperSite(str(folder(chosen)), chosen) if store.load(folder(chosen)) else None
 
     answer = root / "answers" / f"{folder(pinned).name}.json"  # the versions that these pins got
     if environment := cached():
@@ -79,7 +79,7 @@ def wrapper_environment(
         chosen = {name: present[name] for name in reported if name in present}
         store.ensure(folder(chosen), (scratch / "site").replace)
         cache.write_record(answer, chosen)
-        return Environment(str(folder(chosen)), chosen)
+        return WrapperSite(str(folder(chosen)), chosen)
 
 
 def _within(present: Mapping[str, str], limits: Mapping[str, str]) -> bool:

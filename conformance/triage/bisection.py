@@ -21,7 +21,7 @@ Side = Literal["good", "bad", "skipped"]
 
 
 @dataclass(frozen=True)
-class Probe:
+class Sounding:
     release: str
     side: Side
     behaviour: str
@@ -44,7 +44,7 @@ class Boundary:
 class Bisection:
     case: Case
     axis: Axis
-    report: Callable[[Probe], None]
+    report: Callable[[Sounding], None]
     _readings: dict[Side, object] = field(default_factory=dict)
     _results: dict[str, Result] = field(default_factory=dict)
 
@@ -120,7 +120,7 @@ class Bisection:
 
     def _record_probe(self, release: str, finished: Finished, side: Side, said: str) -> None:
         self._results[release] = finished.result
-        self.report(Probe(release, side, said, finished.result))
+        self.report(Sounding(release, side, said, finished.result))
 
     def _side(self, finished: Finished, symptom: Symptom) -> Side:
         reading = symptom.read(finished)

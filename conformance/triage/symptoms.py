@@ -195,7 +195,7 @@ def _seconds(spelled: str) -> Callable[[Finished], bool]:
 
 def _require_linked(finished: Finished) -> StepRecord:
     last = finished.result.steps[-1]
-    if last.result != StepResult.LINKED:
+    if last.result != StepResult.SUCCEEDED:
         raise NoAnswer(last.describe())
     return last
 

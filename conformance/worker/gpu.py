@@ -51,7 +51,7 @@ def _probe() -> Gpu | str:
         (seen,) = run_job(Job((JobStep(_TOOL, Request(inputs=())),)))
     except Unsupported as reason:
         return str(reason)
-    if seen.result != StepResult.LINKED:
+    if seen.result != StepResult.SUCCEEDED:
         raise HarnessError(f"asking the driver about its GPU {seen.describe()}")
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
@@ -86,7 +86,7 @@ class _Launcher:
         try:
             request = LaunchRequest(inputs=(payload,), launch=launch)
             seen = self._with_context().ask(request, replace(conditions, timeout=seconds))
-            healthy = seen.result == StepResult.LINKED
+            healthy = seen.result == StepResult.SUCCEEDED
         finally:
             if self._process and not healthy:
                 self._process.close()
@@ -104,7 +104,7 @@ class _Launcher:
         if not self._process:
             self._process = Process(server, Setup("/"))
             seen = self._process.ask(LaunchRequest(inputs=(), launch=None), Conditions())
-            if seen.result != StepResult.LINKED:
+            if seen.result != StepResult.SUCCEEDED:
                 raise HarnessError(f"making a GPU context {seen.describe()}")
         return self._process
 

@@ -10,7 +10,7 @@ from conformance.model.host import WINDOWS
 from conformance.model.job import ToolSpec
 from conformance.model.observation import Observation
 from conformance.model.tool import Loaded
-from conformance.worker.wire import Ending, Setup
+from conformance.worker.wire import ProcessEnd, Setup
 
 SECONDS_TO_LOAD = 120
 _KEPT_BYTES = 64 * 1024
@@ -60,7 +60,7 @@ class Child(ABC):
         """A dead child shows in the `wait` that follows."""
 
     @abstractmethod
-    def wait(self, seconds: float) -> Observation | ConformanceError | Ending | None:
+    def wait(self, seconds: float) -> Observation | ConformanceError | ProcessEnd | None:
         """The child's reply, or how it ended, or None if neither has come yet."""
 
     @abstractmethod
@@ -126,6 +126,8 @@ def loaded_or_raise(spec: ToolSpec, reply: object, said: str) -> Loaded:
         return reply
     if isinstance(reply, ConformanceError):
         raise reply
-    if isinstance(reply, Ending):
-        said += f" It ended with {reply.code}{f' at {reply.fault}' if reply.fault else ''}."
+    if isinstance(reply, ProcessEnd):
+        said += (
+            f" It ended with {reply.code}{f' at {reply.crash_site}' if reply.crash_site else ''}."
+        )
     raise HarnessError(f"{spec.factory} died or hung while loading. {said[-2000:].strip()}")

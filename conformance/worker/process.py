@@ -11,7 +11,7 @@ from conformance.model.observation import Observation, StepResult
 from conformance.model.recorder import open_call
 from conformance.worker import native
 from conformance.worker.handles import Server
-from conformance.worker.wire import Ending, Setup
+from conformance.worker.wire import ProcessEnd, Setup
 
 MEMORY_LIMIT = "MEMORY_LIMIT"
 _SECONDS_BETWEEN_CHECKS = 0.05
@@ -34,7 +34,7 @@ class Process:
         if reply.result.died:
             reply.seconds = round(time.monotonic() - started, 6)
         reply.stdout, reply.stderr = self._child.take_output()
-        if reply.result != StepResult.LINKED:
+        if reply.result != StepResult.SUCCEEDED:
             _blame_the_host_for_its_limits(reply)
         return reply
 
@@ -57,7 +57,7 @@ class Process:
                     return event
                 case ConformanceError():
                     raise event
-                case Ending():
+                case ProcessEnd():
                     return self._death(event)
             if (now := time.monotonic()) > deadline:
                 return self._stop(StepResult.TIMEOUT, None)
@@ -66,7 +66,7 @@ class Process:
                 if self._child.resident_mib() > memory_limit:
                     return self._stop(StepResult.CRASHED, MEMORY_LIMIT)
 
-    def _death(self, ending: Ending) -> Observation:
+    def _death(self, ending: ProcessEnd) -> Observation:
         self.alive = False
         if ending.from_outside:
             raise HarnessError(
@@ -75,12 +75,12 @@ class Process:
             )
         result = StepResult.CRASHED if ending.crashed else StepResult.EXITED
         call = open_call(self._child.journal(), ending.thread)
-        return Observation(result=result, call=call, code=ending.code, fault=ending.fault)
+        return Observation(result=result, call=call, code=ending.code, crash_site=ending.crash_site)
 
     def _stop(self, result: StepResult, code: str | None) -> Observation:
         self.alive = False
         self._child.kill()
-        while not isinstance(self._child.wait(_SECONDS_BETWEEN_CHECKS), Ending):
+        while not isinstance(self._child.wait(_SECONDS_BETWEEN_CHECKS), ProcessEnd):
             pass
         return Observation(result=result, call=open_call(self._child.journal(), None), code=code)
 

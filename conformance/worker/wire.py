@@ -20,14 +20,14 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Ending:
+class ProcessEnd:
     """How a child ended."""
 
     code: str
     """`status 1`, or the signal's name."""
     crashed: bool
     thread: int | None = None
-    fault: str | None = None
+    crash_site: str | None = None
     from_outside: bool = False
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from conformance.model.errors import HarnessError, Unsupported, UsageError
-from conformance.toolkits import Environment, wrapper_environment, wrapper_releases
+from conformance.toolkits import WrapperSite, wrapper_environment, wrapper_releases
 
 CORE = ("cuda-core", "cuda-bindings")
 
@@ -56,7 +56,7 @@ def test_numba_gets_a_numpy_that_it_works_with_unless_pinned():
 def test_this_interpreter_is_used_when_it_fits(tmp_path, monkeypatch):
     (tmp_path / "own/cuda_bindings-13.0.0.dist-info").mkdir(parents=True)
     monkeypatch.syspath_prepend(tmp_path / "own")
-    own = Environment(None, {"cuda-bindings": "13.0.0"})
+    own = WrapperSite(None, {"cuda-bindings": "13.0.0"})
     assert wrapper_environment(["cuda-bindings"], 13, {}) == own
     assert wrapper_environment(["cuda-bindings"], 13, own.versions) == own
     assert wrapper_environment(["cuda-bindings"], 12, {}).site

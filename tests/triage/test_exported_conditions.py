@@ -10,7 +10,7 @@ import pytest
 from conformance.model.conditions import Cache, Conditions
 from conformance.model.kinds import Kind
 from conformance.triage.export import render
-from conformance.triage.export.plan import Plan, PlannedStep
+from conformance.triage.export.plan import ExportPlan, PlannedStep
 
 STRICT = ["cc", "-Wall", "-Wextra", "-Werror", "-std=c11", *render.BUILD_ARGUMENTS]
 
@@ -30,7 +30,7 @@ def run(request, tmp_path, spy):
             PlannedStep(number, process, [], {}, [], Kind.CUBIN, (), times, "rejected")
             for number, process in enumerate(processes, 1)
         ]
-        plan = Plan(linker, None, Conditions(**conditions), steps)
+        plan = ExportPlan(linker, None, Conditions(**conditions), steps)
         (tmp_path / request.param).write_bytes(render.programs(plan)[request.param])
         command = [sys.executable, "-I", "-S", "repro.py"]
         if request.param == "repro.c":

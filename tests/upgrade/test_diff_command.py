@@ -14,6 +14,7 @@ from conformance.model.conditions import Cache, Conditions
 from conformance.model.errors import UsageError
 from conformance.reporting.rerun import rerun_command
 from conformance.runs import run_folder
+from conformance.runs.run_folder import Header
 from conformance.runs.run_writer import RunWriter
 
 
@@ -136,7 +137,7 @@ def test_the_shell_reads_a_rerun_command_as_it_was_meant():
     name = HOSTILE.replace("\x00", "'$(id)\n")
     cell = result(f"{name}/arch=sm_80", arch="sm_80", producer="12.0.140", suite="my suite.toml")
     cell = replace(cell, pins={"numba": "1"}, conditions=Conditions(cache=Cache.COLD, poison=True))
-    script = f"conformance() {{ printf '%s\\0' \"$@\"; }}; {rerun_command(cell)}"
+    script = f"conformance() {{ printf '%s\\0' \"$@\"; }}; {rerun_command(cell, Header())}"
     printed = subprocess.run(["bash", "-c", script], capture_output=True, check=True).stdout
     assert printed.decode(errors="surrogateescape").split("\0")[:-1] == [
         *("run", "--suite", "my suite.toml", "--case", cell.case, "--toolkit", "12.9.86"),

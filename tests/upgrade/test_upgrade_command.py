@@ -6,6 +6,7 @@ import pytest
 
 from conformance.reporting.rerun import rerun_command
 from conformance.runs import run_folder
+from conformance.runs.run_folder import Header
 
 DUPLICATE = """
 [[case]]
@@ -49,7 +50,7 @@ def test_12_6_lets_a_duplicate_definition_through(upgrade, cli, sources):
     assert verdict_changes(cli("diff", "out/new", "out/old", "--json")) == ["fixed"]
 
     (regressed,) = run_folder.read(sources / "out/new").results()
-    (again,) = cli(*shlex.split(rerun_command(regressed))[1:], "--json").results
+    (again,) = cli(*shlex.split(rerun_command(regressed, Header()))[1:], "--json").results
     assert (again["cell"], again["signature"]) == (regressed.cell, regressed.signature)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from conformance.diagnosis.doctor import libraries
-from conformance.diagnosis.doctor.environment import Environment, Manager, Package
+from conformance.diagnosis.doctor.environment import Environment, InstalledPackage, Manager
 from conformance.diagnosis.doctor.libraries import Copy
 from conformance.model.versions import minor, numbers
 from conformance.toolkits import components
@@ -72,7 +72,7 @@ def _install(
     return _pip_install(environment, *named)
 
 
-def reinstall(environment: Environment, package: Package) -> str:
+def reinstall(environment: Environment, package: InstalledPackage) -> str:
     pinned = f"{package.name}=={package.version}"
     return _pip_install(environment, "--force-reinstall", "--no-deps", pinned)
 

@@ -28,7 +28,7 @@ _SHARED = re.compile(r"\.(dll|so(\.\d+)*)$")
 
 
 @dataclass(frozen=True)
-class Package:
+class InstalledPackage:
     name: str
     version: str
     manager: Manager
@@ -52,7 +52,7 @@ class Environment:
     """A conda prefix need not have one."""
     python_version: str | None = None
     has_pip: bool = False
-    packages: Mapping[str, Package] = field(default_factory=dict)
+    packages: Mapping[str, InstalledPackage] = field(default_factory=dict)
 
     @property
     def kind(self) -> str:
@@ -143,7 +143,7 @@ class _Distribution(metadata.PathDistribution):
             return ""
 
 
-def _wheels(path: list[str]) -> Iterator[Package]:
+def _wheels(path: list[str]) -> Iterator[InstalledPackage]:
     infos = (info for site in path for info in sorted(Path(site).glob("*.*-info")))
     for found in map(_Distribution, infos):
         described = found.metadata
@@ -152,7 +152,7 @@ def _wheels(path: list[str]) -> Iterator[Package]:
         rows = list(filter(None, csv.reader(found.read_text("RECORD").splitlines())))
         sizes = {row[0]: row[-1] for row in rows if _SHARED.search(row[0])}
         root = Path(str(found.locate_file("")))
-        yield Package(
+        yield InstalledPackage(
             components.normalised(described["Name"]),
             described["Version"],
             "conda" if "conda" in found.read_text("INSTALLER") else "pip",
@@ -167,14 +167,16 @@ def _is_whole(path: Path, size: str) -> bool:
     return path.is_file() and not (size.isdecimal() and path.stat().st_size < int(size))
 
 
-def _conda_packages(prefix: Path) -> Iterator[Package]:
+def _conda_packages(prefix: Path) -> Iterator[InstalledPackage]:
     for path in sorted(prefix.glob("conda-meta/*.json")):
         record = cache.read_record(path)
         if "name" in record and "version" in record:
             name = components.normalised(record["name"])
             files = record.get("files", ())
             libraries, headers = _libraries(prefix, files), _header_folders(prefix, files)
-            yield Package(name, record["version"], "conda", libraries=libraries, headers=headers)
+            yield InstalledPackage(
+                name, record["version"], "conda", libraries=libraries, headers=headers
+            )
 
 
 def _libraries(root: Path, files: Sequence[str]) -> tuple[Path, ...]:

@@ -10,7 +10,7 @@ from conformance.diagnosis.doctor.environment import Environment
 from conformance.diagnosis.doctor.findings import Remark
 from conformance.diagnosis.doctor.libraries import Copy
 from conformance.diagnosis.doctor.trials import COMPILERS, TrialLink
-from conformance.diagnosis.known_faults import Fault
+from conformance.diagnosis.known_faults import FaultInReleases
 from conformance.diagnosis.met_faults import Met
 from conformance.engine import compiled_cache
 from conformance.engine.targets import resolve_arch
@@ -33,9 +33,9 @@ class Diagnosis:
     """The gravest first."""
     met: list[Met]
     """The known faults that the user's own cases met."""
-    faults: list[Fault]
+    faults: list[FaultInReleases]
     """The wrong code and crashes of these releases."""
-    of_packages: list[Fault]
+    of_packages: list[FaultInReleases]
     """The faults that lie in an installed Python package, or that one leads into."""
 
     @property
@@ -82,14 +82,14 @@ def diagnose(
     )
 
 
-def _faults(environment: Environment, libraries: Mapping[str, str]) -> list[Fault]:
+def _faults(environment: Environment, libraries: Mapping[str, str]) -> list[FaultInReleases]:
     packages = {name: package.version for name, package in environment.packages.items()}
     versions = {n: v for n, v in (packages | dict(libraries)).items() if numbers(v)}
     producers = [{"producer": versions[name]} for name in COMPILERS if name in versions]
     return known_faults.gravest(versions | producer for producer in producers or [{}])
 
 
-def _concerns_a_package(fault: Fault, environment: Environment) -> bool:
+def _concerns_a_package(fault: FaultInReleases, environment: Environment) -> bool:
     entries = [issue for issue in faults.built_in() if issue.bug == fault.name]
     named = {name for issue in entries for name in (*issue.versions, *issue.backends)}
     # numba-cuda links its LTO-IR with whatever else it is given, which makes mixed links.

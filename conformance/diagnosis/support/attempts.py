@@ -9,7 +9,7 @@ from conformance.binaries import cubin
 from conformance.binaries.names import demangle_text
 from conformance.diagnosis import met_faults
 from conformance.diagnosis.met_faults import Met
-from conformance.diagnosis.support.pieces import KEEPER, Library, Way
+from conformance.diagnosis.support.pieces import KEEPER, Shipment, Way
 from conformance.engine import prefetch, processes, runner
 from conformance.engine.advice import suspicions
 from conformance.engine.advice.link import DEFINED_TWICE, all_logs, undefined_in
@@ -20,7 +20,7 @@ from conformance.engine.targets import Target
 from conformance.model.case import Case, Step
 from conformance.model.failure import SCREEN
 from conformance.model.grade import Grade
-from conformance.model.inputs import Input
+from conformance.model.inputs import StepInput
 from conformance.model.kinds import Kind
 from conformance.model.observation import StepResult
 from conformance.model.options import Options
@@ -34,7 +34,7 @@ _SLOW_SECONDS = 3.0
 _UNNAMED = "has a template kernel that was not compiled; name an instance with --name-expression"
 
 
-class State(StrEnum):
+class Standing(StrEnum):
     """How a file fared with a release. The gravest come first."""
 
     WRONG_CODE = "known wrong code"
@@ -49,12 +49,12 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Attempt:
+class FileLink:
     file: str
     arch: str
     release: str
     lto: bool = False
-    state: State
+    state: Standing
     message: str = ""
     """Why it failed; or for a link, what is worth knowing of the file all the same."""
     partial: bool = False
@@ -68,13 +68,13 @@ class Attempt:
 
 
 def link_all(
-    library: Library,
+    library: Shipment,
     ways: Sequence[Way],
     targets: Sequence[Target],
     options: Options,
     workers: int | None,
     screen: bool,
-) -> Iterator[Attempt]:
+) -> Iterator[FileLink]:
     # Release by release, so that few servers are alive at a time.
     work = [(way, target) for target in targets for way in ways]
     prefetch.fetch_for([Cell(_case([way], options), target) for way, target in work])
@@ -98,8 +98,8 @@ def link_all(
 
 
 def _attempt(
-    library: Library, options: Options, screen: bool, asked: tuple[Way, Target, bool]
-) -> tuple[Attempt, bool]:
+    library: Shipment, options: Options, screen: bool, asked: tuple[Way, Target, bool]
+) -> tuple[FileLink, bool]:
     """A piece is linked alone, and then with the others that it turns out to need.
 
     Also says whether assembling its uncalled functions was slow.
@@ -120,29 +120,32 @@ def _attempt(
     state, message = _state(finished.result, met)
     unjudged, was_slow = "", False
     has_uncalled = (
-        state == State.LINKS and all(one.lto for one in together) and not options.effective.ptx
+        state == Standing.LINKS and all(one.lto for one in together) and not options.effective.ptx
     )
     if has_uncalled and not spares_uncalled:
         kept = runner.link(Cell(_case(together, options, KEEPER), target)).result
         its_state, why = _state(kept, ())
-        was_slow = kept.seconds > _SLOW_SECONDS and its_state in (State.LINKS, State.TIMES_OUT)
-        if its_state == State.TIMES_OUT:
+        was_slow = kept.seconds > _SLOW_SECONDS and its_state in (
+            Standing.LINKS,
+            Standing.TIMES_OUT,
+        )
+        if its_state == Standing.TIMES_OUT:
             unjudged = "has functions that no kernel calls, which need a longer --timeout"
-        elif its_state != State.LINKS:
+        elif its_state != Standing.LINKS:
             state, message = its_state, f"once a caller keeps its functions: {why}"
-    if state == State.LINKS and not message and _lacks_a_template_kernel(way, finished):
+    if state == Standing.LINKS and not message and _lacks_a_template_kernel(way, finished):
         unjudged = _UNNAMED
     message = unjudged or message
-    if state != State.LINKS and together[1:]:
+    if state != Standing.LINKS and together[1:]:
         message = f"with {', '.join(one.piece.name for one in together[1:])}: {message}"
-    attempt = Attempt(
+    attempt = FileLink(
         file=way.piece.name,
         arch=way.arch,
         release=finished.result.toolkit,
         lto=way.lto,
         state=state,
         message=one_line(demangle_text(message), 400),
-        partial=state == State.LINKS and bool(message),
+        partial=state == Standing.LINKS and bool(message),
         unjudged=bool(unjudged),
         presumed=has_uncalled and spares_uncalled,
         met=tuple(met),
@@ -173,48 +176,48 @@ def _is_the_companions_fault(result: Result) -> bool:
     return "Add" in (step.call or "") or bool(DEFINED_TWICE.search(all_logs(step)))
 
 
-def load_all(callers: Mapping[str, str], releases: Sequence[str]) -> Iterator[Attempt]:
+def load_all(callers: Mapping[str, str], releases: Sequence[str]) -> Iterator[FileLink]:
     """Host code names its nvJitLink's major and oldest minor to the loader. Nothing is run."""
     for name, needed in callers.items():
         for release in releases:
             loads = numbers(release)[0] == numbers(needed)[0] and numbers(release) >= numbers(
                 needed
             )
-            yield Attempt(
+            yield FileLink(
                 file=name,
                 arch=ANY_ARCH,
                 release=release,
-                state=State.LINKS if loads else State.DOES_NOT_LOAD,
+                state=Standing.LINKS if loads else Standing.DOES_NOT_LOAD,
                 message="" if loads else f"its host code calls nvJitLink {needed}",
             )
 
 
-def _case(ways: Sequence[Way], options: Options, *more: Input) -> Case:
+def _case(ways: Sequence[Way], options: Options, *more: StepInput) -> Case:
     chosen = replace(options.without("lto"), lto=any(way.lto for way in ways) or None)
     inputs = (*(way.piece.input for way in ways), *more)
     step = Step(inputs=inputs, options=chosen, waives=("no_undefined",))
     return Case(id="support", steps=(step,), arch=ways[0].arch, record_ptx=False)
 
 
-def _state(result: Result, met: Sequence[Met]) -> tuple[State, str]:
+def _state(result: Result, met: Sequence[Met]) -> tuple[Standing, str]:
     if not result.steps:
         does_not_compile = any(failure.check == "compiles" for failure in result.failures)
-        return State.REFUSED if does_not_compile else State.NOT_TRIED, result.reason
+        return Standing.REFUSED if does_not_compile else Standing.NOT_TRIED, result.reason
     step = result.steps[-1]
     if step.result.died:
-        state = State.TIMES_OUT if step.result == StepResult.TIMEOUT else State.CRASHES
+        state = Standing.TIMES_OUT if step.result == StepResult.TIMEOUT else Standing.CRASHES
         return state, step.hint or step.describe()
     for failure in (one for one in result.failures if one.check == SCREEN):
         told = f"{failure.where} computes other values than its unoptimised build: {failure.seen}"
-        return State.MISCOMPILED, told
+        return Standing.MISCOMPILED, told
     for fault in (one for one in met if one.grade == Grade.WRONG_CODE):
-        return State.WRONG_CODE, fault.reason
+        return Standing.WRONG_CODE, fault.reason
     # The linker has read and compiled all of the file by the time that it misses a symbol.
     if needed := undefined_in(step):
-        return State.LINKS, _needs(needed)
+        return Standing.LINKS, _needs(needed)
     if result.outcome == Outcome.PASS:
-        return State.LINKS, ""
-    state = State.DROPPED if step.code == "UNSUPPORTED_ARCH" else State.REFUSED
+        return Standing.LINKS, ""
+    state = Standing.DROPPED if step.code == "UNSUPPORTED_ARCH" else Standing.REFUSED
     return state, step.hint or (step.error_log or step.stderr).strip() or result.reason
 
 

@@ -12,7 +12,7 @@ from conformance.binaries.describe import BSD_NAMES, Description, arch_order, de
 from conformance.engine.advice.link import modules, serves
 from conformance.model.arch import DEFAULT_ARCH, real, split_arch
 from conformance.model.errors import UsageError
-from conformance.model.inputs import Blob, Input
+from conformance.model.inputs import Blob, StepInput
 from conformance.model.kinds import Kind
 from conformance.suites import files
 
@@ -21,13 +21,13 @@ _OLDEST_ARCH = 50
 _OLDEST_ARCH_OF_13 = 75
 _MAJOR = re.compile(r"(?<![a-z])cu(?:da)?[-_]?(1[1-9])", re.IGNORECASE)
 _NO_CODE = b".version 7.0\n.target sm_50\n.address_size 64\n"
-KEEPER = Input(name="caller.ptx", recipe=Blob(_NO_CODE, Kind.PTX))
+KEEPER = StepInput(name="caller.ptx", recipe=Blob(_NO_CODE, Kind.PTX))
 """Beside any PTX, LTO keeps and assembles the functions that no kernel calls."""
 
 
 class Piece(NamedTuple):
     name: str
-    input: Input
+    input: StepInput
     description: Description | None
     """A source has none."""
 
@@ -62,7 +62,7 @@ class Way(NamedTuple):
 
 
 @dataclass
-class Library:
+class Shipment:
     pieces: list[Piece] = field(default_factory=list)
     callers: dict[str, str] = field(default_factory=dict)
     """Host binaries by name, with the release of nvJitLink that each was built against."""
@@ -123,9 +123,9 @@ def gather(
     compile_to: Kind,
     compile_flags: Sequence[str],
     name_expressions: Sequence[str],
-) -> Library:
+) -> Shipment:
     """Sources count only where they are named themselves: those in a wheel need its headers."""
-    library = Library()
+    library = Shipment()
     places_by_digest: dict[bytes, list[str]] = {}
 
     def add(name: str, place: str, data: bytes, is_shipped: bool = False) -> None:
@@ -157,7 +157,7 @@ def gather(
 
 
 def _add_binary(
-    library: Library, name: str, places: list[str], data: bytes, is_shipped: bool = True
+    library: Shipment, name: str, places: list[str], data: bytes, is_shipped: bool = True
 ) -> None:
     library.places[name] = places
     kind = detect.kind_of(data, name)
@@ -184,7 +184,7 @@ def _add_binary(
         _leave_out(library, name, "not relocatable, so no linker takes it")
 
 
-def _leave_out(library: Library, name: str, why: str) -> None:
+def _leave_out(library: Shipment, name: str, why: str) -> None:
     library.left_out.setdefault(why, []).append(name)
 
 

@@ -52,7 +52,7 @@ def written(supported: Collection[str], tried: Sequence[str]) -> Iterator[str]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pair:
+class VersionPair:
     """A compiler and an older linker that pip may install together. Such a linker refuses it."""
 
     compiler: str
@@ -79,9 +79,9 @@ def admitted(package: Package, releases: Sequence[str]) -> dict[str, list[str]]:
     return found
 
 
-def wrong_pairs(package: Package, releases: Sequence[str]) -> dict[str, Pair]:
+def wrong_pairs(package: Package, releases: Sequence[str]) -> dict[str, VersionPair]:
     """The pair that lies furthest apart, for each way of installing that admits one."""
-    found: dict[str, Pair] = {}
+    found: dict[str, VersionPair] = {}
     for name, choices in _ways(package).items():
         pairs = [pair for limits in choices for pair in _pairs(limits, releases)]
         worst = max(pairs, key=_minors_apart, default=None)
@@ -90,7 +90,7 @@ def wrong_pairs(package: Package, releases: Sequence[str]) -> dict[str, Pair]:
     return found
 
 
-def _pairs(limits: _Limits, releases: Sequence[str]) -> Iterator[Pair]:
+def _pairs(limits: _Limits, releases: Sequence[str]) -> Iterator[VersionPair]:
     """Pair each major's oldest admitted linker with the newest of each compiler."""
     linkers = _allowed("nvjitlink", limits, releases)
     for major, own in itertools.groupby(linkers, lambda release: numbers(release)[0]):
@@ -99,10 +99,12 @@ def _pairs(limits: _Limits, releases: Sequence[str]) -> Iterator[Pair]:
             if (package := components.package_of(component, major)) in limits:
                 offered = _allowed(component, limits, catalogue.listing([package]))
                 for newest in [one for one in offered if numbers(one)[0] == major][-1:]:
-                    yield Pair(compiler=title, compiler_version=newest, linker_version=oldest)
+                    yield VersionPair(
+                        compiler=title, compiler_version=newest, linker_version=oldest
+                    )
 
 
-def _minors_apart(pair: Pair) -> int:
+def _minors_apart(pair: VersionPair) -> int:
     return numbers(pair.compiler_version)[1] - numbers(pair.linker_version)[1]
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from conformance.cases import faults
 from conformance.diagnosis import met_faults
-from conformance.diagnosis.known_faults import Fault
+from conformance.diagnosis.known_faults import FaultInReleases
 from conformance.diagnosis.met_faults import Met
 from conformance.diagnosis.support import attempts, pieces, relevance, requirements
-from conformance.diagnosis.support.attempts import ANY_ARCH, Attempt, State
-from conformance.diagnosis.support.pieces import Library, Way
-from conformance.diagnosis.support.requirements import Pair
+from conformance.diagnosis.support.attempts import ANY_ARCH, FileLink, Standing
+from conformance.diagnosis.support.pieces import Shipment, Way
+from conformance.diagnosis.support.requirements import VersionPair
 from conformance.engine import targets
 from conformance.model.errors import UsageError
 from conformance.model.grade import Grade
@@ -24,7 +24,7 @@ from conformance.model.versions import numbers, spans
 from conformance.suites import files
 from conformance.toolkits.catalogue import stored_releases
 
-Progress = Callable[[Attempt, int], None]
+Progress = Callable[[FileLink, int], None]
 """Takes each attempt as it ends, and the number of all of them."""
 
 _MOST_NAMED = 3
@@ -34,11 +34,11 @@ _CURE_FOR_PAIRS = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Limit:
+class Obstacle:
     """Releases in a row that one file rules out."""
 
     releases: tuple[str, ...]
-    state: State
+    state: Standing
     file: str
     arch: str
     message: str
@@ -48,7 +48,7 @@ class Limit:
 @dataclass(frozen=True, kw_only=True)
 class Range:
     supported: tuple[str, ...]
-    limits: tuple[Limit, ...]
+    limits: tuple[Obstacle, ...]
     requirements: tuple[str, ...]
     """PEP 508, one for each CUDA major that has a supported release."""
 
@@ -61,14 +61,14 @@ class Support(Range):
     """All that were tried, ascending."""
     architectures: Mapping[str, Range]
     files: Mapping[str, Range]
-    attempts: tuple[Attempt, ...]
+    attempts: tuple[FileLink, ...]
     wrongly_admitted: Mapping[str, tuple[str, ...]]
     """The failing releases that pip may install, by the `name[extra]` that lets it."""
-    wrong_pairs: Mapping[str, Pair]
+    wrong_pairs: Mapping[str, VersionPair]
     """A compiler that pip may install with an older linker, by the `name[extra]` that lets it."""
     met: tuple[Met, ...]
     """The known faults that links of these very files met."""
-    faults: tuple[Fault, ...]
+    faults: tuple[FaultInReleases, ...]
     """Other wrong code of supported releases that could reach such files, and no link shows."""
     notes: tuple[str, ...]
     status: int
@@ -105,7 +105,7 @@ def survey(
         progress(attempt, len(ways) * len(chosen))
         made.append(attempt)
 
-    def overall(some: Sequence[Attempt]) -> Range:
+    def overall(some: Sequence[FileLink]) -> Range:
         some = relevance.for_their_major(some, library)
         return _range(some if named else relevance.without_dropped(some, library), releases)
 
@@ -145,7 +145,7 @@ def survey(
     )
 
 
-def _could_reach(ways: Sequence[Way], supported: Sequence[targets.Target]) -> list[Fault]:
+def _could_reach(ways: Sequence[Way], supported: Sequence[targets.Target]) -> list[FaultInReleases]:
     """The wrong code in those parts of these toolkits that the files pass through."""
     passes = {
         Stage.COMPILER: [way for way in ways if way.piece.description is None],
@@ -154,13 +154,15 @@ def _could_reach(ways: Sequence[Way], supported: Sequence[targets.Target]) -> li
         Stage.LINKER: ways,
     }
     archs = {stage: {way.arch for way in some} for stage, some in passes.items()}
-    found: dict[str, Fault] = {}
+    found: dict[str, FaultInReleases] = {}
     for target, arch in itertools.product(supported, sorted(archs[Stage.LINKER])):
         for one in faults.wrong_code(target.versions, arch):
             if one.stage and arch in archs[one.stage]:
                 earlier = found[one.name].releases if one.name in found else ()
                 releases = tuple(dict.fromkeys((*earlier, target.linker_version)))
-                found[one.name] = Fault(one.name, Grade.WRONG_CODE, one.reason, releases, one.cure)
+                found[one.name] = FaultInReleases(
+                    one.name, Grade.WRONG_CODE, one.reason, releases, one.cure
+                )
     return list(found.values())
 
 
@@ -169,7 +171,7 @@ def span(releases: Iterable[str]) -> str:
 
 
 def _require_something_to_try(
-    library: Library, named: Sequence[str], served: set[str], paths: Sequence[Path]
+    library: Shipment, named: Sequence[str], served: set[str], paths: Sequence[Path]
 ) -> None:
     if not library.pieces and not library.callers:
         reasons = "".join(f"\n{_some(names)}: {why}" for why, names in library.left_out.items())
@@ -187,8 +189,8 @@ def _require_something_to_try(
             )
 
 
-def _range(made: Sequence[Attempt], releases: Sequence[str]) -> Range:
-    gravity = list(State).index
+def _range(made: Sequence[FileLink], releases: Sequence[str]) -> Range:
+    gravity = list(Standing).index
     worst = [
         min((one for one in made if one.release == release), key=lambda one: gravity(one.state))
         for release in releases
@@ -196,26 +198,26 @@ def _range(made: Sequence[Attempt], releases: Sequence[str]) -> Range:
     limits = []
     for (state, file, arch), run in itertools.groupby(worst, attrgetter("state", "file", "arch")):
         first, *rest = run
-        if state != State.LINKS:
+        if state != Standing.LINKS:
             ruled_out = tuple(one.release for one in (first, *rest))
             whose = f"on {first.release}: " if any(o.message != first.message for o in rest) else ""
             message = whose + first.message
             limits.append(
-                Limit(releases=ruled_out, state=state, file=file, arch=arch, message=message)
+                Obstacle(releases=ruled_out, state=state, file=file, arch=arch, message=message)
             )
-    supported = tuple(one.release for one in worst if one.state == State.LINKS)
+    supported = tuple(one.release for one in worst if one.state == Standing.LINKS)
     written = tuple(requirements.written(supported, releases))
     return Range(supported=supported, limits=tuple(limits), requirements=written)
 
 
 def _verdict(
-    made: Sequence[Attempt],
+    made: Sequence[FileLink],
     whole: Range,
     releases: Sequence[str],
     wrongly: Mapping[str, Sequence[str]],
-    pairs: Mapping[str, Pair],
+    pairs: Mapping[str, VersionPair],
 ) -> tuple[int, str]:
-    if untried := [one for one in made if one.state == State.NOT_TRIED]:
+    if untried := [one for one in made if one.state == Standing.NOT_TRIED]:
         count = counted(len(untried), "link")
         return 2, f"Cannot tell: {count} could not be tried: {untried[0].message}"
     if not whole.supported:
@@ -241,7 +243,7 @@ def _verdict(
 
 
 def _notes(
-    library: Library, made: Sequence[Attempt], whole: Range, tried: Sequence[str], requires: bool
+    library: Shipment, made: Sequence[FileLink], whole: Range, tried: Sequence[str], requires: bool
 ) -> Iterator[str]:
     if any(one.arch != ANY_ARCH for one in made):
         yield "Each file was linked with only those others that it needs. No kernel was launched."
@@ -254,7 +256,7 @@ def _notes(
             f"{_some(slow)}: the functions that no kernel calls are slow to assemble, so only "
             "each major's oldest release and the newest did that. --toolkit names another."
         )
-    remarks = (one for one in made if one.state == State.LINKS and one.message)
+    remarks = (one for one in made if one.state == Standing.LINKS and one.message)
     yield from dict.fromkeys(f"{one.file} {one.message}." for one in remarks)
     for name, _, described in library.pieces:
         floor = numbers(described.oldest_linker or "") if described else ()

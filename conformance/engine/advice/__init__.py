@@ -17,7 +17,7 @@ def add_to(record: StepRecord, link: Link) -> None:
     met = known.met_by(link)
     record.faults = known.names_met(link)
     match link.seen.result:
-        case StepResult.LINKED if link.seen.outputs:
+        case StepResult.SUCCEEDED if link.seen.outputs:
             record.warnings += [*met.values(), *suspicions.of(link)]
         case StepResult.TIMEOUT:
             record.hint = suspicions.slow_for_want_of_a_cubin(link) or ""

@@ -78,7 +78,7 @@ def _missing(link: Link) -> str:
 
 
 _ANSWERS: dict[Answer, Callable[[Link], object]] = {
-    Answer.LINKED: lambda link: link.seen.result == StepResult.LINKED,
+    Answer.LINKED: lambda link: link.seen.result == StepResult.SUCCEEDED,
     Answer.CRASH_IN_ADD: lambda link: _crashed(link, "Add"),
     Answer.CRASH_IN_COMPLETE: lambda link: _crashed(link, "Complete"),
     Answer.CACHE_ACTIVE: lambda link: link.cell.conditions.cache != Cache.OFF,

@@ -10,7 +10,7 @@ from conformance.binaries.names import demangle
 from conformance.checks.outputs import NoOutput, module_of
 from conformance.checks.rules import reported_errors
 from conformance.engine.advice.link import Link, modules
-from conformance.model.inputs import Blob, Compiled, Input
+from conformance.model.inputs import Blob, Compiled, StepInput
 from conformance.model.kinds import Kind
 from conformance.model.text import first_error
 
@@ -74,6 +74,6 @@ def _lost_kernels(link: Link, kernels: list[str]) -> str | None:
     return "the output has no kernel" + (cure if link.options.lto else "")
 
 
-def has_template_kernel(item: Input) -> bool:
+def has_template_kernel(item: StepInput) -> bool:
     source = item.recipe.sources[0].recipe if isinstance(item.recipe, Compiled) else None
     return isinstance(source, Blob) and bool(_TEMPLATE_KERNEL.search(source.data))

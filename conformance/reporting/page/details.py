@@ -63,7 +63,7 @@ class Details:
         kernels, kernel_count = self._kernels(cubin) if cubin and self._comparable else ({}, 0)
         return _without_empty(
             result=step.describe(),
-            fault=step.fault,
+            fault=step.crash_site,
             hint=step.hint,
             inputs=_some(step.inputs),
             options=step.options,

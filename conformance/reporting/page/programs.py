@@ -8,7 +8,7 @@ from typing import Any
 from conformance.backends.nvjitlink_api import flags_for
 from conformance.binaries.names import demangle
 from conformance.model.case import Case, Step
-from conformance.model.inputs import Archived, Blob, Compiled, Cut, Earlier, Input
+from conformance.model.inputs import Archived, Blob, Compiled, Cut, Earlier, StepInput
 from conformance.model.kinds import Kind
 from conformance.model.launch import Argument, Launch, Number
 from conformance.reporting.page.blocks import MOST_LOG_CHARACTERS, clipped
@@ -58,7 +58,7 @@ def _argument(one: Argument, place: int) -> dict[str, str]:
     }
 
 
-def _parts(item: Input) -> Sequence[Input]:
+def _parts(item: StepInput) -> Sequence[StepInput]:
     match item.recipe:
         case Archived(parts) | Compiled(sources=parts):
             return parts
@@ -67,7 +67,7 @@ def _parts(item: Input) -> Sequence[Input]:
     return ()
 
 
-def _sources(inputs: Sequence[Input]) -> Iterator[tuple[str, str]]:
+def _sources(inputs: Sequence[StepInput]) -> Iterator[tuple[str, str]]:
     for item in inputs:
         yield from _sources(_parts(item))
         if isinstance(item.recipe, Blob) and (item.kind.is_source or item.kind == Kind.PTX):
@@ -75,7 +75,7 @@ def _sources(inputs: Sequence[Input]) -> Iterator[tuple[str, str]]:
             yield item.name, clipped(text, MOST_LOG_CHARACTERS)
 
 
-def _compilations(inputs: Sequence[Input]) -> Iterator[tuple[str, str]]:
+def _compilations(inputs: Sequence[StepInput]) -> Iterator[tuple[str, str]]:
     """Each tool, with its flags, its inputs and its output."""
     for item in inputs:
         yield from _compilations(_parts(item))

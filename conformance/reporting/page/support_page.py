@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from conformance.diagnosis.support.attempts import Attempt, State
-from conformance.diagnosis.support.survey import Limit, Range, Support
+from conformance.diagnosis.support.attempts import FileLink, Standing
+from conformance.diagnosis.support.survey import Obstacle, Range, Support
 from conformance.model.versions import spans
 from conformance.reporting.page.looks import SEALS, Look
 from conformance.reporting.page.shell import Shell
@@ -12,16 +12,16 @@ from conformance.reporting.page.shell import Shell
 TITLE = "The nvJitLink releases that take this device code"
 _SHELL = Shell("releases", ("bars", "support"))
 _SIGNS = {
-    State.WRONG_CODE: ("≠", "bad"),
-    State.MISCOMPILED: ("≠", "bad"),
-    State.CRASHES: ("↯", "failing"),
-    State.TIMES_OUT: ("…", "failing"),
-    State.REFUSED: ("✕", "failing"),
-    State.DOES_NOT_LOAD: ("∅", "warn"),
-    State.DROPPED: ("·", "none"),
-    State.LINKS: ("✓", "good"),
+    Standing.WRONG_CODE: ("≠", "bad"),
+    Standing.MISCOMPILED: ("≠", "bad"),
+    Standing.CRASHES: ("↯", "failing"),
+    Standing.TIMES_OUT: ("…", "failing"),
+    Standing.REFUSED: ("✕", "failing"),
+    Standing.DOES_NOT_LOAD: ("∅", "warn"),
+    Standing.DROPPED: ("·", "none"),
+    Standing.LINKS: ("✓", "good"),
 }
-_LOOKS = {state: Look("release", state, *_SIGNS.get(state, ("?", "unsure"))) for state in State}
+_LOOKS = {state: Look("release", state, *_SIGNS.get(state, ("?", "unsure"))) for state in Standing}
 
 
 def render(found: Support, paths: Sequence[str]) -> Iterator[str]:
@@ -60,11 +60,11 @@ def render(found: Support, paths: Sequence[str]) -> Iterator[str]:
 
 def _line(name: str, own: Range, releases: Sequence[str]) -> dict[str, Any]:
     states = {release: limit.state for limit in own.limits for release in limit.releases}
-    states |= dict.fromkeys(own.supported, State.LINKS)
+    states |= dict.fromkeys(own.supported, Standing.LINKS)
     limits = [(spans(limit.releases, releases), _told(limit)) for limit in own.limits]
     return {
         "name": name,
-        "states": [states.get(release, State.NOT_TRIED) for release in releases],
+        "states": [states.get(release, Standing.NOT_TRIED) for release in releases],
         "facts": [
             ("links on", spans(own.supported, releases) or "no release"),
             *limits,
@@ -83,6 +83,6 @@ def _answer(release: str, found: Support) -> str:
     return f"{release} takes all files{but}."
 
 
-def _told(failure: Attempt | Limit) -> str:
+def _told(failure: FileLink | Obstacle) -> str:
     arch = f" for {failure.arch}" if failure.arch else ""
     return f"{failure.state}: {failure.file}{arch}\n{failure.message}"

@@ -11,9 +11,9 @@ from conformance.model.launch import Evidence
 from conformance.model.observation import StepResult
 from conformance.model.result import Outcome, Result
 from conformance.triage.export import compilers, confirm, render
-from conformance.triage.export.confirm import CANNOT_LAUNCH, NO_FAULT, Trial
+from conformance.triage.export.confirm import CANNOT_LAUNCH, NO_FAULT, ProgramRun
 from conformance.triage.export.installation import Installation, installation_for
-from conformance.triage.export.plan import NATIVE_BACKENDS, Plan, plan_for
+from conformance.triage.export.plan import NATIVE_BACKENDS, ExportPlan, plan_for
 from conformance.triage.subject import answered, compile_failure, result_that_must_pass
 from conformance.triage.symptoms import Symptom
 from conformance.worker.gpu import find_gpu
@@ -30,7 +30,7 @@ class Export:
     confirmed: bool
     """Whether every program that was run showed the fault, and not on the good release."""
     summary: str
-    trials: list[Trial]
+    trials: list[ProgramRun]
 
 
 def export(
@@ -70,13 +70,13 @@ def _free_of(symptom: Symptom, good: Cell) -> Result:
 
 
 def _confirm_symptom(
-    plan: Plan, symptom: Symptom, sides: list[tuple[Installation, Result]], folder: Path
+    plan: ExportPlan, symptom: Symptom, sides: list[tuple[Installation, Result]], folder: Path
 ) -> Export:
     """The programs must end as the suite's runs did, and show the symptom on the first side."""
     shows = symptom.look_at_printed
     assert shows
     judges = (shows, lambda printed: not shows(printed))
-    trials: list[Trial] = []
+    trials: list[ProgramRun] = []
     with tempfile.TemporaryDirectory(prefix="conformance-") as scratch:
         programs = confirm.commands(plan, folder, Path(scratch))
         for (installed, result), judge in zip(sides, judges, strict=False):
@@ -93,7 +93,7 @@ def _confirm_symptom(
 
 
 def _confirm(
-    plan: Plan, result: Result, faulty: Installation, good: Installation | None, folder: Path
+    plan: ExportPlan, result: Result, faulty: Installation, good: Installation | None, folder: Path
 ) -> Export:
     if result.steps[-1].code == MEMORY_LIMIT:
         return Export(False, "Not confirmed: the programs set no memory limit, so none ran.", [])
@@ -149,13 +149,13 @@ def _is_refusal(result: Result) -> bool:
     return result.outcome == Outcome.FAIL and result.steps[-1].result == StepResult.REJECTED
 
 
-def _was_compiled(plan: Plan) -> bool:
+def _was_compiled(plan: ExportPlan) -> bool:
     return any(one.how_made.startswith("made by") for step in plan.steps for one in step.inputs)
 
 
 def _readme(
     cell: Cell,
-    plan: Plan,
+    plan: ExportPlan,
     result: Result,
     installed: Installation,
     done: Export,

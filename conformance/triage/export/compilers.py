@@ -10,7 +10,7 @@ from conformance.engine.staging import CompileError, Stage
 from conformance.model.case import Case, Step
 from conformance.model.errors import UnknownTarget, UsageError
 from conformance.model.failure import Failure
-from conformance.model.inputs import Archived, Compiled, Cut, Input
+from conformance.model.inputs import Archived, Compiled, Cut, StepInput
 from conformance.model.observation import StepResult
 from conformance.model.result import Outcome, StepRecord
 from conformance.triage.subject import answered
@@ -24,7 +24,7 @@ def only_the_compilation(cell: Cell) -> Case:
         try:
             stage.bytes_of(item.recipe)
         except (CompileError, UnknownTarget):
-            plain = Input(name=item.name, recipe=item.recipe)
+            plain = StepInput(name=item.name, recipe=item.recipe)
             step = Step(inputs=(plain,), producer=item.recipe.producer, output=item.kind)
             return replace(cell.case, steps=(step,), rule="", source="")
     raise UsageError(f"{cell.id} compiles on a second try, so there is nothing to export")
@@ -48,7 +48,7 @@ def observe(cell: Cell, lack: Failure) -> Finished:
     return finished
 
 
-def _compiled_in(inputs: tuple[Input, ...]) -> Iterator[Input]:
+def _compiled_in(inputs: tuple[StepInput, ...]) -> Iterator[StepInput]:
     """The inputs that are compiled. One that lies inside another comes before it."""
     for item in inputs:
         match item.recipe:

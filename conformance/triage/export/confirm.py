@@ -18,7 +18,7 @@ from conformance.model.result import Result
 from conformance.model.text import first_error
 from conformance.runs.run_folder import artifact_name
 from conformance.triage.export.installation import Installation
-from conformance.triage.export.plan import Plan
+from conformance.triage.export.plan import ExportPlan
 from conformance.triage.export.render import BUILD_ARGUMENTS
 
 _SIGNALS = {number.name: number for number in signal.Signals}
@@ -43,7 +43,7 @@ _TIMED_OUT = ProgramEnding(1, "\ntimed out\n")
 
 
 @dataclass(frozen=True)
-class Trial:
+class ProgramRun:
     program: str
     version: str
     status: int
@@ -58,7 +58,7 @@ class Trial:
         return f"exited {self.status}"
 
 
-def ending_that_shows(result: Result, plan: Plan) -> ProgramEnding | None:
+def ending_that_shows(result: Result, plan: ExportPlan) -> ProgramEnding | None:
     """Nothing for a fault that the programs do not look for, such as a missing symbol."""
     last = result.steps[-1]
     if last.result == StepResult.TIMEOUT:
@@ -89,7 +89,7 @@ def making_the_code_of(result: Result) -> ProgramEnding:
     return replace(CANNOT_LAUNCH, cubins=frozenset(cubins))
 
 
-def _wrong_launch(result: Result, plan: Plan) -> ProgramEnding | None:
+def _wrong_launch(result: Result, plan: ExportPlan) -> ProgramEnding | None:
     numbers = {(one.step, one.number): number for number, one in enumerate(plan.launches, 1)}
     for failure in result.failures:
         number = numbers.get((failure.step, failure.launch or 1))
@@ -101,7 +101,7 @@ def _wrong_launch(result: Result, plan: Plan) -> ProgramEnding | None:
     return None
 
 
-def commands(plan: Plan, folder: Path, scratch: Path) -> dict[str, list[str]]:
+def commands(plan: ExportPlan, folder: Path, scratch: Path) -> dict[str, list[str]]:
     """How to start each program. Without a C compiler for this processor, only `repro.py`."""
     bare = () if plan.tool == "numba" else ("-I", "-S")
     found = {"repro.py": [sys.executable, *bare, "repro.py"]}
@@ -123,7 +123,7 @@ def _processor(program: Path) -> bytes:
 
 def try_on(
     installed: Installation, wanted: ProgramEnding, folder: Path, programs: dict[str, list[str]]
-) -> list[Trial]:
+) -> list[ProgramRun]:
     """The programs limit their own time."""
     trials = []
     for program, command in programs.items():
@@ -141,5 +141,5 @@ def try_on(
         agrees = done.returncode == wanted.status and all(p.encode() in printed for p in parts)
         agrees = agrees and wanted.cubins <= made
         agrees = agrees and wanted.judge_printed((printed + done.stderr).decode(errors="replace"))
-        trials.append(Trial(program, installed.version, done.returncode, agrees))
+        trials.append(ProgramRun(program, installed.version, done.returncode, agrees))
     return trials

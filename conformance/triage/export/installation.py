@@ -12,7 +12,7 @@ from conformance.model.errors import Unsupported
 from conformance.model.result import Result
 from conformance.toolkits import Toolkit, components
 from conformance.toolkits.wheels import WheelToolkit
-from conformance.triage.export.plan import Plan
+from conformance.triage.export.plan import ExportPlan
 
 _TITLES = {"nvjitlink": "nvJitLink", "nvrtc": "NVRTC", "nvvm": "libNVVM", "nvcc": "nvcc"}
 
@@ -32,7 +32,7 @@ class Installation:
         return re.sub(r"\.so\b.*", ".so*", Path(self.library).name)
 
 
-def installation_for(plan: Plan, cell: Cell, result: Result) -> Installation:
+def installation_for(plan: ExportPlan, cell: Cell, result: Result) -> Installation:
     if plan.tool == "driver":
         driver = result.libraries["driver"]
         return Installation(f"cuLink of driver {driver.version}", driver.version, driver.path)

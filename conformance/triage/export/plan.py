@@ -15,7 +15,7 @@ from conformance.model.conditions import Cache, Conditions
 from conformance.model.errors import UsageError
 from conformance.model.failure import DEATHS, OF_LAUNCHES
 from conformance.model.host import WINDOWS
-from conformance.model.inputs import Blob, Compiled, Input, Producer
+from conformance.model.inputs import Blob, Compiled, Producer, StepInput
 from conformance.model.job import Payload, Request
 from conformance.model.kinds import Kind
 from conformance.model.recorder import Recorder
@@ -65,7 +65,7 @@ class PlannedStep:
 
 
 @dataclass
-class Plan:
+class ExportPlan:
     tool: str
     """What the programs call: `nvjitlink`, `driver`, `nvrtc`, `nvvm`, `nvcc` or `numba`."""
     producer: Producer | None
@@ -95,11 +95,11 @@ class Plan:
         return self.tool != "driver" and self.conditions.cache == Cache.OFF
 
 
-def plan_for(cell: Cell, finished: Finished, good: Cell | None = None) -> Plan:
+def plan_for(cell: Cell, finished: Finished, good: Cell | None = None) -> ExportPlan:
     """Plan the calls of the tool at fault. What other tools gave it becomes an input file."""
     producer = _producer_at_fault(cell, finished)
     linker = "numba" if cell.target.adapter == "numba" else cell.target.capabilities.linker
-    plan = Plan(producer or linker, producer, cell.conditions)
+    plan = ExportPlan(producer or linker, producer, cell.conditions)
     if plan.tool in ("nvrtc", "nvcc"):
         cell = replace(cell, case=headers_read.without_unread([cell, good] if good else [cell]))
     process = 0
@@ -121,7 +121,7 @@ def _producer_at_fault(cell: Cell, finished: Finished) -> Producer | None:
     return steps[failures[0].step - 1].producer if failures else steps[-1].producer
 
 
-def _require_exportable(plan: Plan, cell: Cell, step: Step) -> None:
+def _require_exportable(plan: ExportPlan, cell: Cell, step: Step) -> None:
     if plan.tool not in _INPUT_TYPES:
         raise UsageError(f"the calls of {plan.tool} cannot be exported")
     if plan.producer:
@@ -150,7 +150,7 @@ def _no_native_form(cell: Cell, why: str) -> UsageError:
 
 @dataclass
 class _Planner:
-    plan: Plan
+    plan: ExportPlan
     cell: Cell
     finished: Finished
     index: int
@@ -164,7 +164,7 @@ class _Planner:
         if plan.tool in ("nvrtc", "nvcc"):
             inputs = self._source_with_headers()
         else:
-            origins: list[Input | None] = [*step.inputs] * (not plan.producer)
+            origins: list[StepInput | None] = [*step.inputs] * (not plan.producer)
             origins += [None] * (len(request.inputs) - len(origins))
             inputs = list(map(self._input, range(len(origins)), origins, request.inputs))
         planned = PlannedStep(
@@ -214,7 +214,7 @@ class _Planner:
         named = [PlannedInput("name expression", expression) for expression in expressions]
         return [PlannedInput("source", path, file=path), *named]
 
-    def _input(self, position: int, item: Input | None, payload: Payload) -> PlannedInput:
+    def _input(self, position: int, item: StepInput | None, payload: Payload) -> PlannedInput:
         files, name, earlier = self.plan.files, payload.name, payload.from_step
         is_python = self.plan.tool == "numba" and name.endswith(".py")
         file_name = name if is_python else PurePath(name).stem + payload.kind.suffix
@@ -243,7 +243,7 @@ class _Planner:
         return self.finished.artifacts[records[index].artifacts[kind]]
 
 
-def _how_made(item: Input | None, files: Files) -> str:
+def _how_made(item: StepInput | None, files: Files) -> str:
     if not item or not isinstance(recipe := item.recipe, Compiled):
         return ""
     sources = [

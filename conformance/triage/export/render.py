@@ -10,14 +10,14 @@ import jinja2
 from conformance.backends import culink_api, numba_cuda, nvjitlink_api
 from conformance.model import host
 from conformance.model.text import code_span, printable
-from conformance.triage.export.plan import Plan
+from conformance.triage.export.plan import ExportPlan
 from conformance.worker.linux.environment import NO_THREAD_CACHE, POISON_BYTE
 
 BUILD_ARGUMENTS = ("-o", "repro", "repro.c", "-ldl", "-pthread")
 _LONGEST_SPAN = 100_000
 
 
-def programs(plan: Plan) -> dict[str, bytes]:
+def programs(plan: ExportPlan) -> dict[str, bytes]:
     return {name: render(name, plan=plan) for name in plan.programs}
 
 

@@ -10,7 +10,7 @@ from conformance.binaries import archive, detect, fatbin, hostobject
 from conformance.binaries.errors import FormatError
 from conformance.model.case import Step
 from conformance.model.errors import ConformanceError
-from conformance.model.inputs import Archived, Blob, Compiled, Cut, Input, Recipe
+from conformance.model.inputs import Archived, Blob, Compiled, Cut, Recipe, StepInput
 from conformance.model.kinds import Kind
 from conformance.triage.reduction.minimise import Keeps, T, fewest
 
@@ -42,7 +42,7 @@ def counts_its_inputs(step: Step) -> bool:
     return any(":" in call for call in step.calls)
 
 
-def emptied(item: Input, keeps: Keeps[Input]) -> Input:
+def emptied(item: StepInput, keeps: Keeps[StepInput]) -> StepInput:
     """Many faults are of the options, and show with an empty kernel in the input's place."""
     recipe = item.recipe
     if bytes_in(recipe) < _SMALL_BYTES:
@@ -59,16 +59,18 @@ def emptied(item: Input, keeps: Keeps[Input]) -> Input:
     return candidate if bytes_in(empty) < bytes_in(recipe) and keeps(candidate) else item
 
 
-def _empty_kernels(like: Input) -> Input:
+def _empty_kernels(like: StepInput) -> StepInput:
     """Under the old names, which an option or a check may hold."""
     names = _KERNEL.findall(like.recipe.data) if isinstance(like.recipe, Blob) else []
     lines = [
         b'extern "C" __global__ void %b() {}\n' % n for n in dict.fromkeys(names or [b"entry"])
     ]
-    return Input(name=f"{PurePath(like.name).stem}.cu", recipe=Blob(b"".join(lines), Kind.CUDA))
+    return StepInput(name=f"{PurePath(like.name).stem}.cu", recipe=Blob(b"".join(lines), Kind.CUDA))
 
 
-def precompiled(item: Input, keeps: Keeps[Input], make: Callable[[Compiled], bytes]) -> Input:
+def precompiled(
+    item: StepInput, keeps: Keeps[StepInput], make: Callable[[Compiled], bytes]
+) -> StepInput:
     """The compiler's output in the place of a source that needs a whole library of headers."""
     recipe = item.recipe
     if isinstance(recipe, Compiled) and sum(map(len, recipe.files.values())) > _HEAVY_HEADER_BYTES:
@@ -81,11 +83,11 @@ def precompiled(item: Input, keeps: Keeps[Input], make: Callable[[Compiled], byt
     return item
 
 
-def repacked(item: Input, keeps: Keeps[Input]) -> Input:
+def repacked(item: StepInput, keeps: Keeps[StepInput]) -> StepInput:
     """An archive with fewer members, or a fatbin with fewer entries."""
 
-    def with_fewer(parts: Sequence[T], pack: Callable[[Sequence[T]], bytes]) -> Input:
-        def holding(kept: Sequence[T]) -> Input:
+    def with_fewer(parts: Sequence[T], pack: Callable[[Sequence[T]], bytes]) -> StepInput:
+        def holding(kept: Sequence[T]) -> StepInput:
             return replace(item, recipe=Blob(pack(kept), item.kind))
 
         if len(parts) < 2:
@@ -116,7 +118,7 @@ def unpacked(step: Step, keeps: Keeps[Step]) -> Step:
     return step
 
 
-def _contents(item: Input) -> list[Input]:
+def _contents(item: StepInput) -> list[StepInput]:
     parts: list[tuple[str, Blob]] = []
     with suppress(FormatError):
         match item.recipe:
@@ -131,7 +133,7 @@ def _contents(item: Input) -> list[Input]:
                 # Text can be shrunk, whatever it grows to when it is decompressed.
                 if image.kind and (image.kind == Kind.PTX or image.size <= len(data)):
                     parts = [(_named(item.name, image.kind), Blob(image.payload, image.kind))]
-    return [Input(name=name, recipe=blob) for name, blob in parts]
+    return [StepInput(name=name, recipe=blob) for name, blob in parts]
 
 
 def _named(name: str, kind: Kind) -> str:

@@ -175,7 +175,7 @@ def _traits(result: Result) -> dict[str, object]:
     last = result.steps[-1]
     traits: dict[str, object] = {
         "failures": Counter(replace(failure, step=1) for failure in foremost(result.failures)),
-        "place": last.fault,
+        "place": last.crash_site,
         "unchecked": result.evidence == Evidence.UNCHECKED,
     }
     if not last.result.died:

@@ -11,7 +11,7 @@ from typing import Any
 from conformance.binaries import detect, text
 from conformance.binaries.errors import FormatError
 from conformance.model.case import Case, Step
-from conformance.model.inputs import Archived, Blob, Compiled, Earlier, Input
+from conformance.model.inputs import Archived, Blob, Compiled, Earlier, StepInput
 from conformance.model.kinds import Kind
 from conformance.model.options import LISTS, Options
 from conformance.triage.reduction import big_cuts
@@ -67,7 +67,7 @@ def _steps(steps: tuple[Step, ...], keeps: Keeps[tuple[Step, ...]]) -> tuple[Ste
     return only(_at_least_one(numbers, lambda kept: is_whole(kept) and keeps(only(kept))))
 
 
-def _renumbered(step: Step, kept: tuple[int, ...]) -> tuple[Input, ...]:
+def _renumbered(step: Step, kept: tuple[int, ...]) -> tuple[StepInput, ...]:
     return tuple(
         replace(item, recipe=replace(item.recipe, step=kept.index(item.recipe.step)))
         if isinstance(item.recipe, Earlier)
@@ -104,7 +104,7 @@ def _options(options: Options, keeps: Keeps[Options]) -> Options:
     return options if kept == parts else of(kept)
 
 
-def _contents(item: Input, keeps: Keeps[Input]) -> Input:
+def _contents(item: StepInput, keeps: Keeps[StepInput]) -> StepInput:
     passes: list[Shrinker[Any]] = []
     match item.recipe:
         case Blob() as blob if is_text(blob):
@@ -155,7 +155,7 @@ def _header_texts(
     return dict(_in_each(shorten)(tuple(files.items()), keeps_pairs))
 
 
-def _definitions(item: Input, keeps: Keeps[Input]) -> Input:
+def _definitions(item: StepInput, keeps: Keeps[StepInput]) -> StepInput:
     """Whole definitions and `#include` lines, and then the headers if none is needed any more."""
     recipe = item.recipe
     if not (isinstance(recipe, Compiled) and recipe.files):
@@ -169,11 +169,11 @@ def _definitions(item: Input, keeps: Keeps[Input]) -> Input:
     return bare if keeps(bare) else replace(item, recipe=recipe)
 
 
-def _fewer_headers(item: Input, keeps: Keeps[Input]) -> Input:
+def _fewer_headers(item: StepInput, keeps: Keeps[StepInput]) -> StepInput:
     if not isinstance(recipe := item.recipe, Compiled):
         return item
 
-    def holding(pairs: tuple[tuple[str, bytes], ...]) -> Input:
+    def holding(pairs: tuple[tuple[str, bytes], ...]) -> StepInput:
         return replace(item, recipe=replace(recipe, files=dict(pairs)))
 
     return holding(fewest(tuple(recipe.files.items()), lambda pairs: keeps(holding(pairs))))
@@ -183,7 +183,7 @@ def _in_steps(shrink: Shrinker[Step]) -> Shrinker[Case]:
     return _in_field("steps", _in_each(shrink))
 
 
-def _in_inputs(shrink: Shrinker[Input]) -> Shrinker[Case]:
+def _in_inputs(shrink: Shrinker[StepInput]) -> Shrinker[Case]:
     return _in_steps(_in_field("inputs", _in_each(shrink)))
 
 

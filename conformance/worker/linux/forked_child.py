@@ -13,13 +13,13 @@ from pathlib import Path
 from conformance.model.errors import ConformanceError
 from conformance.model.observation import Observation
 from conformance.worker.handles import Child, Output
-from conformance.worker.wire import Ending, receive, send
+from conformance.worker.wire import ProcessEnd, receive, send
 
 
 class ForkedChild(Child):
     pid = 0
     """Known once the server has forked."""
-    ending: Ending | None = None
+    ending: ProcessEnd | None = None
 
     def __init__(self, control: socket.socket, hear_server: Callable[[], None]) -> None:
         """Ask the server at the other end of `control` for a fork that gets these files."""
@@ -41,7 +41,7 @@ class ForkedChild(Child):
         with suppress(ConnectionError):
             send(self._channel, message)
 
-    def wait(self, seconds: float) -> Observation | ConformanceError | Ending | None:
+    def wait(self, seconds: float) -> Observation | ConformanceError | ProcessEnd | None:
         ready = {fd for fd, _ in self._waiting.poll(0 if self.ending else seconds * 1000)}
         for fd in ready & self._outputs.keys():
             if not self._drain(fd):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from conformance.model.host import MACHINE
 from conformance.worker import libc
-from conformance.worker.wire import Ending
+from conformance.worker.wire import ProcessEnd
 
 _PTRACE_CONT, _PTRACE_GETSIGINFO, _PTRACE_GETREGSET, _PTRACE_SEIZE = 7, 0x4202, 0x4204, 0x4206
 _PTRACE_O_TRACECLONE = 8
@@ -26,14 +26,14 @@ _LIMITS = {signal.SIGXCPU, signal.SIGXFSZ}
 
 class Watcher:
     def __init__(self) -> None:
-        self.children: dict[int, dict[int, Ending]] = {}
+        self.children: dict[int, dict[int, ProcessEnd]] = {}
         """How each child would end by each signal that it has had."""
 
     def attach(self, pid: int) -> None:
         self.children[pid] = {}
         libc.ptrace(_PTRACE_SEIZE, pid, None, _PTRACE_O_TRACECLONE)
 
-    def ended(self) -> Iterator[tuple[int, Ending]]:
+    def ended(self) -> Iterator[tuple[int, ProcessEnd]]:
         """How the child ended, if it has. Threads that tracing has stopped go on."""
         while self.children:
             thread, status = os.waitpid(-1, _ALL_THREADS | os.WNOHANG)
@@ -53,13 +53,15 @@ class Watcher:
             # The first is the fault; a handler of the library's may raise it again.
             if number not in signals and Path(f"/proc/{pid}/task/{thread}").exists():
                 outside = _sender(thread) not in (None, pid) or number in _LIMITS
-                signals[number] = Ending(_name(number), True, thread, _place(pid, thread), outside)
+                signals[number] = ProcessEnd(
+                    _name(number), True, thread, _place(pid, thread), outside
+                )
 
 
-def _ending(code: int, signals: dict[int, Ending]) -> Ending:
+def _ending(code: int, signals: dict[int, ProcessEnd]) -> ProcessEnd:
     if code >= 0:
-        return Ending(f"status {code}", crashed=False)
-    untraced = Ending(_name(-code), crashed=True, from_outside=_name(-code) not in _FAULTS)
+        return ProcessEnd(f"status {code}", crashed=False)
+    untraced = ProcessEnd(_name(-code), crashed=True, from_outside=_name(-code) not in _FAULTS)
     return signals.get(-code, untraced)
 
 

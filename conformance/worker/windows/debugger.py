@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from conformance.worker import win32
-from conformance.worker.wire import Ending
+from conformance.worker.wire import ProcessEnd
 
 _DEBUG_ONLY_THIS_PROCESS = 2
 _EXCEPTION, _PROCESS_STARTED, _PROCESS_ENDED, _LIBRARY_LOADED = 1, 3, 5, 6
@@ -70,7 +70,7 @@ class Debuggee:
         limits = (DWORD * 36)()  # JOBOBJECT_EXTENDED_LIMIT_INFORMATION
         limits[4] = _KILL_ON_JOB_CLOSE
         _limit_job(self._job, _EXTENDED_LIMITS, limits, sizeof(limits))
-        self._ending: Ending | None = None
+        self._ending: ProcessEnd | None = None
         started: Future[subprocess.Popen[bytes]] = Future()
         self._thread = threading.Thread(
             target=self._run, args=(command, options, started), daemon=True
@@ -82,7 +82,7 @@ class Debuggee:
     def handle(self) -> HANDLE:
         return HANDLE(int(self._process._handle))  # type: ignore[attr-defined]
 
-    def ending(self) -> Ending:
+    def ending(self) -> ProcessEnd:
         self._thread.join()
         assert self._ending
         return self._ending
@@ -122,11 +122,11 @@ class Debuggee:
                 is_first_chance = event.words[19] & 0xFFFFFFFF
                 if not self._ending and (code in _FATAL or not is_first_chance):
                     name = _FATAL.get(code, f"exception {code:#x}")
-                    self._ending = Ending(name, True, event.thread, self._place(event.words[2]))
+                    self._ending = ProcessEnd(name, True, event.thread, self._place(event.words[2]))
                     self.kill()
             elif event.kind == _PROCESS_ENDED and not self._ending:
                 signal = "SIGABRT" if code == _STATUS_OF_ABORT else _FATAL.get(code)
-                self._ending = Ending(signal or f"status {code}", crashed=bool(signal))
+                self._ending = ProcessEnd(signal or f"status {code}", crashed=bool(signal))
             _go_on(event.pid, event.thread, answer)
             if event.kind == _PROCESS_ENDED:
                 return

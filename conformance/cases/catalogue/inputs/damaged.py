@@ -26,7 +26,7 @@ from conformance.cases.dsl import (
 from conformance.checks.calls import Code, Says
 from conformance.checks.logic import IfRejected
 from conformance.model.case import Step
-from conformance.model.inputs import Input
+from conformance.model.inputs import StepInput
 from conformance.model.kinds import Kind
 
 case = Area("inputs")
@@ -40,7 +40,7 @@ def _padding_for(stated: Kind) -> bytes | None:
     return PADDING if stated == Kind.ARCHIVE else None
 
 
-def beside_a_kernel(bad: Input) -> Step:
+def beside_a_kernel(bad: StepInput) -> Step:
     uses_ltoir = Kind.LTOIR in (bad.kind, bad.label)
     return lto(ltoir(ALONE), bad) if uses_ltoir else link(cubin(ALONE), bad)
 

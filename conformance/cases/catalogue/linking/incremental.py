@@ -42,7 +42,7 @@ from conformance.checks.calls import Code
 from conformance.checks.code import ElfType, HasSection, SameAs, Uses
 from conformance.checks.symbols import Defines, Holds, LeavesUndefined, Omits, Resolved
 from conformance.model.case import Step
-from conformance.model.inputs import Input
+from conformance.model.inputs import StepInput
 from conformance.model.kinds import Kind
 
 case = Area("incremental", linker="nvjitlink")
@@ -50,7 +50,7 @@ case = Area("incremental", linker="nvjitlink")
 PARTIAL = ElfType("rel")
 
 
-def to_ltoir(*inputs: Input, incremental: bool | None = True) -> Step:
+def to_ltoir(*inputs: StepInput, incremental: bool | None = True) -> Step:
     return lto(*inputs, incremental=incremental, output=Kind.LTOIR)
 
 

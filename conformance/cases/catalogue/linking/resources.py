@@ -4,20 +4,20 @@ from conformance.cases.basics import ALONE, BUMP, BUMPS, INPUTS, KERNEL, compute
 from conformance.cases.dsl import LANGUAGE, PRACTICE, Area, maps, source
 from conformance.checks.code import Uses
 from conformance.checks.symbols import SymbolIs
-from conformance.model.inputs import Input
+from conformance.model.inputs import StepInput
 from conformance.model.kinds import Kind
 
 case = Area("resources")
 BOTH_PATHS = (Kind.CUBIN, Kind.LTOIR)
 
 
-def with_shared(name: str, words: int) -> Input:
+def with_shared(name: str, words: int) -> StepInput:
     return exported(
         name, f"__shared__ int a[{words}]; a[threadIdx.x] = x; __syncthreads(); return a[x & 1];"
     )
 
 
-def with_constant(name: str, words: int) -> Input:
+def with_constant(name: str, words: int) -> StepInput:
     return source(
         name,
         f"__constant__ int {name}_data[{words}]; __device__ int {name}(int x) {{ return {name}_data[x & 7]; }}",

@@ -16,7 +16,7 @@ from conformance.checks.code import DiffersFrom, PtxHas, PtxLacks, SameAs, Targe
 from conformance.checks.logic import Either
 from conformance.checks.symbols import Defines, LeavesUndefined, Omits, Resolved
 from conformance.model.case import Step
-from conformance.model.inputs import Input
+from conformance.model.inputs import StepInput
 from conformance.model.kinds import Kind
 from conformance.model.options import Options
 from conformance.suites.files import LIBDEVICE
@@ -25,14 +25,14 @@ from conformance.suites.files import LIBDEVICE
 case = Area("nvvm", backends=("nvjitlink",))
 
 
-def program(*modules: Input, flags: str = "", calls: str = "", **fields: Any) -> Step:
+def program(*modules: StepInput, flags: str = "", calls: str = "", **fields: Any) -> Step:
     step = Step(
         producer="nvvm", inputs=modules, output=Kind.PTX, options=Options(flags=flags.split())
     )
     return step.but(calls=tuple(calls.split()), result="any" if calls else "linked", **fields)
 
 
-def floats(name: str, computation: str, declarations: str = "") -> Input:
+def floats(name: str, computation: str, declarations: str = "") -> StepInput:
     return kernel_module(name, computation, declarations, "float")
 
 

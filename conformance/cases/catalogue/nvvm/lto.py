@@ -17,7 +17,7 @@ from conformance.cases.dsl import (
 from conformance.cases.nvvm_ir import CALL_BUMP, IR_BUMP, IR_DEBUG_KERNEL, IR_KERNEL, kernel_module
 from conformance.checks.code import HasSection, PtxHas
 from conformance.checks.symbols import Defines, Omits, Resolved
-from conformance.model.inputs import Input
+from conformance.model.inputs import StepInput
 
 case = Area("nvvm")
 
@@ -106,7 +106,7 @@ for chip, arch in (("hopper", "sm_90"), ("blackwell", "sm_120")):
     )
 
 
-def through_shared_memory(name: str, declaration: str) -> Input:
+def through_shared_memory(name: str, declaration: str) -> StepInput:
     """Stores to element 0 of a shared array of no stated size, then loads element `x >> 16`."""
     element = "getelementptr inbounds [0 x i32], [0 x i32] addrspace(3)* @pool, i32 0, i32"
     computation = (

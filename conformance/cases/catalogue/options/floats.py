@@ -4,12 +4,12 @@ from conformance.cases.dsl import HEADER, UNSPECIFIED, Area, link, lto, ltoir, m
 from conformance.cases.nvvm_ir import IR_SQRT
 from conformance.checks.code import DiffersFrom, PtxHas, PtxLacks, SameAs
 from conformance.checks.symbols import Defines
-from conformance.model.inputs import Input
+from conformance.model.inputs import StepInput
 
 case = Area("options")
 
 
-def formula(name: str, expression: str) -> Input:
+def formula(name: str, expression: str) -> StepInput:
     return source(
         name, f"__global__ void entry(const float *in, float *out) {{ *out = {expression}; }}"
     )

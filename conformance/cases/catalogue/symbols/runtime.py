@@ -5,7 +5,7 @@ from conformance.cases.dsl import GUIDE, LANGUAGE, PRACTICE, Area, cpp, link, ma
 from conformance.checks.calls import Says
 from conformance.checks.logic import Either
 from conformance.checks.symbols import Defines, LeavesUndefined, Omits
-from conformance.model.inputs import Input, ToolkitFile
+from conformance.model.inputs import StepInput, ToolkitFile
 from conformance.model.kinds import Kind
 from conformance.model.launch import Argument, Launch
 
@@ -69,7 +69,9 @@ case(
     ).expect(Defines("bump"), maps([3, 2049, 4099], [3, 2048, 4100])),
 )
 
-DEVICE_RUNTIME = Input(name="libcudadevrt.a", recipe=ToolkitFile("libcudadevrt.a", Kind.ARCHIVE))
+DEVICE_RUNTIME = StepInput(
+    name="libcudadevrt.a", recipe=ToolkitFile("libcudadevrt.a", Kind.ARCHIVE)
+)
 PARENT = source(
     "parent",
     "__global__ void child(int *out) { *out = 7; }\n__global__ void entry(int *out) { child<<<1, 1>>>(out); }",

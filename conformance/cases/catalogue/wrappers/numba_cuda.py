@@ -6,7 +6,7 @@ from conformance.cases.basics import BUMP, BUMPS, KERNEL, WORKS
 from conformance.cases.dsl import WRAPPER, Area, cubin, link, link_as, lto, ltoir, maps, raw
 from conformance.checks.code import HasSection, PtxHas, Uses
 from conformance.checks.symbols import Defines, LeavesUndefined, Omits, Resolved
-from conformance.model.inputs import Compiled, Input
+from conformance.model.inputs import Compiled, StepInput
 from conformance.model.kinds import Kind
 
 # numba-cuda supports CUDA 12.2 and later. Its early releases cannot declare a C function.
@@ -44,15 +44,15 @@ def hungry(values, out):
 )
 
 
-def function(kind: Kind, name: str = "bump", **keywords: object) -> Input:
+def function(kind: Kind, name: str = "bump", **keywords: object) -> StepInput:
     """A device function with the C ABI, exported as `bump`."""
     c_abi = {} if "abi" in keywords else {"abi_info": {"abi_name": "bump"}}
     extras = {"function": name, "signature": "int32(int32)", **c_abi, **keywords}
     recipe = Compiled("numba", (PYTHON,), kind, extras=extras)
-    return Input(name=f"{name}{kind.suffix}", recipe=recipe)
+    return StepInput(name=f"{name}{kind.suffix}", recipe=recipe)
 
 
-def kernel(kind: Kind, name: str = "entry") -> Input:
+def kernel(kind: Kind, name: str = "entry") -> StepInput:
     """A kernel of two int32 pointers. Its name is mangled."""
     signature = "void(CPointer(int32), CPointer(int32))"
     return function(kind, name, signature=signature, device=False, abi="numba")

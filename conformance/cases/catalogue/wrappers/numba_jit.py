@@ -10,7 +10,7 @@ from conformance.checks.calls import Says, Silent
 from conformance.checks.code import DiffersFrom, HasSection, Uses
 from conformance.checks.symbols import Defines, Omits, Resolved
 from conformance.model.case import Step
-from conformance.model.inputs import Input
+from conformance.model.inputs import StepInput
 from conformance.model.kinds import Kind
 
 case = Area("numba/jit", backends=("numba",), needs=NEEDS, record_ptx=False)
@@ -19,7 +19,7 @@ ENTRY = "_ZN9functions5entry*"
 WORKS = (Defines(ENTRY), Resolved(), replace(BUMPS, kernel=ENTRY))
 
 
-def jit(*linked: Input, function: str = "entry", **options: Any) -> Step:
+def jit(*linked: StepInput, function: str = "entry", **options: Any) -> Step:
     signature = "void(CPointer(int32), CPointer(int32))"
     return link(PYTHON, *linked, **options).but(
         extras={"jit": {"function": function, "signature": signature}}
