@@ -59,11 +59,11 @@ class Linked:
     toolkit: str
     """The linker's exact version, or `driver`."""
     resources: Mapping[str, Resources] = field(default_factory=dict, compare=False)
-    """Of each kernel in the cubin, by its symbol."""
+    """The resources of each kernel in the cubin, by its symbol."""
 
 
 class LinkWarning(UserWarning):
-    """From a compiler or a wrapper, or about a workaround or an input that was left out."""
+    """A warning from a compiler or a wrapper, or about a workaround or a left-out input."""
 
 
 class LinkError(ConformanceError):

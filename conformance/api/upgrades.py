@@ -35,7 +35,7 @@ class Upgrade:
     """The command's exit status: 0 safe, 1 not safe, 2 cannot tell."""
     verdict: str
     kernels: list[dict[str, Any]]
-    """These and `findings` are the records that `upgrade --json` prints."""
+    """`kernels` and `findings` hold the records that `upgrade --json` prints."""
     findings: list[dict[str, Any]]
     notes: list[str]
     """The gaps in what was checked come first."""

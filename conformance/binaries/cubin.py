@@ -129,7 +129,7 @@ class Cubin:
 
     @property
     def what_runs(self) -> list[object]:
-        """All that bears on a launch: everything but the tools' notes and debug information."""
+        """The parts that bear on a launch: all but the tools' notes and debug information."""
         file = self._elf
         return [file.type, file.abi_version, file.version, file.flags] + [
             (s.name, s.type, s.flags, s.size, s.link, s.info, s.alignment, file.contents(s))

@@ -42,7 +42,7 @@ def linker_needed(data: bytes) -> str | None:
 
 
 def linker_needed_by(path: Path) -> str | None:
-    """The same for any file, of which only the tables are read."""
+    """The oldest nvJitLink that a file's host code needs. Only its tables are read."""
     try:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             return linker_needed(cast(bytes, data))

@@ -17,7 +17,7 @@ class Interface:
     parameters: tuple[tuple[int, int], ...]
     """The offset and the size of each, in order."""
     parameters_at: int | None
-    """Where they start in constant bank 0."""
+    """The offset of the parameters in constant bank 0."""
     most_threads: tuple[int, ...] | None
     required_block: tuple[int, ...] | None
     cluster: tuple[int, ...] | None

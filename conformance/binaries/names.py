@@ -36,7 +36,7 @@ class Name(NamedTuple):
     """`void ns::fill<int>(int*)` in parts. Its return type is left out."""
 
     scope: str
-    """`ns::`, or nothing."""
+    """The namespaces and classes around it, as in `ns::`, or nothing."""
     base: str
     template_arguments: str
     parameters: str

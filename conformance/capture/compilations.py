@@ -55,7 +55,7 @@ class Compilation:
 
     @classmethod
     def all_in(cls, history: History, journal: Journal) -> Iterator[Self]:
-        """One handle may be compiled again, with other flags or more modules."""
+        """Every compilation of one handle, which may be compiled again with other flags."""
         starts = [at for at, call in enumerate(history) if "folder" in call.stored]
         for start, end in itertools.pairwise([*starts, len(history)]):
             if "Verify" in history[start].function and history[start].result == 0:
@@ -91,7 +91,7 @@ class Compilation:
 
     @cached_property
     def key(self) -> str:
-        """All that the compiler was given, but for the names of sources and folders."""
+        """A digest of what the compiler was given, but for the names of sources and folders."""
         given = self.calls[0].stored
         headers = [given[part].name for part in ("headers", "header_names") if part in given]
         headers += sorted({copy.name for copy in self.compiling.files_read.values()})

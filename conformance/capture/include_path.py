@@ -29,7 +29,7 @@ _DISK = Disk(is_foreign=toolkit_headers.holds)
 
 @dataclass(frozen=True)
 class Laid:
-    """Where the copies lie, from the suite's folder."""
+    """The places of a compilation's copied headers, as paths from the suite's folder."""
 
     include: list[str]
     source_folder: str
@@ -152,7 +152,7 @@ def _as_files(in_memory: Mapping[str, bytes]) -> Tree:
 
 @cache
 def _place(working_folder: Path, opened: str) -> Path:
-    """Some releases resolve symbolic links before they open a header, and some do not."""
+    """A header's path with its folder resolved, as only some releases do before they open it."""
     path = working_folder / opened
     return _DISK.resolved(path.parent) / path.name
 

@@ -61,7 +61,7 @@ def first_difference(
     got: Sequence[Number] | None,
     margins: Sequence[float] | None = None,
 ) -> str | None:
-    """Such as `[3] is 1, not 0`. A value that is within its margin is no difference."""
+    """The first wrong value, as in `[3] is 1, not 0`. One within its margin is not wrong."""
     # Through the type, so that 0.1 is compared as the nearest f32.
     data = pack(argument.dtype, wanted)
     if len(got or ()) != len(wanted):

@@ -1,4 +1,4 @@
-"""From a case and its observations to an outcome."""
+"""Judge a case's observations, and give its outcome."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -13,7 +13,7 @@ from conformance.reporting.diff import folder
 from conformance.reporting.diff.records import records
 
 _MOST_LINES = 12
-"""For findings. With the verdict and its reach, that fills a screen."""
+"""The lines that findings may take. With the verdict and its reach, that fills a screen."""
 _MOST_GAPS = 3
 _MOST_NOTES = 3
 _MOST_WITNESSES = 2

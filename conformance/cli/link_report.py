@@ -33,7 +33,7 @@ def say_what_is_compiled(inputs: Sequence[StepInput], producers: Sequence[str]) 
 
 
 def say_one(label: str, result: Result) -> None:
-    """As it comes, on stderr."""
+    """Prints one line on stderr for a link that has just ended."""
     seconds = f"  {result.steps[-1].seconds:.2f} s" if result.steps else ""
     ending = result.steps[-1].result if result.steps else result.outcome
     say(f"  {label} {result.arch}: {ending}{seconds}", err=True)
@@ -79,7 +79,7 @@ def _spanner(series: Sequence[Result]) -> _Span:
 
 
 def _series(result: Result, results: Sequence[Result]) -> str:
-    """All that tells targets apart, but for the linker's release."""
+    """A heading that tells the result's target from the others, the linker's release aside."""
     parts = [result.backend, result.arch, *(f"{k}=={v}" for k, v in result.pins.items())]
     if any(other.producer != other.toolkit_name for other in results):
         parts.append(f"producer {result.producer}")
@@ -99,7 +99,7 @@ def _behaviour(result: Result) -> str:
 
 
 def _logs(alike: Sequence[Result], span: _Span) -> list[str]:
-    """Of the last member, which is named unless they all say the same."""
+    """The logs of the last result, under its release unless all the results say the same."""
     lines = _log_lines(alike[-1])
     if lines and any(_log_lines(other) != lines for other in alike):
         return [f"{span(alike[-1:])} says:", *(f"  {line}" for line in lines)]

@@ -38,7 +38,7 @@ class SubjectFlags(LinkFlags):
     )
 
     def subject(self, targets: TargetFlags) -> "tuple[Case, Choice]":
-        """Without `--backend`, a case gets one that it is about."""
+        """The case and its targets. Without `--backend`, it gets a backend that it is about."""
         case = self._chosen_case()
         native = "culink" if case.linker == "driver" else "nvjitlink"
         return case, targets.choice(case.backends[:1] or (native,))

@@ -25,7 +25,7 @@ _OF_MESSAGES = {"says", "silent", "code", "returns", "if_rejected", "either", "n
 
 
 class Change(StrEnum):
-    """The gravest first."""
+    """The ways in which a cell can change, the gravest first."""
 
     REGRESSED = "regressed"
     VALUES_CHANGED = "values changed"

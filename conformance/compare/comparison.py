@@ -35,7 +35,7 @@ class Finding:
     grade: Grade | None = None
     fault: str = ""
     cells: list[tuple[Pair, str]] = field(default_factory=list)
-    """Each with what is particular to it."""
+    """Each pair, with the detail that is particular to it."""
 
     @property
     def cases(self) -> list[str]:
@@ -53,16 +53,16 @@ class Comparison:
     columns: list[ColumnPair]
     pairs: list[Pair]
     findings: list[Finding]
-    """The gravest first."""
+    """The findings, the gravest first."""
     outputs: list[tuple[Pair, OutputDiff]]
-    """Where resources, PTX or machine code changed."""
+    """The pairs whose resources, PTX or machine code changed."""
     timings: list[tuple[Pair, Timing]]
     notes: list[str]
     reach: Reach
     doubts: list[str]
     """Reasons for "Cannot tell" that belong to no cell."""
     kernels: list[tuple[Pair, Kernel]]
-    """A user's own."""
+    """The user's own kernels, each with its pair of cells."""
 
     @property
     def kernel_counts(self) -> Counter[Values]:
@@ -70,7 +70,7 @@ class Comparison:
 
     @property
     def title(self) -> str:
-        """Such as `12.9.86 -> 13.5.79`."""
+        """The two sides, as in `12.9.86 -> 13.5.79`."""
         cells = [[p.old for p in self.pairs], [p.new for p in self.pairs]]
         old, new = (", ".join(sorted({c.platform for c in side if c})) for side in cells)
         places = ("", "") if old == new else (f" on {old}", f" on {new}")

@@ -46,7 +46,7 @@ def unanswered(pairs: Sequence[Pair]) -> Iterator[tuple[Pair, Difference]]:
 
 
 def _fails_on_both_sides(pair: Pair) -> bool:
-    """Or would have: by chance, or under today's rules. A regression says more, and wins."""
+    """Whether the new side fails with no known issue, and not by a regression."""
     old, new = pair.old, pair.new
     if not (old and new and pair.judged_twice) or new.excuse or new.passed:
         return False

@@ -1,4 +1,4 @@
-"""From two runs to findings."""
+"""Compare two runs, and group what changed into findings."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -33,7 +33,7 @@ class Joined:
     cases_without_cells: list[str] = field(default_factory=list)
     """A user's cases that are about none of the chosen backends."""
     screen: kernels.Screen | None = None
-    """Left out, the comparison screens in this process, and asks no further builds."""
+    """The answers on the user's kernels. If left out, `compare` screens them by itself."""
     _outputs: dict[tuple[Pair, bool], OutputDiff] = field(default_factory=dict)
 
     def output_of(self, pair: Pair, measure: bool) -> OutputDiff:

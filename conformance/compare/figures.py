@@ -5,11 +5,11 @@ from conformance.binaries.errors import FormatError
 
 FIGURES = ("registers", "stack", "spills", "shared", "constant", "local", "code_size")
 Figures = dict[str, int | None]
-"""By name. `None` where the cubin does not say."""
+"""A kernel's figures by name, with `None` where the cubin does not say."""
 
 
 def kernel_figures(data: bytes) -> dict[str, Figures]:
-    """By kernel. Empty for output that is no cubin, which a case's own checks report."""
+    """Each kernel's figures. Output that is no cubin has none; its case's checks report it."""
     try:
         module = cubin.read(data)
         return {

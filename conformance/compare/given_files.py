@@ -39,7 +39,7 @@ class GivenFiles:
     compile_flags: Sequence[str] = ()
     name_expressions: Sequence[str] = ()
     signatures: Mapping[str, str] = field(default_factory=dict)
-    """Of numba's functions, by name."""
+    """The signatures of numba's functions, by name."""
     unnamed_folder: Path | None = None
     """Cases are named after their files, but without this folder."""
 

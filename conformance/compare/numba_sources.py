@@ -15,7 +15,7 @@ _MODULE_OF_TYPES = re.compile(r"\b(?:numba|nb|types)\.")
 def inputs(
     sources: Mapping[Path, bytes], signatures: Mapping[str, str], kind: Kind
 ) -> dict[str, StepInput]:
-    """One for each signature of each kernel, by a name that tells them apart."""
+    """An input for each signature of each kernel, by a name that tells them apart."""
     made: dict[str, StepInput] = {}
     seen: list[str] = []
     for path, data in sources.items():
@@ -52,7 +52,7 @@ def _parsed(path: Path, data: bytes) -> list[ast.stmt]:
 
 
 def _jit(function: ast.FunctionDef) -> ast.Call | None:
-    """Its `cuda.jit` decorator as a call, if that makes it a kernel."""
+    """The function's `cuda.jit` decorator as a call, if that makes it a kernel."""
     for decorator in function.decorator_list:
         call = decorator if isinstance(decorator, ast.Call) else ast.Call(decorator, [], [])
         is_device = any(k.arg == "device" and ast.unparse(k.value) == "True" for k in call.keywords)

@@ -51,16 +51,16 @@ class ResourceChange:
 @dataclass
 class OutputDiff:
     remarks: dict[str, list[str]] = field(default_factory=dict)
-    """By cause."""
+    """What changed, in words, by its cause."""
     resources: list[ResourceChange] = field(default_factory=list)
     ptx: list[tuple[int, str, str]] = field(default_factory=list)
     """Each step whose PTX changed, with the old and the new artifact."""
     code: list[tuple[int, str, str]] = field(default_factory=list)
-    """The same for machine code."""
+    """Each step whose machine code changed, with the old and the new artifact."""
     measured: set[str] = field(default_factory=set)
     """The figures that some kernel has on both sides."""
     unmeasured: set[str] = field(default_factory=set)
-    """Those that some kernel of the new side has nothing to be held against."""
+    """The figures that some kernel has on only one side."""
     now_recursive: list[str] = field(default_factory=list)
     lost_kernels: list[str] = field(default_factory=list)
     unreadable: bool = False

@@ -33,7 +33,7 @@ class Pair:
 
     @property
     def cells(self) -> tuple[str, str]:
-        """The ids of both."""
+        """The ids of the old cell and the new one."""
         return self.old.cell if self.old else "", self.new.cell if self.new else ""
 
     @property

@@ -47,5 +47,5 @@ def _on_one_line(call: re.Match[str]) -> str:
 
 
 def without_numbers(normalised: str) -> str:
-    """For lining two modules up: one new register would otherwise rename all later ones."""
+    """Drops the registers' numbers, since one new register would rename all later ones."""
     return re.sub(rf"({_REGISTER}|\$L)\d+\b", r"\1", normalised)

@@ -13,7 +13,7 @@ from conformance.model.suite import Suite
 
 
 def cell_of(result: Result) -> Cell | None:
-    """Nothing where its suite file or its toolkit is not to be had here."""
+    """The result's cell, or `None` if its suite file or its toolkit is not to be had here."""
     if not result.suite or result.source == GIVEN_AS_FILES:
         return None
     choice = targets.Choice(

@@ -17,7 +17,7 @@ _RERUNS_IF_UNSTEADY = 20
 
 
 class Rerunner:
-    """One link at a time, so that no link competes with another."""
+    """Runs cells again one at a time, so that no link competes with another."""
 
     def __init__(self, old: Iterable[Cell], new: Iterable[Cell]) -> None:
         self._old = {cell.id: cell for cell in old}
@@ -55,7 +55,7 @@ class Rerunner:
         return sorted(gaps, key=gaps.__getitem__, reverse=True)
 
     def time(self, pair: Pair) -> Timing | Pair:
-        """If a link fails on the way, gives the pair with that as its side's ending instead."""
+        """Times both sides. If a link fails meanwhile, gives the pair with that ending instead."""
         assert pair.old and pair.new
         old, new = map(_without_launches, self._cells(pair))
         timing = Timing(new.conditions.cache)

@@ -1,4 +1,4 @@
-"""From OLD and NEW, as the user typed them, to the targets of each side."""
+"""Turn OLD and NEW, as the user typed them, into the targets of each side."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""When two series of link times differ by more than noise."""
+"""Decide whether two series of link times differ by more than noise."""
 
 from dataclasses import dataclass, field
 from statistics import median
@@ -29,7 +29,7 @@ class Series:
 
     @property
     def phases(self) -> Phases:
-        """The median of each."""
+        """The median seconds of each native function."""
         names = dict.fromkeys(name for phases in self.links for name in phases)
         return {name: median(phases.get(name, 0.0) for phases in self.links) for name in names}
 

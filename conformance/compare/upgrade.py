@@ -1,4 +1,4 @@
-"""After both sides of an upgrade have run: repeat what changed, and time the links."""
+"""Repeat the cells that an upgrade changed, and time its links."""
 
 from collections.abc import Sequence
 

@@ -20,14 +20,14 @@ class Stated:
 
     step: int
     kernel: str
-    """As the launch names it."""
+    """The kernel's name as the launch spells it."""
     on_hardware: bool
     settles: bool = False
-    """Its values were held against an expectation or the old side's, and are right."""
+    """Whether its values agree with an expectation, or with the old side's."""
     broke: bool = False
     mended: bool = False
     change: str = ""
-    """Of an output that has no expectation."""
+    """How an output that has no expectation differs from the old side's."""
     doubt: str = ""
     """Why an output that it asks for could not be compared."""
 

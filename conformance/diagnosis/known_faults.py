@@ -13,7 +13,7 @@ class FaultInReleases:
     grade: Grade
     reason: str
     releases: tuple[str, ...]
-    """Those of nvJitLink that have it, among the releases that were asked about."""
+    """The releases of nvJitLink that have the fault, among those that were asked about."""
     cure: str = ""
 
 

@@ -61,7 +61,7 @@ class Build:
 
 
 class Builds:
-    """Each is made when it is first asked for, and is `None` where it cannot be made."""
+    """Other builds of one step, each made on demand, and `None` where it cannot be made."""
 
     def __init__(self, cell: Cell, step: int, was_linked_on: bool) -> None:
         """`step` counts from 1. `was_linked_on` says that its own output was no final cubin."""
@@ -71,7 +71,7 @@ class Builds:
         if was_linked_on:
             steps += (_final_link(Earlier(step - 1, steps[-1].output)),)
         self.cell = _cell(cell, steps)
-        """Its last step gives the machine code."""
+        """The cell, cut so that its last step gives the machine code."""
 
     @property
     def release(self) -> str:
@@ -95,7 +95,7 @@ class Builds:
 
     @cached_property
     def for_debugging(self) -> Build | None:
-        """From the sources, with no optimiser at all."""
+        """A build from the sources with no optimiser at all."""
         given = self.cell.case.steps
         steps = tuple(map(_for_debugging, given))
         return None if steps == given else _build(f"{self.release} -G", _cell(self.cell, steps))

@@ -56,7 +56,7 @@ def execute(
 
 
 def records_of(result: Result, read: Reader) -> Iterator[tuple[str, Reply]]:
-    """Its launches on a GPU that gave the same twice over, each with its key."""
+    """Each reply that a GPU gave twice over, with the key under which it is recorded."""
     stored = _AsStored(result, read)
     for task in _tasks(result, read) if result.launched else ():
         done = stored.find(task)

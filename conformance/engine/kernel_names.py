@@ -9,14 +9,14 @@ HEADER_SCOPES = ("cuda::", "cub::", "thrust::", "nv::", "cooperative_groups::")
 
 
 def lasting_name(symbol: str) -> str:
-    """Without what libraries put in names to tell versions apart, as `_V_300103_SM_900` does."""
+    """The name without a library's version tag, such as `_V_300103_SM_900`."""
     return re.sub(
         r"\b(?:_V|CUB|THRUST|_INTERNAL|_GLOBAL__N)_\w+::|\[abi:\w+\]", "", demangle(symbol)
     )
 
 
 def counterparts(old: Collection[str], new: Collection[str]) -> dict[str, str]:
-    """For each kernel of `new` that `old` has too, its name there."""
+    """Maps each kernel of `new` that `old` has too to its name there."""
     earlier: dict[str, list[str]] = {}
     for kernel in old:
         earlier.setdefault(lasting_name(kernel), []).append(kernel)

@@ -65,7 +65,7 @@ class Launcher(Protocol):
 
 
 def first_answer(launchers: Sequence[Launcher], task: Task) -> Launched:
-    """If all are passed over, raises `Unsupported` with each one's reason."""
+    """The answer of the first launcher that has one. Else `Unsupported` gives their reasons."""
     reasons = []
     for launcher in launchers:
         try:

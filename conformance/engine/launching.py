@@ -12,10 +12,10 @@ from conformance.model.observation import Observation, StepResult
 from conformance.worker import gpu
 
 SECONDS = 5.0
-"""For a kernel, unless its launch or the conditions give a limit."""
+"""A kernel's time limit, unless its launch or the conditions give one."""
 TIME_OUT = "a time-out"
 STACKS = (4 << 10, 32 << 10, 128 << 10)
-"""For each thread of a recursive kernel. A large GPU sets aside 35 GB for the last."""
+"""Stack sizes to try for a recursive kernel. A large GPU sets aside 35 GB for the last."""
 _OVERFLOW_CAN_END_WITH = ("ILLEGAL_ADDRESS", "HARDWARE_STACK_ERROR", "INVALID_ADDRESS_SPACE")
 
 

@@ -82,7 +82,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Plan:
-    """All that a worker on any machine needs to run its share."""
+    """The cells of a run, with all that a worker on any machine needs to run them."""
 
     cells: Sequence[Cell]
     known_issues: Sequence[KnownIssue] = ()

@@ -21,7 +21,7 @@ _INSTRUCTION_BYTES = 16
 class Vote(NamedTuple):
     build: Build
     kernel: str
-    """Its symbol in that build."""
+    """The kernel's symbol in this build."""
     side: str
 
 

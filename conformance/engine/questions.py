@@ -26,7 +26,7 @@ class Question:
     kernel: str
     stated: tuple[Launch, ...] = ()
     same_ptx: bool = False
-    """Both were assembled from it. PTX defines overflow, so more inputs can be witnesses."""
+    """Whether both come from one PTX. That defines overflow, so more inputs can be witnesses."""
 
     def answer(self) -> Answer:
         from conformance import screen  # NumPy is slow to import, and often not needed
@@ -44,14 +44,14 @@ class Question:
 
 
 def stated_for(kernel: str, launches: Sequence[Launch]) -> tuple[Launch, ...]:
-    """Those of the launches that are this kernel's, under its exact symbol."""
+    """The launches of this kernel, renamed to its exact symbol."""
     return tuple(replace(one, kernel=kernel) for one in launches if named(one.kernel, [kernel]))
 
 
 def answers(
     questions: Sequence[Question], workers: int | None = 0, progress: Progress = unseen
 ) -> list[Answer]:
-    """In the order asked. With `workers` as `None`, every core may be used."""
+    """The answers, in the order asked. With `workers` as `None`, every core may be used."""
     found: dict[Question, Answer] = {}
     waiting = []
     for question in dict.fromkeys(questions):

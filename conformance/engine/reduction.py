@@ -53,7 +53,7 @@ class Reduction(Generic[T]):
         return kept
 
     def try_each(self, propose: Proposer[T]) -> None:
-        """After a success, go on from the same position among the new best's candidates."""
+        """Tries each candidate. After a success it goes on from the same position, not the top."""
         position: int | None = 0
         while position is not None:
             numbered = enumerate(islice(propose(self.best), position, None), position)

@@ -47,7 +47,7 @@ _TINY_PTX = b".version 7.0\n.target sm_50\n.address_size 64\n.visible .entry pro
 class Finished:
     result: Result
     artifacts: dict[str, bytes] = field(default_factory=dict)
-    """By the paths that the result's steps name."""
+    """The outputs, by the paths that the result's steps name."""
     rivals: dict[tuple[int, bytes], None] = field(default_factory=dict)
     """The other cubins that a step with launches gave in some thread or attempt, by its index."""
 
@@ -71,7 +71,7 @@ def link(cell: Cell) -> Finished:
 
 
 def launch(cell: Cell, linked: Finished, known_issues: Iterable[KnownIssue] = ()) -> Finished:
-    """The second half of `run`."""
+    """Launches a linked cell's kernels, and gives its result a status."""
 
     def work() -> Finished:
         among, artifacts = launchers.in_order_of_trust(cell), linked.artifacts

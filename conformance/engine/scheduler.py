@@ -43,7 +43,7 @@ def default_workers(cells: int) -> int:
 
 
 def run_plan(plan: Plan, sink: Sink, workers: int, remotes: Sequence[str] = ()) -> None:
-    """With no workers and no remotes, the cells run one by one from this process."""
+    """Runs the cells on xdist workers, or with none, one by one from this process."""
     lost: list[str] = []
     retried: set[str] = set()
     while True:
@@ -100,7 +100,7 @@ class _Controller:
         self.failure: BaseException | None = None
         """What ends the whole run."""
         self.trouble = ""
-        """What ended this session."""
+        """The cause, in words, of a pytest session that ended early."""
         self.lost_a_worker = False
 
     def pytest_configure(self, config: pytest.Config) -> None:

@@ -26,12 +26,12 @@ from conformance.model.screening import Answer, Values
 @dataclass(frozen=True)
 class Screening:
     is_on: bool = True
-    """When off, outputs are only made runnable, so that a later comparison can screen them."""
+    """Whether to screen. If not, outputs are only made runnable, for a later comparison."""
     workers: int | None = 0
     progress: Progress = unseen
 
     def run(self, cell: Cell, known_issues: Iterable[KnownIssue] = ()) -> Finished:
-        """As `runner.run`, whatever goes wrong ends up in the result."""
+        """Runs and screens the cell. Whatever goes wrong ends up in the result."""
         finished = runner.run(cell)
         finished = runner.guarded(cell, lambda: self._screened(cell, finished))
         classify(finished.result, known_issues)

@@ -214,7 +214,7 @@ class Stage:
         return product.data
 
     def _identity(self, producer: Producer, tool: ToolSpec) -> tuple[object, ...]:
-        """All that decides what a producer makes of a request."""
+        """The things that decide what a producer makes of a request, for the cache's key."""
         declared = _declared(producer)
         libraries = _libraries(self.cell.target.producer, declared.components)
         # By content, since an installed toolkit keeps its paths when it is upgraded.

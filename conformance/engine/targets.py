@@ -73,7 +73,7 @@ class Target:
 
     @property
     def linker_version(self) -> str:
-        """The `toolkit` of its results."""
+        """The version that the target's results give as their `toolkit`."""
         if self.capabilities.linker == "driver":
             return DRIVER
         return self.versions.get(self.capabilities.linker, self.toolkit.version)
@@ -204,7 +204,7 @@ def _adapter(backend: str, toolkit: Toolkit) -> tuple[str, tuple[str, ...]]:
 def _one_toolkit(
     capabilities: Capabilities, chosen: Sequence[Toolkit], producers: Sequence[Toolkit]
 ) -> Toolkit:
-    """For a linker that no toolkit changes: the newest chosen one whose output it can take."""
+    """The newest chosen toolkit whose output a linker of no toolkit can take."""
     by_age = sorted(chosen, key=lambda toolkit: numbers(toolkit.version))
     if capabilities.linker == "driver" and (gpu := find_gpu()):
         fitting = [toolkit for toolkit in by_age if toolkit.release <= numbers(gpu.cuda)]

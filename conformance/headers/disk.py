@@ -20,7 +20,7 @@ class Lookup(NamedTuple):
     path: Path
     """Unresolved, so that a `..` behind a symbolic link goes where it does on disk."""
     place: Path
-    """Where its copy lies: the path without any `..`."""
+    """The place of the copy: the path without any `..`."""
     exists: bool
     is_shadowed: bool
     """An earlier folder has the name too, so only `#include_next` gets this far."""
@@ -40,7 +40,7 @@ class Disk:
         self._asked_for = cache(self._asked_for_by_toolkit)
 
     def lookups(self, names: Sequence[str], home: Path, search: tuple[Path, ...]) -> list[Lookup]:
-        """Those that find a file, and those with a `..`, whose course matters even if they fail."""
+        """The lookups that find a file, and those with a `..`, which matter even if they fail."""
         asked = (one for name in names for one in self._asked_for(name, search))
         every = dict.fromkeys((*names, *asked))
         return [one for name in every for one in self._look_for(name, (home, *search))]
@@ -57,7 +57,7 @@ class Disk:
             is_shadowed |= exists
 
     def _identity(self, path: Path) -> Hashable:
-        """Equal for two paths of one file."""
+        """A value that is equal for two paths of one file."""
         status = path.stat() if self.is_file(path) else None
         return (status.st_dev, status.st_ino) if status and status.st_ino else self.resolved(path)
 

@@ -46,11 +46,14 @@ class Gatherer:
 
     def __init__(self, disk: Disk, search: Sequence[Path], opened: Opened | None = None) -> None:
         self.files: dict[Path, bytes] = dict(opened.files) if opened else {}
-        """By the places where their copies will lie."""
+        """The headers' texts, by the places where their copies will lie."""
         self.unread: set[Path] = set()
         """The headers that are named, but whose text is left out."""
         self.reached: set[Path] = set()
-        """Where any `..` leads. A copy that stops short of these lets a name point outside it."""
+        """The folders that any `..` leads to.
+
+        A copy that lacks them lets a name point outside it.
+        """
         self._disk, self._search, self._opened = disk, tuple(search), opened
         self._read = {disk.resolved(path): data for path, data in self.files.items()}
         self._originals: dict[Path, Path] = {}
@@ -75,7 +78,7 @@ class Gatherer:
 
     @property
     def folders(self) -> set[Path]:
-        """Those that the copy must have."""
+        """The folders that the copy must have."""
         return {path.parent for path in (*self.files, *self.unread)} | self._passed
 
     def root(self, others: Iterable[Path]) -> Path:

@@ -23,6 +23,6 @@ def computed_in(text: str) -> list[str]:
 
 
 def as_text(data: bytes) -> str:
-    """With continued lines joined, and no comment between a directive and its operand."""
+    """The text with continued lines joined, and no comment before a directive's operand."""
     joined = re.sub(r"\\\r?\n", "", data.decode(errors="surrogateescape"))
     return _COMMENT_IN_DIRECTIVE.sub(r"\1", joined)

@@ -78,14 +78,14 @@ class Case:
     steps: tuple[Step, ...]
     rule: str = ""
     source: str = ""
-    """Where the rule comes from."""
+    """The document or report that states the rule."""
     drawn_by: tuple[str, ...] = ()
-    """For a generated program: the arguments of the `conformance` command that draws it."""
+    """The arguments of the `conformance` command that draws a generated program again."""
     arch: str | None = None
     """Set when the case is about one architecture; `--arch` then moves only a captured one."""
     linker: Linker | None = None
     backends: tuple[str, ...] = ()
-    """With `linker`, what the case is about. Other backends get no cell for it."""
+    """The backends that the case is about, together with `linker`. Others get no cell for it."""
     needs: Mapping[str, str] = field(default_factory=dict)
     """Version ranges by component. A cell outside one is `unsupported`."""
     unsupported: str | None = None
@@ -98,4 +98,4 @@ class Case:
     suite: str | None = None
     """The file that a user's case came from."""
     records: Mapping[str, tuple[Reply, ...]] | None = field(default=None, repr=False, compare=False)
-    """The launch records beside that file."""
+    """The launch records that lie beside the suite file."""

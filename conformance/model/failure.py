@@ -10,7 +10,7 @@ BLOCKING = frozenset({*DEATHS, "compiles", "input", "result", "format", "archite
 OF_LAUNCHES = frozenset({"launch", "prints", "values"})
 SCREEN = "screen"
 RULES = ("no_error", "no_undefined", "kernel_exists", SCREEN)
-"""Of `checks.rules`, and that a user's kernel computes what its unoptimised build does."""
+"""The checks that every step gets unasked: those of `checks.rules`, and the screen."""
 LEFT_OUT = "LEFT_OUT"
 """The code of an `input` failure where a capture lacks a header that this compiler reads."""
 
@@ -20,7 +20,7 @@ class Failure:
     check: str
     """A key of `expect`, or one of the checks above, which every step gets."""
     step: int = 1
-    """Counted from 1."""
+    """The step's number, counted from 1."""
     launch: int = 0
     """Which of a step's launches, from the second on."""
     wanted: str = ""
@@ -29,7 +29,7 @@ class Failure:
     code: str = ""
     """The result name, signal or exit status."""
     names: tuple[str, ...] = field(default=(), compare=False)
-    """Of a check on several symbols or arguments, those that it fails for."""
+    """The symbols or arguments that the check fails for, if it is about several."""
     seen: str = field(default="", compare=False)
     """What was there instead. It varies, so it does not tell two failures apart."""
 
@@ -68,7 +68,7 @@ class Failure:
 
 
 def foremost(failures: Sequence[Failure]) -> list[Failure]:
-    """Without those that come after a blocking one, and may only follow from it."""
+    """The failures, without those that may only follow from an earlier, blocking one."""
     blocked = min((one.step for one in failures if one.check in BLOCKING), default=None)
     return [
         one

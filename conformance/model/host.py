@@ -31,7 +31,7 @@ PROGRAM_SUFFIX = ".exe" if WINDOWS else ""
 
 
 def cores() -> int:
-    """How many this process may use."""
+    """How many cores this process may use."""
     return (os.cpu_count() or 1) if sys.platform == "win32" else len(os.sched_getaffinity(0))
 
 

@@ -25,7 +25,7 @@ class Payload(Delivery):
     arch: str | None = None
     """What it was compiled for, when it was compiled here."""
     path: str | None = None
-    """Where the worker has written an input that is passed as a file."""
+    """The file to which the worker has written an input that is passed by its path."""
 
     @property
     def stated_type(self) -> Label:
@@ -60,7 +60,7 @@ class LaunchRequest(Request):
     """One launch of a kernel in its only input. The reply is an observation with `buffers`."""
 
     launch: Launch | None
-    """Without one, only make the context, so that its time is no kernel's."""
+    """`None` only makes the context, so that no kernel's time includes that."""
 
 
 @dataclass(frozen=True, kw_only=True)

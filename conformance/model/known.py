@@ -25,7 +25,7 @@ class Foreseen:
     names: tuple[str, ...] | None = None
     """Exactly the symbols or arguments that the check fails for."""
     seen: str | None = None
-    """A regular expression."""
+    """A regular expression for what the failure saw."""
 
     def matches(self, failure: Failure) -> bool:
         exact = (item for item in vars(self).items() if item[0] != "seen")

@@ -15,7 +15,7 @@ DTYPES = {
     "i8": "b", "u8": "B", "i16": "h", "u16": "H", "i32": "i", "u32": "I",
     "i64": "q", "u64": "Q", "f16": "e", "bf16": "E", "f32": "f", "f64": "d",
 }  # fmt: skip
-"""With the letters of `struct`, which lacks `E`."""
+"""Each type's letter in `struct`. `E`, for bfloat16, is this project's own."""
 read_dtype = one_of("dtype", DTYPES)
 
 POISON = b"\xa5"
@@ -96,13 +96,13 @@ class Argument:
     count: int | None = None
     """The length of an output that is only recorded."""
     pointers: tuple[Pointer, ...] = ()
-    """After the launch, the bytes of each address read as `values` gave them."""
+    """The addresses inside it. After the launch, their bytes read as `values` gave them."""
     indirect: bool = False
     """A buffer that only `pointers` lead to; it is not passed."""
     margins: tuple[float, ...] | None = None
-    """In an emulated reply: how far approximate instructions may move each of `values`."""
+    """How far approximate instructions may move each of `values`, in an emulated reply."""
     stored: dict[str, str] | None = None
-    """In a result: the artifacts that hold those of its arrays that are large, by field."""
+    """The artifacts that hold its large arrays in a result, by field."""
 
     @property
     def length(self) -> int:
@@ -110,7 +110,7 @@ class Argument:
 
     @property
     def size(self) -> int:
-        """In bytes."""
+        """The argument's size in bytes."""
         return self.length * size_of(self.dtype)
 
     def before(self) -> bytes:
@@ -145,7 +145,7 @@ class Launch:
     block: int | tuple[int, ...] = 1
     shared_bytes: int = 0
     stack_bytes: int | None = None
-    """For each thread. Found by trial for a recursive kernel, unless given."""
+    """The stack of each thread. For a recursive kernel it is found by trial, unless given."""
     seconds: float | None = None
     prints: str | None = None
     """Text that the kernel must print."""
@@ -176,7 +176,7 @@ class Reply:
     unwritten: bool = False
     """The emulator saw that it depends on a register or on memory that nothing wrote."""
     origin: str = field(default="", compare=False)
-    """In a launch record: its file and line, for messages."""
+    """The file and line of the launch record that holds it, for messages."""
 
 
 class Evidence(StrEnum):
@@ -194,6 +194,6 @@ class Evidence(StrEnum):
 class Launched:
     step: int
     number: int
-    """Among the step's launches. Both count from 1."""
+    """The launch's place in its step. Both this and `step` count from 1."""
     evidence: Evidence
     reply: Reply

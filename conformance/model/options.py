@@ -17,7 +17,7 @@ class Spelling:
     """What each linker calls an option. `None` where a linker lacks it."""
 
     flag: str | None
-    """nvJitLink's, up to its value."""
+    """The flag that nvJitLink takes, up to its value."""
     driver: str | None = None
     """The `CUjit_option`, without `CU_JIT_`."""
     core: str | bool = False

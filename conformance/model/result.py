@@ -20,7 +20,7 @@ FORMAT = 3
 DRIVER = "driver"
 """The `toolkit` of a result whose linker is the driver's."""
 RUNNABLE = "runnable"
-"""Among a step's artifacts: the final cubin that its output becomes, if that is not one itself."""
+"""The kind of artifact that is the final cubin of an output that is not one itself."""
 OLD, NEW = "old", "new"
 """The two builds of a screen. Of one release alone, the old one is the unoptimised one."""
 
@@ -64,7 +64,7 @@ class StepRecord(Account):
     compile_seconds: float | None = None
     """What compiling its inputs took. For one that the cache had, that was in an earlier run."""
     mixed: bool = False
-    """It is an LTO link, and some input holds no LTO-IR."""
+    """Whether it is an LTO link with some input that holds no LTO-IR."""
     options: dict[str, Any] = field(default_factory=dict)
     cubin_arch: str = ""
     """What the cubin says that it is for, which a raw flag can change."""
@@ -92,7 +92,7 @@ class StepRecord(Account):
 @dataclass(frozen=True)
 class Opinion:
     build: str
-    """Such as `12.9.86 -O0`."""
+    """The build's label, such as `12.9.86 -O0`."""
     sides_with: str
 
 
@@ -114,7 +114,7 @@ class Screened:
         return bool(self.answer.covered or self.answer.witness)
 
     def told(self, old: str, new: str) -> str:
-        """Its opinions in words, with these names for the two builds."""
+        """The opinions in words, with these names for the two builds."""
         agreeing = {
             name: [one.build for one in self.opinions if one.sides_with == side]
             for name, side in ((old, OLD), (new, NEW))
@@ -148,7 +148,7 @@ class Attempt:
 @dataclass(kw_only=True)
 class Result:
     cell: str
-    """Unique within a run."""
+    """The cell's id, which is unique within a run."""
     case: str
     backend: str
     toolkit: str
@@ -158,7 +158,7 @@ class Result:
     producer: str = ""
     arch: str = ""
     platform: str = USUAL_PLATFORM
-    """Where it was linked."""
+    """The platform on which it was linked."""
     pins: dict[str, str] = field(default_factory=dict)
     """Wrapper versions that were asked for with `--with`."""
     conditions: Conditions = field(default_factory=Conditions)
@@ -178,11 +178,11 @@ class Result:
     fault: str = ""
     """The name of the bug behind that issue, which may have several entries."""
     grade: Grade | None = None
-    """Of the fault that explains this ending, or that no longer shows."""
+    """The grade of the fault that explains this ending, or that no longer shows."""
     rule: str = ""
     source: str = ""
     drawn_by: tuple[str, ...] = ()
-    """In a hunt: the arguments of the `conformance` command that draws its program again."""
+    """The arguments of the `conformance` command that draws a hunt's program again."""
     suite: str | None = None
     allowed: dict[str, str] = field(default_factory=dict)
     """The kinds of gap that its case accepts, each with the reason."""
@@ -199,7 +199,7 @@ class Result:
     screened: list[Screened] | None = None
     """Each kernel against an unoptimised build. `None` where that was not tried."""
     versions: dict[str, str] = field(default_factory=dict)
-    """Of `nvjitlink` or `driver`, the `producer`, and each wrapper package."""
+    """The versions of `nvjitlink` or `driver`, the `producer`, and each wrapper package."""
     libraries: dict[str, Library] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     format: int = FORMAT
@@ -248,12 +248,12 @@ class Result:
 
     @property
     def endings(self) -> set[Ending]:
-        """Its own, and those of a repeated cell's other runs."""
+        """Every way in which the cell ended, over all its attempts."""
         return {self.ending, *(Ending(a.outcome, a.signature, a.failures) for a in self.attempts)}
 
     @property
     def launchable_steps(self) -> dict[int, StepRecord]:
-        """By number. Nothing is launched after a crash."""
+        """The steps that have launches and a cubin, by number. After a crash there are none."""
         if self.outcome in (Outcome.CRASH, Outcome.TIMEOUT):
             return {}
         numbered = enumerate(self.steps, 1)
@@ -295,7 +295,7 @@ class Result:
 
     @property
     def hints(self) -> list[str]:
-        """Of the steps that failed."""
+        """The hints of the steps that failed."""
         failed = {failure.step for failure in self.failures}
         return [step.hint for at, step in enumerate(self.steps, 1) if step.hint and at in failed]
 

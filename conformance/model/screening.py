@@ -23,7 +23,7 @@ class Witness:
     """An input on which two builds differ, with what each of them gave."""
 
     launch: Launch
-    """Its expectations are the old build's values."""
+    """A launch that expects the old build's values."""
     old: Reply
     new: Reply
     difference: str

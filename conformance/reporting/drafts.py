@@ -84,7 +84,7 @@ def _fault(result: Result) -> tuple[Outcome, list[Failure]] | None:
 
 
 def _foreseen(failure: Failure, by_chance: bool) -> Foreseen:
-    """This failure and no other: with its symbols, or else with what was seen."""
+    """A pattern for this failure and no other: by its symbols, or else by what was seen."""
     stated = {name: value for name, value in _stated(failure).items() if name != "launch"}
     if by_chance or (failure.names and failure.check != "values"):
         stated.pop("seen", None)  # it wanders, or lists symbols that have no bearing

@@ -25,7 +25,7 @@ def stowed(arguments: Iterable[Argument], artifacts: dict[str, bytes]) -> tuple[
 
 
 def whole(arguments: Iterable[Argument], read: Callable[[str], bytes]) -> tuple[Argument, ...]:
-    """With their numbers back in place. `read` gives an artifact."""
+    """The arguments with their stored arrays back in place. `read` gives an artifact."""
 
     def restore(argument: Argument) -> Argument:
         arrays: dict[str, Any] = {

@@ -13,7 +13,7 @@ from conformance.runs.run_writer import RunWriter, record_of
 
 
 def merge(runs: Sequence[Run], out: Path, overwrite: bool = False) -> Run:
-    """Where runs share a cell, the result that says most is kept; bad news always wins."""
+    """Merges the runs. Of a shared cell it keeps the result that says most, and bad news wins."""
     if any(out.exists() and out.samefile(run.folder) for run in runs):
         raise UsageError(f"--out {out} is one of the runs to merge; choose another folder")
     _require_whole(runs)

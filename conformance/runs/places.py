@@ -27,7 +27,7 @@ class Column(NamedTuple):
     toolkit: str
     toolkit_name: str
     producer: str
-    """Empty when the linker's own toolkit compiled the inputs."""
+    """The toolkit that compiled the inputs, unless that was the linker's own."""
     pins: tuple[tuple[str, str], ...]
 
     @classmethod

@@ -41,11 +41,11 @@ class Gap:
     lack: Lack
     why: str
     names: frozenset[str]
-    """By which `--require` and `--allow` know it."""
+    """The names by which `--require` and `--allow` know this gap."""
     is_binding: bool
-    """It keeps a verdict from standing, unless it is allowed."""
+    """Whether it keeps a verdict from standing, unless it is allowed."""
     is_accepted: bool
-    """By its cases themselves."""
+    """Whether its cases allow it themselves."""
     cells: int = 0
     cases: dict[str, None] = field(default_factory=dict)
 
@@ -66,11 +66,11 @@ class Reach:
     """Cells by what was done with them."""
     emulated_archs: set[str] = field(default_factory=set)
     backends: set[str] = field(default_factory=set)
-    """Those that judged something."""
+    """The backends that judged something."""
     idle_backends: dict[str, str] = field(default_factory=dict)
-    """Those that failed to run somewhere, each with the reason."""
+    """The backends that failed to run somewhere, each with the reason."""
     allowances: dict[str, Mapping[str, str]] = field(default_factory=dict)
-    """By case, the gaps that it accepts, with its reasons."""
+    """The gaps that each case accepts, with its reasons."""
     _launched_archs: set[str] = field(default_factory=set)
     _unlaunched: set[tuple[str, bool]] = field(default_factory=set)
     _gaps: dict[tuple[Lack, str, bool], Gap] = field(default_factory=dict)

@@ -49,7 +49,7 @@ class Header:
     suites: list[str] = field(default_factory=list)
     """The suite files, as they were named."""
     issue_files: list[str] = field(default_factory=list)
-    """The files of known issues, likewise."""
+    """The files of known issues, as they were named."""
 
 
 @dataclass(kw_only=True)
@@ -82,7 +82,7 @@ class Run:
     finished: bool
     """Whether a footer closes it."""
     intact_bytes: int
-    """Where a line that was cut off begins."""
+    """The length of the file up to the end of its last whole line."""
     withdrawn: set[int]
     """The lines of errors that were tried again."""
 

@@ -53,7 +53,7 @@ def remove_witnesses(folder: Path) -> None:
 
 
 def _holds_a_run(folder: Path) -> bool:
-    """Even one that was cut off in its first line, but not another program's results.jsonl."""
+    """Whether its results.jsonl is this program's, even if cut off in the first line."""
     try:
         with (folder / RESULTS).open("rb") as file:
             start = file.read(len(_OPENING))

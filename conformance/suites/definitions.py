@@ -101,7 +101,7 @@ def _steps(case: Table, reader: InputReader, launches: LaunchReader) -> tuple[St
 
 
 def _with_arch_lifted(given: tuple[Step, ...]) -> tuple[str | None, tuple[Step, ...]]:
-    """As with `conformance link`, an `arch` among the options holds for the compilers too."""
+    """Moves an `arch` from the options to the case, so that it holds for the compilers too."""
     arch = given[0].options.arch
     return arch, tuple(
         step.but(options=replace(step.options, arch=None)) if step.options.arch == arch else step

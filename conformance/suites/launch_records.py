@@ -20,7 +20,7 @@ BUILT_IN = Path(__file__).parents[1] / "cases" / f"catalogue{SUFFIX}.xz"
 _KIND = "launch records"
 
 Records = Mapping[str, tuple[Reply, ...]]
-"""By key, with one reply for each kind of GPU."""
+"""The recorded replies by key, one for each kind of GPU."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,12 +32,12 @@ class _Line:
     call: str = ""
     printed: str = ""
     arguments: tuple[str, ...] = ()
-    """Each as `dtype:base64`."""
+    """The computed arguments, each as `dtype:base64`."""
     keys: tuple[str, ...] = ()
 
 
 def key_of(data: bytes, launch: Launch) -> str:
-    """All that decides what a launch computes, but the GPU. What is expected of it does not."""
+    """A digest of what decides a launch's values, without the GPU and the expectations."""
     arguments = list(map(_part_of_key, launch.arguments))
     settings = launch.shape, launch.shared_bytes, launch.stack_bytes, launch.seconds
     return digest(cubin.read(data).what_runs, launch.kernel, settings, arguments)[:24]

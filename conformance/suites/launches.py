@@ -166,7 +166,7 @@ def _argument(value: Any, folder: Path, orders: dict[str, str]) -> Argument:
 def _seeded(
     dtype: str, count: int, seed: int, bounds: tuple[Number, ...] | None
 ) -> tuple[Number, ...]:
-    """Only `random()` is promised to give the same numbers in every Python."""
+    """Seeded numbers. They come from `random()`, which alone is the same in every Python."""
     bounds = bounds or ((-1, 1) if is_float(dtype) else (0, 100))
     require_fit(dtype, bounds)
     if len(bounds) != 2 or not 0 <= bounds[1] - bounds[0] < math.inf:

@@ -16,7 +16,7 @@ _MAGIC = b"\x93NUMPY"
 class NpyArray(NamedTuple):
     dtype: str
     elements: tuple[Number, ...]
-    """In the order in which they lie in memory."""
+    """The elements, in the order in which they lie in memory."""
     order: str
     """`rows` or `columns`, or nothing where the two are the same."""
 

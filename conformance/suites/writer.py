@@ -44,7 +44,7 @@ def write(case: Case, folder: Path) -> Path:
 
 
 def _set_fields(value: Any, *names: str) -> dict[str, Any]:
-    """Those of the named fields, or else of all, that are not at their default."""
+    """The fields that are not at their default, among the named ones or else among all."""
     missing, found = dataclasses.MISSING, {}
     for field in dataclasses.fields(value):
         default = field.default if field.default_factory is missing else field.default_factory()
@@ -137,7 +137,7 @@ def _origin(item: StepInput, files: Files) -> dict[str, Any]:
 
 
 def _stored(blob: Blob, path: str) -> dict[str, Any]:
-    """With whatever it takes to be read back as the same bytes of the same kind."""
+    """An input's table, with the keys that make it read back as the same bytes and kind."""
     entry: dict[str, Any] = {"file": path} if blob.data else {"hex": ""}
     try:
         is_plain = detect.kind_of(blob.data, path) == blob.kind

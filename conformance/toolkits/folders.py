@@ -18,7 +18,7 @@ from conformance.toolkits.toolkit import Toolkit
 _SYSTEM_FOLDERS = (Path("/usr/local/cuda"), Path("/opt/cuda"), Path("/usr"))
 _WINDOWS_SUBFOLDERS = ("x64", "x86_64") if MACHINE == "x86_64" else ("arm64",)
 _BORROWED = ("nvvm", "nvfatbin")
-"""Few sets of wheels have these."""
+"""The components that few sets of wheels have, and so are taken from a fetched toolkit."""
 _PLACES = (
     "lib64",
     "lib",
@@ -105,7 +105,7 @@ def find_installed(part: Part) -> Path | None:
 
 
 def _usual_roots() -> Iterator[Path]:
-    """Where NVIDIA's Python wrappers look, in their order: wheels, conda, then the system."""
+    """The folders where NVIDIA's Python wrappers look, in order: wheels, conda, the system."""
     yield from (Path(entry).resolve() for entry in sys.path if Path(entry, "nvidia").is_dir())
     for variable in ("CONDA_PREFIX", "CUDA_PATH", "CUDA_HOME"):
         if folder := os.environ.get(variable):

@@ -165,7 +165,7 @@ def _logged_in(index: dict[str, str]) -> str:
 
 
 def _config_folders() -> list[Path]:
-    """The user's, then the system's."""
+    """The folders of configuration files: the user's, then the system's."""
     return list(PlatformDirs(roaming=True).iter_config_paths())
 
 

@@ -11,14 +11,14 @@ from conformance.toolkits import cache, catalogue, components, manifests, store,
 _WHOLE_CCCL = {(12, minor): "12.3.101.post1" for minor in range(4)}
 _WHOLE_CCCL |= {(11, 8): "11.8.89.post1", (12, 4): "12.4.127.post1"}
 LAST_OF_CUDA_11 = "11.8.89"
-"""It has compilers but no nvJitLink, and all of its wheels have this version."""
+"""This release has compilers but no nvJitLink, and all of its wheels have its version."""
 
 
 class Wheel(NamedTuple):
     package: str
     version: str
     folder: Path
-    """Where it is unpacked."""
+    """The folder into which the wheel is unpacked."""
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ def _wrapper_axis(good: str, bad: str, package: str, choice: Choice) -> Axis:
 
 
 def _wrapper_release(package: str, name: str, offered: list[str]) -> str:
-    """As with toolkits, `1.2` is the newest `1.2.*`."""
+    """The release that a name means. As with toolkits, `1.2` is the newest `1.2.*`."""
     if name in offered:
         return name
     if matching := [version for version in offered if version.startswith(f"{name}.")]:

@@ -37,7 +37,7 @@ class Boundary:
     moved: str
     followed: str
     cause: str | None = None
-    """When the linker and the producer moved together: the one that makes the difference."""
+    """Which of the linker and the producer makes the difference, if both moved."""
 
 
 @dataclass

@@ -46,12 +46,12 @@ class Symptom:
     any_other_reading_is_bad: bool = False
     """Whether a reading that is neither the good nor the bad one is bad, or no answer."""
     look_at_compiler: Callable[[Failure], object] | None = None
-    """For a result whose source did not compile. Without it, that is no answer."""
+    """Reads a source that did not compile. Without this, such a result is no answer."""
     look_at_printed: Callable[[str], bool] | None = None
     """Finds it in what an exported program prints, where the program's ending need not show it."""
 
     def shows_in(self, finished: Finished) -> bool | None:
-        """`None` where the result gives no answer."""
+        """Whether the result shows the symptom, or `None` if it gives no answer."""
         try:
             return bool(self.read(finished))
         except NoAnswer:
@@ -208,7 +208,7 @@ def _output(finished: Finished) -> tuple[Kind, bytes]:
 
 
 def _code_in_output(finished: Finished) -> object:
-    """Without the release's own name, which would make every two outputs differ."""
+    """The output's code without the release's own name, which would make all outputs differ."""
     kind, data = _output(finished)
     if kind == Kind.PTX:
         return normalise(data.decode(errors="replace"))

@@ -22,7 +22,7 @@ from conformance.worker.wire import Setup
 
 _TOOL = ToolSpec(factory="conformance.worker.gpu_tool:GpuTool", sees_gpu=True)
 _DEVICE_FILES = ("/dev/nvidiactl", "/proc/driver/nvidia", "/dev/dxg", "/dev/nvgpu", "/dev/nvmap")
-"""Of the driver on Linux, under WSL and on Tegra. Without any, no process need be started."""
+"""The driver's files on Linux, WSL and Tegra. Without any, no process need be started."""
 _TROUBLE_OF_THE_HOST = (
     "OUT_OF_MEMORY", MEMORY_LIMIT, "ECC_UNCORRECTABLE", "NVLINK_UNCORRECTABLE",
     "DEVICE_UNAVAILABLE", "SYSTEM_NOT_READY", "OPERATING_SYSTEM",

@@ -91,7 +91,7 @@ class Server(ABC):
 
     @abstractmethod
     def take_child(self, setup: Setup) -> Child:
-        """It also has the next one made, which gets ready while this one works."""
+        """Gives the waiting child, and has the next one made while this one works."""
 
     @abstractmethod
     def disown(self) -> None:

@@ -130,7 +130,7 @@ def _ask(python: Path, arguments: Sequence[str], variables: Mapping[str, str]) -
 
 
 class _Distribution(metadata.PathDistribution):
-    """One whose files need not be UTF-8, as those of old packages are not."""
+    """An installed package whose files need not be UTF-8, as those of old ones are not."""
 
     def __init__(self, info: Path) -> None:
         super().__init__(info)

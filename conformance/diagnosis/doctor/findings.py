@@ -47,7 +47,7 @@ def in_use(environment: Environment, copies: Sequence[Copy]) -> dict[str, Copy]:
 def of_versions(
     environment: Environment, used: Mapping[str, Copy], trials: Sequence[TrialLink]
 ) -> Iterator[Remark]:
-    """The compilers against the linker."""
+    """Remarks on the compilers' versions, held against the linker's."""
     compilers = [used[name] for name in COMPILERS if name in used and used[name].version]
     linker = used.get("nvjitlink")
     if not linker:

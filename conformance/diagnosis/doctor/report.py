@@ -30,7 +30,7 @@ class Diagnosis:
     copies: list[Copy]
     trials: list[TrialLink]
     findings: list[Remark]
-    """The gravest first."""
+    """The remarks, the gravest first."""
     met: list[Met]
     """The known faults that the user's own cases met."""
     faults: list[FaultInReleases]

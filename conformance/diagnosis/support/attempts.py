@@ -60,9 +60,9 @@ class FileLink:
     partial: bool = False
     """Some of its code never became machine code, for the reason in `message`."""
     unjudged: bool = False
-    """The linker never even saw that code."""
+    """Whether the linker never even saw some of the file's code."""
     presumed: bool = False
-    """Its uncalled functions were assembled only by other releases, since that is slow."""
+    """Whether only other releases assembled its uncalled functions, since that is slow."""
     met: tuple[Met, ...] = ()
     """The known faults that this link met."""
 

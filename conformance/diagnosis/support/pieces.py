@@ -22,14 +22,14 @@ _OLDEST_ARCH_OF_13 = 75
 _MAJOR = re.compile(r"(?<![a-z])cu(?:da)?[-_]?(1[1-9])", re.IGNORECASE)
 _NO_CODE = b".version 7.0\n.target sm_50\n.address_size 64\n"
 KEEPER = StepInput(name="caller.ptx", recipe=Blob(_NO_CODE, Kind.PTX))
-"""Beside any PTX, LTO keeps and assembles the functions that no kernel calls."""
+"""An input that makes LTO keep and assemble the functions that no kernel calls."""
 
 
 class Piece(NamedTuple):
     name: str
     input: StepInput
     description: Description | None
-    """A source has none."""
+    """What `inspect` says of it. A source has no description."""
 
     @property
     def defined(self) -> tuple[str, ...]:
@@ -103,9 +103,9 @@ class Shipment:
         return list(found.values())
 
     def ways(self, archs: Sequence[str], lto: bool) -> list[Way]:
-        """For `archs`, or else for the architectures that each piece was built for.
+        """The ways to link each piece: for `archs`, or else for what it was built for.
 
-        A later one would make the linker assemble all PTX, which can take minutes a link.
+        A later architecture would make the linker assemble all PTX, which can take minutes a link.
         """
         found = []
         for piece in self.pieces:

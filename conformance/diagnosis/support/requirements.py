@@ -36,7 +36,7 @@ _Limits = Mapping[str, SpecifierSet]
 
 
 def written(supported: Collection[str], tried: Sequence[str]) -> Iterator[str]:
-    """One for each CUDA major that has a supported release. `tried` is ascending."""
+    """A requirement for each CUDA major that has a supported release. `tried` is ascending."""
     for major, grouped in itertools.groupby(tried, lambda release: numbers(release)[0]):
         releases = list(grouped)
         if not (good := [release for release in releases if release in supported]):

@@ -58,7 +58,7 @@ class Support(Range):
     """What a survey found. The fields that it inherits are about the whole library."""
 
     releases: tuple[str, ...]
-    """All that were tried, ascending."""
+    """The releases that were tried, ascending."""
     architectures: Mapping[str, Range]
     files: Mapping[str, Range]
     attempts: tuple[FileLink, ...]

@@ -27,7 +27,7 @@ def met_by(link: Link) -> dict[str, str]:
 
 
 def names_met(link: Link) -> list[str]:
-    """With those that its shape meets even where, as with the cache off, they did not show."""
+    """The names of the faults that the link met, and of those that its shape can meet."""
     shaped = faults.met_by_shape(_shape(link), link.versions, link.arch or "")
     return list(dict.fromkeys([*met_by(link), *(fault.name for fault in shaped)]))
 

@@ -26,13 +26,13 @@ def require_writable(folder: Path, overwrite: bool) -> None:
 
 
 def _holds_an_unfinished_upgrade(folder: Path) -> bool:
-    """Its runs and nothing else: users name their own runs `old` and `new` too."""
+    """Whether it holds an upgrade's two runs and no more. Users name runs `old` and `new` too."""
     has_begun = (folder / SIDES[0] / RESULTS).exists() or own_files.has_list(folder / WITNESSES)
     return has_begun and all(entry.name in (*SIDES, WITNESSES) for entry in folder.iterdir())
 
 
 def remove_reports(folder: Path) -> None:
-    """So that an upgrade that is cut short cannot leave an earlier verdict standing."""
+    """Removes an earlier verdict, which must not stand if this upgrade is cut short."""
     with explaining_disk_errors(folder):
         own_files.remove_reports(folder)
         remove_witnesses(folder)

@@ -59,7 +59,7 @@ class ProgramRun:
 
 
 def ending_that_shows(result: Result, plan: ExportPlan) -> ProgramEnding | None:
-    """Nothing for a fault that the programs do not look for, such as a missing symbol."""
+    """The ending that shows the fault, or `None` if the programs do not look for such a fault."""
     last = result.steps[-1]
     if last.result == StepResult.TIMEOUT:
         return _TIMED_OUT
@@ -84,7 +84,7 @@ def ending_that_shows(result: Result, plan: ExportPlan) -> ProgramEnding | None:
 
 
 def making_the_code_of(result: Result) -> ProgramEnding:
-    """Without a GPU, a program can still show that it makes the code whose values are known."""
+    """The ending of a program that, with no GPU, makes the cubins whose values are known."""
     cubins = (step.artifacts["cubin"] for step in result.launchable_steps.values())
     return replace(CANNOT_LAUNCH, cubins=frozenset(cubins))
 

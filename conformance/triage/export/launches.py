@@ -27,7 +27,7 @@ class PlannedArgument:
 class PlannedLaunch:
     step: int
     number: int
-    """Among its step's launches."""
+    """The launch's place in its step."""
     kernel: str
     shape: tuple[int, ...]
     shared_bytes: int

@@ -26,7 +26,7 @@ def compiler_flags(compiler: str, request: Request, passed: list[str], home: str
 
 
 def names_toolkit_headers(flag: str) -> bool:
-    """A case's own include folders are relative."""
+    """Whether a flag names the toolkit's headers. A case's own folders are relative."""
     return flag.startswith("-I") and Path(flag[2:]).is_absolute()
 
 

@@ -60,7 +60,7 @@ def emptied(item: StepInput, keeps: Keeps[StepInput]) -> StepInput:
 
 
 def _empty_kernels(like: StepInput) -> StepInput:
-    """Under the old names, which an option or a check may hold."""
+    """A source of empty kernels with the input's names, which an option or a check may hold."""
     names = _KERNEL.findall(like.recipe.data) if isinstance(like.recipe, Blob) else []
     lines = [
         b'extern "C" __global__ void %b() {}\n' % n for n in dict.fromkeys(names or [b"entry"])

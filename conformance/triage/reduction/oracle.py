@@ -126,7 +126,7 @@ def _with_launch_limit(case: Case, seconds: float) -> Case:
 
 
 def _require_emulated_too(cell: Cell) -> None:
-    """Each smaller case is new code, of which there is no record."""
+    """Refuses a fault that only a record shows, since no smaller case has a record."""
     linked = runner.link(cell)
     read, among = linked.artifacts.__getitem__, [InEmulator()]
     result = execution.settle(linked.result, read, {}, among)
