@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from prepare import write_links
-from trees import RELEASED, commands_of
+from trees import commands_of
 
 from conformance import toolkits
 
@@ -21,8 +21,8 @@ BARE = "bare ctypes loop"
 Command = list[str | Path]
 
 
-def ways(toolkit: str, library: str, folder: Path, against: str) -> dict[str, list[Command]]:
-    target = ["--toolkit", toolkit, "--backend", "nvjitlink", "--out", "run"]
+def ways(toolkit: str, library: str, folder: Path, against: str | None) -> dict[str, list[Command]]:
+    target = ["--toolkit", toolkit, "--backend", "nvjitlink", "--no-screen", "--out", "run"]
     loop: Command = [sys.executable, "-S", HERE / "workload.py", library, folder]
     forked: Command = [sys.executable, "-m", "pytest", "--forked", "-c", os.devnull, "-q"]
     forked += ["-p", "no:cacheprovider", HERE / "forked_links.py"]
@@ -47,7 +47,7 @@ def ways(toolkit: str, library: str, folder: Path, against: str) -> dict[str, li
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--toolkit", default="13.5")
-    parser.add_argument("--against", default=RELEASED, help="a revision, or a checkout")
+    parser.add_argument("--against", help="a revision or a checkout to time too")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", action="append", help="the ways whose name holds this text")
     arguments = parser.parse_args()

@@ -1,4 +1,4 @@
-"""The time of whole jobs, in this checkout and in an earlier revision."""
+"""The time of whole jobs."""
 
 import argparse
 import json
@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from trees import RELEASED, commands_of, trees
+from trees import commands_of, trees
 
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 README_COMMAND = "{} -m venv .venv && .venv/bin/pip install -q tox && .venv/bin/tox -e cuda13"
@@ -67,11 +67,10 @@ def upgrade(flags: argparse.Namespace, folder: Path) -> Iterator[str]:
 
 
 def cores(flags: argparse.Namespace, folder: Path) -> Iterator[str]:
-    """The catalogue on nvjitlink, with its inputs compiled before and no launches."""
+    """The catalogue on nvjitlink, with its inputs compiled before, and emulated launches."""
     available = os.sched_getaffinity(0)
     for name, command in commands_of(flags.against, folder).items():
-        run = [*command, "run", "--toolkit", flags.toolkit, "--backend", "nvjitlink"]
-        run += ["--out", "run", "--json"]
+        run = [*command, "run", *flags.targets, "--backend", "nvjitlink", "--out", "run", "--json"]
         _, every = (timed(run, folder, **NO_GPU) for _ in range(2))
         cells = sum(json.loads(line)["type"] == "result" for line in every.lines)
         yield (
@@ -85,7 +84,7 @@ def cores(flags: argparse.Namespace, folder: Path) -> Iterator[str]:
 def everything(flags: argparse.Namespace, folder: Path) -> Iterator[str]:
     """The catalogue on every backend, with the GPU if there is one."""
     for name, command in commands_of(flags.against, folder).items():
-        done = timed([*command, "run", "--toolkit", flags.toolkit, "--out", "run"], folder)
+        done = timed([*command, "run", *flags.targets, "--out", "run"], folder)
         yield f"{name}: {done.seconds:.0f} s, with {done.in_the_system:.0f} s in the system"
 
 
@@ -108,11 +107,11 @@ JOBS = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags name the targets.")
     parser.add_argument("jobs", nargs="+", choices=JOBS)
-    parser.add_argument("--against", default=RELEASED, help="a revision, or a checkout")
-    parser.add_argument("--toolkit", default="13.5")
-    flags = parser.parse_args()
+    parser.add_argument("--against", help="a revision or a checkout to time too")
+    flags, targets = parser.parse_known_args()
+    flags.targets = targets or ["--toolkit", "13.5"]
     for name in flags.jobs:
         print(JOBS[name].__doc__, flush=True)
         with tempfile.TemporaryDirectory() as scratch:

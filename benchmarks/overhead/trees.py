@@ -1,4 +1,4 @@
-"""This checkout and an earlier revision, to be timed side by side."""
+"""This checkout and, if asked for, another revision to be timed beside it."""
 
 import compileall
 import io
@@ -8,12 +8,13 @@ import sys
 import tarfile
 from pathlib import Path
 
-RELEASED = "d23c205"
 CHECKOUT = Path(__file__).resolve().parents[2]
 
 
-def trees(against: str, scratch: Path) -> dict[str, Path]:
+def trees(against: str | None, scratch: Path) -> dict[str, Path]:
     """`against` is a git revision, or a folder that holds one."""
+    if against is None:
+        return {"now": CHECKOUT}
     earlier = Path(against).resolve()
     if not earlier.is_dir():
         earlier = scratch / "earlier"
@@ -23,7 +24,7 @@ def trees(against: str, scratch: Path) -> dict[str, Path]:
     return {"now": CHECKOUT, Path(against).name: earlier}
 
 
-def commands_of(against: str, scratch: Path) -> dict[str, list[str]]:
+def commands_of(against: str | None, scratch: Path) -> dict[str, list[str]]:
     """The `conformance` command of each tree, with its bytecode compiled."""
     commands = {}
     for name, tree in trees(against, scratch).items():

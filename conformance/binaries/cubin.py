@@ -1,7 +1,7 @@
 """Cubins: device code as ELF, relocatable or final."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Literal
 
 from conformance.binaries import attributes, elf, limits, spans, symbols
@@ -176,5 +176,6 @@ class Cubin:
         return Symbol(raw.name, "variable", binding, defined, raw.size, space)
 
 
+@lru_cache(maxsize=16)  # the checks, the launchers and the screen each read the same output
 def read(data: bytes) -> Cubin:
     return Cubin(data)

@@ -10,7 +10,6 @@ from conformance.binaries.names import demangle, matching, parts
 from conformance.model.kinds import Kind
 from conformance.model.observation import Observation
 
-_read_cubin = lru_cache(maxsize=16)(cubin.read)
 _read_ptx = lru_cache(maxsize=16)(ptx.read)
 
 
@@ -25,7 +24,7 @@ def output(step: Observation, kind: Kind) -> bytes:
 
 
 def cubin_of(step: Observation) -> cubin.Cubin:
-    return _read_cubin(output(step, Kind.CUBIN))
+    return cubin.read(output(step, Kind.CUBIN))
 
 
 def ptx_of(step: Observation) -> ptx.Ptx:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from conformance.cases import faults
-from conformance.engine import matrix, prefetch, scheduler, targets
+from conformance.engine import matrix, prefetch, processes, targets
 from conformance.engine.matrix import Cell, Plan
 from conformance.engine.resuming import Settings, require_same_start
+from conformance.engine.screening import run_in_plan
 from conformance.model.case import Step
 from conformance.model.digest import digest
 from conformance.model.errors import UsageError
@@ -16,8 +17,11 @@ from conformance.model.result import Outcome
 from conformance.model.suite import Suite
 from conformance.runs import run_folder
 from conformance.runs.run_folder import Header, Run
-from conformance.runs.run_writer import new_header
+from conformance.runs.run_writer import new_header, record_of
 from conformance.worker.gpu import find_gpu
+
+_CELLS_PER_WORKER = 16
+"""Fewer than this are done before another worker has started."""
 
 
 @dataclass
@@ -45,19 +49,31 @@ class Campaign:
                 self.done.add(record["cell"])
                 on_result(record)
 
-        workers = settings.workers
-        if workers is None:
-            workers = 0 if settings.remotes else scheduler.default_workers(len(cells))
         with writer:
-            if cells:
-                # A few cells with many kernels leave the cores to the screen.
-                spare = 0 if workers or settings.remotes else settings.workers
-                plan = replace(self.plan, cells=cells, screen_workers=spare)
-                scheduler.run_plan(plan, store, workers, settings.remotes)
+            _carry_out(replace(self.plan, cells=cells), settings, store)
             already_closed = not cells and self.earlier and self.earlier.finished
             if len(self.done) == len(self.plan.cells) and not already_closed:
                 writer.finish()
         return run_folder.read(settings.out)
+
+
+def _carry_out(
+    plan: Plan, settings: Settings, store: Callable[[dict[str, Any], Mapping[str, bytes]], None]
+) -> None:
+    workers = settings.workers
+    if workers is None:
+        worth = len(plan.cells) // _CELLS_PER_WORKER
+        workers = 0 if settings.remotes else processes.workers_for(worth, None)
+    if plan.cells and (workers or settings.remotes):
+        from conformance.engine import scheduler  # pytest takes as long to start as a few cells
+
+        scheduler.run_plan(plan, store, workers, settings.remotes)
+        return
+    # A few cells with many kernels leave the cores to the screen.
+    plan = replace(plan, screen_workers=settings.workers)
+    for cell in plan.cells:
+        finished = run_in_plan(cell, plan)
+        store(record_of("result", finished.result), finished.artifacts)
 
 
 def size_check(choice: targets.Choice) -> Callable[[int], None]:

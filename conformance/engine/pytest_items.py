@@ -10,9 +10,9 @@ import pytest
 
 from conformance.binaries.names import demangle_text
 from conformance.cases import selection
-from conformance.engine import matrix, prefetch, runner, targets
+from conformance.engine import matrix, prefetch, targets
 from conformance.engine.matrix import Cell, Plan
-from conformance.engine.screening import Screening
+from conformance.engine.screening import run_in_plan
 from conformance.model.errors import ConformanceError, UsageError
 from conformance.model.launch import Evidence
 from conformance.model.result import Outcome, Result
@@ -76,7 +76,7 @@ def pytest_runtest_protocol(item: pytest.Item) -> bool | None:
     """Under `conformance run` a cell has no set-up, and its one report is the result."""
     if not (isinstance(item, _CellItem) and PLAN in item.config.stash):
         return None
-    finished = _run(item.cell, item.plan)
+    finished = run_in_plan(item.cell, item.plan)
     # Plain data on the report is what xdist carries back to the controller.
     record = json.dumps(record_of("result", finished.result))
     delivery = {"record": record, "artifacts": finished.artifacts}
@@ -114,12 +114,6 @@ class _SuiteFile(pytest.File):
         return _items(self, Plan(cells, suite.known_issues))
 
 
-def _run(cell: Cell, plan: Plan) -> runner.Finished:
-    if cell.case.suite is None:
-        return runner.run(cell, plan.known_issues)
-    return Screening(plan.screens, plan.screen_workers).run(cell, plan.known_issues)
-
-
 def _requirements(config: pytest.Config) -> Requirements:
     return Requirements.parse(*map(config.getoption, ("conformance_require", "conformance_allow")))
 
@@ -136,7 +130,7 @@ class _CellItem(pytest.Item):
         self.plan = plan
 
     def runtest(self) -> None:
-        result = _run(self.cell, self.plan).result
+        result = run_in_plan(self.cell, self.plan).result
         if result.evidence == Evidence.UNCHECKED:
             self.user_properties.append(_UNCHECKED)
         if column_of(result) in ("surprise", "error"):

@@ -10,8 +10,8 @@ from typing import Any
 import pytest
 
 from conformance.engine import pytest_items, runner
+from conformance.engine.distribution import Distribution, no_workers
 from conformance.engine.matrix import Plan
-from conformance.engine.processes import workers_for
 from conformance.model.errors import ConformanceError, HarnessError
 from conformance.model.result import Outcome, Status
 from conformance.model.text import printable
@@ -27,23 +27,14 @@ _UNUSED_PLUGINS = (
     "unraisableexception", "threadexception", "setuponly", "setupplan", "subtests",
 )  # fmt: skip
 _ARGUMENTS = [
-    "--disable-plugin-autoload",
-    "--noconftest",
-    "--assert=plain",
-    f"--config-file={os.devnull}",
-]
-_ARGUMENTS += ["-p", pytest_items.__name__, *(f"-pno:{name}" for name in _UNUSED_PLUGINS)]
-_CELLS_PER_WORKER = 16
-"""Fewer than this are done before another worker has started."""
-_CHUNK = 16
-
-
-def default_workers(cells: int) -> int:
-    return workers_for(cells // _CELLS_PER_WORKER, None)
+    "--disable-plugin-autoload", "--noconftest", "--assert=plain", f"--config-file={os.devnull}",
+    "-p", pytest_items.__name__, *(f"-pno:{name}" for name in _UNUSED_PLUGINS),
+    "-p", "xdist", "--dist=load", "--maxschedchunk=16", "--max-worker-restart=0",
+]  # fmt: skip
 
 
 def run_plan(plan: Plan, sink: Sink, workers: int, remotes: Sequence[str] = ()) -> None:
-    """Runs the cells on xdist workers, or with none, one by one from this process."""
+    """Runs the cells on `workers` local xdist workers, and on the `remotes`."""
     lost: list[str] = []
     retried: set[str] = set()
     while True:
@@ -56,8 +47,6 @@ def run_plan(plan: Plan, sink: Sink, workers: int, remotes: Sequence[str] = ()) 
         if not (left and controller.lost_a_worker and has_moved):
             break
         if not workers and set(remotes) <= set(lost):
-            from conformance.engine.distribution import no_workers
-
             raise no_workers(lost)
         plan = replace(plan, cells=left)
     if left and controller.trouble:
@@ -66,21 +55,15 @@ def run_plan(plan: Plan, sink: Sink, workers: int, remotes: Sequence[str] = ()) 
 
 def _run_session(controller: "_Controller", specs: Sequence[str], retried: set[str]) -> list[str]:
     """Gives the workers that could not be reached."""
-    arguments = list(_ARGUMENTS)
-    plugins: list[Any] = [controller]
-    if specs:
-        from conformance.engine.distribution import Distribution
-
-        arguments += ["-p", "xdist", "--dist=load", f"--maxschedchunk={_CHUNK}"]
-        arguments += ["--max-worker-restart=0", *(f"--tx={spec}" for spec in specs)]
-        plugins.append(Distribution(controller.plan, retried))
+    distribution = Distribution(controller.plan, retried)
+    arguments = [*_ARGUMENTS, *(f"--tx={spec}" for spec in specs)]
     with _without_variables("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
-        status = pytest.main(arguments, plugins)
+        status = pytest.main(arguments, [controller, distribution])
     if controller.failure:
         raise controller.failure
     if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
         controller.trouble = controller.trouble or pytest.ExitCode(status).name
-    return plugins[-1].lost if specs else []
+    return distribution.lost
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from conformance.checks.verdict import Verdict
 from conformance.engine import builds, opinions, runner
 from conformance.engine.builds import Build, Builds
 from conformance.engine.kernel_names import counterparts, is_a_header_s_own
-from conformance.engine.matrix import Cell
+from conformance.engine.matrix import Cell, Plan
 from conformance.engine.questions import Question, answers, stated_for
 from conformance.engine.runner import Finished
 from conformance.model.case import Step
@@ -93,6 +93,13 @@ class Screening:
             if one.answer.witness:
                 found[one.kernel] = blamed(one, question, others, against_debugging=True)
         return list(found.values())
+
+
+def run_in_plan(cell: Cell, plan: Plan) -> Finished:
+    """Runs one cell of a whole run. Only a user's kernels are screened."""
+    if cell.case.suite is None:
+        return runner.run(cell, plan.known_issues)
+    return Screening(plan.screens, plan.screen_workers).run(cell, plan.known_issues)
 
 
 def _has_only_cubins(step: Step) -> bool:

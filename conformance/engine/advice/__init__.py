@@ -15,7 +15,7 @@ __all__ = ["Link", "add_to"]
 def add_to(record: StepRecord, link: Link) -> None:
     """Give a link that failed its hint, and one that succeeded its warnings."""
     met = known.met_by(link)
-    record.faults = known.names_met(link)
+    record.faults = list(dict.fromkeys([*met, *known.met_by_shape(link)]))
     match link.seen.result:
         case StepResult.SUCCEEDED if link.seen.outputs:
             record.warnings += [*met.values(), *suspicions.of(link)]

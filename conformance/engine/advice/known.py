@@ -2,47 +2,46 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from conformance.cases import faults
 from conformance.engine.advice import undefined
 from conformance.engine.advice.link import Link, modules
-from conformance.engine.post_lto import holds_ltoir
 from conformance.model.conditions import Cache
 from conformance.model.host import PLATFORM
 from conformance.model.kinds import Kind
 from conformance.model.known import KnownIssue
 from conformance.model.observation import StepResult
-from conformance.model.signs import Answer, Shape, shape_of
+from conformance.model.signs import Answer, Shape
 
 
 def met_by(link: Link) -> dict[str, str]:
-    """A line about each, by the fault's name."""
+    """A line about each fault that the link shows, by the fault's name."""
     found = {}
-    for issue in faults.built_in():
-        if issue.answer and _shows(link, issue):
+    for issue in _possible(link):
+        if issue.answer and all(_ANSWERS[one](link) for one in issue.answer):
             grade = f" ({issue.grade})" if issue.grade else ""
             cure = _missing(link) if Answer.MISSED_VARIABLE in issue.answer else issue.cure
             found[issue.bug] = f"known fault{grade}: {issue.reason} {cure}".strip()
     return found
 
 
-def names_met(link: Link) -> list[str]:
-    """The names of the faults that the link met, and of those that its shape can meet."""
-    shaped = faults.met_by_shape(_shape(link), link.versions, link.arch or "")
-    return list(dict.fromkeys([*met_by(link), *(fault.name for fault in shaped)]))
+def met_by_shape(link: Link) -> list[str]:
+    """The names of the faults that any link of this shape meets, even if they did not show."""
+    return [issue.bug for issue in _possible(link) if issue.shape]
 
 
-def _shape(link: Link) -> set[Shape]:
-    mixed = link.options.lto and not all(map(holds_ltoir, link.request.inputs))
-    return shape_of(link.request.options, bool(mixed))
+def _possible(link: Link) -> list[KnownIssue]:
+    return _possible_in(tuple(link.versions.items()), link.arch or "", link.shape)
 
 
-def _shows(link: Link, issue: KnownIssue) -> bool:
-    return (
-        issue.is_in(link.versions, link.arch or "", PLATFORM)
-        and all(_ANSWERS[one](link) for one in issue.answer)
-        and set(issue.shape) <= _shape(link)
-    )
+@lru_cache(maxsize=256)
+def _possible_in(
+    versions: tuple[tuple[str, str], ...], arch: str, shape: frozenset[Shape]
+) -> list[KnownIssue]:
+    recognisable = (issue for issue in faults.built_in() if issue.answer or issue.shape)
+    fitting = (issue for issue in recognisable if set(issue.shape) <= shape)
+    return [issue for issue in fitting if issue.is_in(dict(versions), arch, PLATFORM)]
 
 
 def _crashed(link: Link, call: str) -> bool:

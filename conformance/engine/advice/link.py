@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from conformance.binaries.describe import Description, describe
 from conformance.binaries.errors import FormatError
 from conformance.engine.matrix import Cell
+from conformance.engine.post_lto import holds_ltoir
 from conformance.engine.staging import Stage
 from conformance.model.arch import parse_arch, runs_on, split_arch
 from conformance.model.case import Step
@@ -18,6 +19,7 @@ from conformance.model.job import Request
 from conformance.model.kinds import Kind
 from conformance.model.observation import Account, Observation
 from conformance.model.options import Options
+from conformance.model.signs import Shape, shape_of
 
 _CONTAINERS = (Kind.FATBIN, Kind.OBJECT, Kind.ARCHIVE)
 DEFINED_TWICE = re.compile(r"(?:Multiple definition of|Linking globals named) '(.+?)'")
@@ -48,6 +50,11 @@ class Link:
     def arch(self) -> str | None:
         spelled = self.options.arch or ""
         return spelled if re.fullmatch(r"(sm|compute)_\d+[af]?", spelled) else None
+
+    @cached_property
+    def shape(self) -> frozenset[Shape]:
+        mixed = self.options.lto and not all(map(holds_ltoir, self.request.inputs))
+        return frozenset(shape_of(self.request.options, bool(mixed)))
 
     @property
     def said(self) -> str:
