@@ -5,6 +5,7 @@ that other work on the machine slows all three alike.
 """
 
 import argparse
+import compileall
 import os
 import random
 import resource
@@ -21,7 +22,7 @@ from trees import trees
 _UNREDUCED = "from conformance.hunt import inquiry; inquiry.symptom_of = lambda result: None"
 _UNEMULATED = (
     "from conformance.engine import launchers; launchers.in_order_of_trust = lambda cell: []\n"
-    "from conformance.hunt import together; together.prepare = lambda linked: None"
+    "from conformance.hunt import together; together.prepare = lambda linked, on_disk: None"
 )
 _MAIN = "import runpy; runpy.run_module('conformance', run_name='__main__')"
 
@@ -43,11 +44,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--against", default="f70521f", help="a git revision, or a folder")
     parser.add_argument("--toolkit", default="13.5.79")
-    parser.add_argument("--programs", type=int, default=96, help="in each round")
+    parser.add_argument("--programs", type=int, default=128, help="in each round")
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         now, earlier = trees(given.against, Path(scratch)).values()
+        for tree in (now, earlier):
+            compileall.compile_dir(tree / "conformance", quiet=2)
         ways = {
             given.against: (earlier, [_UNREDUCED]),
             "only links": (now, [_UNREDUCED, _UNEMULATED]),

@@ -25,18 +25,19 @@ def meaning(word: bytes) -> bytes:
     return word[:_MEANING_BYTES] + (b"\1" if word[_MEANING_BYTES] & 1 else b"\0")
 
 
-def texts(arch: str, words: Iterable[bytes]) -> dict[bytes, str]:
-    """By `meaning`. The target of a jump is counted from the jump itself."""
+def texts(arch: str, words: Iterable[bytes], on_disk: bool = True) -> dict[bytes, str]:
+    """Each word's text, by its `meaning`. The target of a jump is counted from the jump itself."""
     wanted = {meaning(word): word for word in words}
     known = _remembered.get(arch, {})
     if not known or len(known) > _MOST_REMEMBERED:
         known = _remembered[arch] = {}
-    if missing := [key for key in wanted if key not in known]:
+    if (missing := [key for key in wanted if key not in known]) and on_disk:
         known |= _stored(arch, missing)
     if missing := [key for key in missing if key not in known]:
         fresh = {missing[at]: text for at, text in _disassembled(arch, map(wanted.get, missing))}
-        _store(arch, fresh)
         known |= fresh
+        if on_disk:
+            _store(arch, fresh)
     return known
 
 

@@ -97,7 +97,7 @@ class Image:
 _parse = lru_cache(maxsize=1 << 16)(syntax.parse)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=64)
 def load(data: bytes) -> Image:
     """Raises `Unmodelled` for a cubin that the emulator cannot take, a damaged one included."""
     try:

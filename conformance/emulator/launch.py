@@ -25,8 +25,11 @@ _SAFETY_FACTOR = 2
 """A few nudges do not find the worst case, so a margin is wider than the spread that they show."""
 
 
-def prepare(cubins: Iterable[bytes]) -> None:
-    """Disassemble many cubins with one start of `nvdisasm` for each architecture."""
+def prepare(cubins: Iterable[bytes], on_disk: bool = True) -> None:
+    """Disassemble many cubins with one start of `nvdisasm` for each architecture.
+
+    For code that will never be met again, the store on disk costs more than it saves.
+    """
     words: defaultdict[str, list[bytes]] = defaultdict(list)
     for data in cubins:
         with suppress(Unsupported):  # `emulate` will say why
@@ -34,7 +37,7 @@ def prepare(cubins: Iterable[bytes]) -> None:
             words[image.module.arch] += image.words
     for arch, all_words in words.items():
         with suppress(Unsupported):
-            disassembly.texts(arch, all_words)
+            disassembly.texts(arch, all_words, on_disk)
 
 
 def emulate(cubin: bytes, launch: Launch) -> Reply:

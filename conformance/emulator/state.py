@@ -11,7 +11,7 @@ from conformance.emulator.image import Image
 from conformance.emulator.memory import SINK, Memory
 from conformance.emulator.selection import Selection
 from conformance.emulator.syntax import Instruction
-from conformance.emulator.trial import AS_A_GPU, Miss, Outcome, Space, Style, Trial, Use
+from conformance.emulator.trial import AS_A_GPU, Miss, Space, Style, Trial, TrialOutcome, Use
 from conformance.emulator.warps import Warps
 from conformance.model.errors import Unsupported
 
@@ -27,6 +27,12 @@ class Observer:
 
     def accesses(self, threads: Selection, places: Array, size: int, use: Use) -> None: ...
 
+    def reads(self, threads: Selection, slot: int) -> None:
+        """Called before a register or a predicate is read."""
+
+    def wrote(self, threads: Selection, slot: int) -> None:
+        """Called after one has been written."""
+
     def computed(self, threads: Selection, numbers: Array) -> None:
         """Called with each floating-point source and result."""
 
@@ -39,7 +45,7 @@ class State:
         self, image: Image, kernel: str, trials: Sequence[Trial], style: Style = AS_A_GPU
     ) -> None:
         self.image, self.kernel, self.trials = image, kernel, trials
-        self.outcomes = [Outcome() for _ in trials]
+        self.outcomes = [TrialOutcome() for _ in trials]
         self.sizes = batch.Sizes(
             np.array([driver.shared_bytes(image, kernel, one) for one in trials]),
             max(driver.stack_bytes(image, kernel, one) for one in trials),
@@ -85,7 +91,7 @@ class State:
     def constant_places(self, threads: Selection, bank: int, offset: Array, size: int) -> Array:
         if bank == 0:
             known = self._is_driver_word_known
-            is_known = known[np.clip(offset >> 2, 0, len(known) - 1)]
+            is_known = known.take(offset >> 2, mode="clip")
             if lost := threads.where(~is_known):
                 slot = f"the driver's constant c[0x0][{offset[~is_known][0]:#x}]"
                 self.end(lost.trial, Unmodelled(slot) if len(offset) == 1 else Undefined(slot))

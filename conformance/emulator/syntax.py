@@ -22,10 +22,10 @@ _REGISTER = re.compile(r"(U?[RP])(\d+|[ZT])")
 _BRACKETS = re.compile(r"(?:c\[(0x\w+)\]|desc\[UR\d+\])?\[([^][]+)\]")
 _INTEGER = re.compile(r"-?0x[0-9a-f]+")
 _NUMBER = r"[-+]?(?:\d+(?:\.\d+)?(?:e[-+]\d+)?|INF|[QS]NAN)"
-_FLOATS = re.compile(rf"(?<=\s){_NUMBER}(?: ?, {_NUMBER})?(?= ?,|$)")
+_FLOATS = re.compile(rf" {_NUMBER}(?: ?, {_NUMBER})?(?= ?,|$)")
 
 
-class Kind(Enum):
+class OperandKind(Enum):
     REGISTER = auto()
     PREDICATE = auto()
     IMMEDIATE = auto()
@@ -37,7 +37,7 @@ class Kind(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Operand:
-    kind: Kind
+    kind: OperandKind
     text: str
     slot: int = NO_SLOT
     value: int = 0
@@ -89,13 +89,13 @@ class Instruction:
     def split(self) -> tuple[Operand, tuple[Operand, ...], tuple[Operand, ...]]:
         """The destination, the predicate results that follow it, and the sources."""
         destination, *rest = self.operands
-        count = next(at for at, one in enumerate(rest) if one.kind != Kind.PREDICATE)
+        count = next(at for at, one in enumerate(rest) if one.kind != OperandKind.PREDICATE)
         return destination, tuple(rest[:count]), tuple(rest[count:])
 
 
 def parse(text: str, immediate: int) -> Instruction:
     """`immediate` holds bits 32 to 63 of the encoding, because the text of a NaN hides them."""
-    tokens = _TOKEN.findall(_FLOATS.sub(hex(immediate), text).replace("] [", "]["))
+    tokens = _TOKEN.findall(_FLOATS.sub(f" {immediate:#x}", text).replace("] [", "]["))
     guard: Operand | None = operand(tokens.pop(0)[1:]) if text.startswith("@") else None
     opcode, *modifiers = tokens[0].split(".")
     operands = tuple(map(operand, tokens[1:]))
@@ -107,9 +107,9 @@ def parse(text: str, immediate: int) -> Instruction:
 @lru_cache(maxsize=1 << 16)
 def operand(text: str) -> Operand:
     if _INTEGER.fullmatch(text):
-        return Operand(Kind.IMMEDIATE, text, value=int(text, 16))
+        return Operand(OperandKind.IMMEDIATE, text, value=int(text, 16))
     if text.startswith(("SR", "SB", "B")) or text in ("PR", "UPR"):
-        return Operand(Kind.NAME, text)
+        return Operand(OperandKind.NAME, text)
     if signed := _SIGNS.fullmatch(text):
         sign, bar, core, suffix = signed.groups()
         if found := _register(core) or _bracketed(core):
@@ -122,7 +122,7 @@ def _register(text: str) -> Operand | None:
         return None
     series, number = found.groups()
     slot = FIRST_SLOT[series] + int(number) if number.isdigit() else NO_SLOT
-    kind = Kind.REGISTER if series[-1] == "R" else Kind.PREDICATE
+    kind = OperandKind.REGISTER if series[-1] == "R" else OperandKind.PREDICATE
     return Operand(kind, text, slot, uniform=series[0] == "U")
 
 
@@ -132,7 +132,7 @@ def _bracketed(text: str) -> Operand | None:
     bank, inside = found.groups()
     parts = [operand(part) for part in inside.split("+")]
     return Operand(
-        Kind.CONSTANT if bank else Kind.ADDRESS,
+        OperandKind.CONSTANT if bank else OperandKind.ADDRESS,
         text,
         value=sum(part.value for part in parts),
         terms=tuple(part for part in parts if part.slot != NO_SLOT),

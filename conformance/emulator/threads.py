@@ -11,7 +11,7 @@ from conformance.emulator.errors import Unmodelled
 from conformance.emulator.ieee import Array, Format
 from conformance.emulator.selection import Selection
 from conformance.emulator.state import State
-from conformance.emulator.syntax import NO_SLOT, Kind, Operand
+from conformance.emulator.syntax import NO_SLOT, Operand, OperandKind
 
 LOW_WORD = 0xFFFFFFFF
 _ZERO = np.zeros(1, np.uint32)
@@ -35,13 +35,14 @@ class Threads(Selection):
 
     def bits(self, source: Operand, word: int = 0) -> Array:
         """One 32-bit word of an operand, whatever its sign says."""
-        if source.kind is Kind.REGISTER:
+        if source.kind is OperandKind.REGISTER:
             if source.slot == NO_SLOT:
                 return _ZERO
+            self.state.observer.reads(self, source.slot + word)
             return self._registers[source.slot + word][self.index]
-        if source.kind is Kind.IMMEDIATE:
+        if source.kind is OperandKind.IMMEDIATE:
             return np.array([source.value >> 32 & LOW_WORD], np.uint32) if word else source.word
-        if source.kind is Kind.CONSTANT:
+        if source.kind is OperandKind.CONSTANT:
             if not source.terms:
                 return self.state.constant(self, source.bank, source.value + 4 * word)
             places = self.state.constant_places(self, source.bank, self.offset(source), 4)
@@ -69,7 +70,7 @@ class Threads(Selection):
     def float(self, source: Operand, of: Format, half: int = 0) -> Array:
         """A 16-bit number is taken from the half that the operand names, or else from `half`."""
         if of.width == 64:  # an immediate gives only the high word
-            is_short = source.kind is Kind.IMMEDIATE
+            is_short = source.kind is OperandKind.IMMEDIATE
             bits = source.word.astype(np.uint64) << 32 if is_short else self.bits64(source)
         elif of.width == 16:
             halves = source.suffix.split("_")
@@ -82,12 +83,13 @@ class Threads(Selection):
         return with_float_signs(value, source)
 
     def truth(self, source: Operand) -> Array:
-        if source.kind is not Kind.PREDICATE:
+        if source.kind is not OperandKind.PREDICATE:
             if source.suffix != "SIGN":
                 raise Unmodelled(f"{source.text} as a predicate")
             return self.s32(source) < 0
         if source.slot == NO_SLOT:
             return _FALSE if source.sign else _TRUE
+        self.state.observer.reads(self, source.slot)
         value = self._registers[source.slot][self.index]
         return ~value if source.sign else value.copy()
 
@@ -103,6 +105,7 @@ class Threads(Selection):
         else:  # there is only one for the warp, so its inactive lanes see the new value too
             first = value if len(value) == 1 else value[self.leaders]
             register.reshape(-1, WARP)[self.warps] = first[:, None]
+        self.state.observer.wrote(self, destination.slot + word)
 
     def write64(self, destination: Operand, value: Array) -> None:
         high = value >> 32

@@ -83,7 +83,7 @@ class Miss(NamedTuple):
 
 
 @dataclass
-class Outcome:
+class TrialOutcome:
     ending: str = ""
     """The error that the driver would report."""
     gave_up: Unsupported | None = None

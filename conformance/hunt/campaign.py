@@ -34,7 +34,7 @@ from conformance.suites import writer as suite_writer
 
 _GRACE = 45
 """Seconds that reducing may go on after a hunt's own time is up."""
-_BATCH = 32
+_BATCH = 64
 """Cells that a worker links before it checks their values."""
 
 

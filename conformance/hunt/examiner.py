@@ -15,7 +15,7 @@ from conformance.hunt.blame import blame
 from conformance.hunt.language import walks
 from conformance.hunt.reduction import edits, fragments
 from conformance.hunt.subject import Subject
-from conformance.hunt.symptoms import Symptom, is_sound, symptom_of
+from conformance.hunt.symptoms import HuntSymptom, is_sound, symptom_of
 from conformance.model.case import Case
 from conformance.model.errors import ConformanceError
 from conformance.model.result import Result
@@ -40,7 +40,7 @@ class Examiner:
     """Asks whether other programs and routes show one symptom on one target."""
 
     target: Target
-    symptom: Symptom
+    symptom: HuntSymptom
     result: Result
     """Of the cell that showed it."""
     _failed: dict[Subject, Finished] = field(default_factory=dict)
@@ -50,7 +50,7 @@ class Examiner:
         """Link these now, as they may be asked about next."""
         cells = [Cell(one.case("trial"), self.target) for one in subjects]
         self._linked = {s: (c, runner.link(c)) for s, c in zip(subjects, cells, strict=True)}
-        together.prepare([linked for _, linked in self._linked.values()])
+        together.prepare([linked for _, linked in self._linked.values()], on_disk=True)
 
     def fails(self, subject: Subject) -> bool:
         if subject not in self._failed:
@@ -68,7 +68,7 @@ class Examiner:
             return None
         result = runner.run(Cell(subject.case("trial"), target)).result
         harm = self.symptom.harm
-        if (symptom := symptom_of(result)) and Symptom(harm).is_like(Symptom(symptom.harm)):
+        if (symptom := symptom_of(result)) and HuntSymptom(harm).is_like(HuntSymptom(symptom.harm)):
             return True
         return False if is_sound(result, harm) else None
 
@@ -137,7 +137,7 @@ class Examiner:
     def _result_of(self, subject: Subject) -> Result:
         return self._failed[subject].result if subject in self._failed else self.result
 
-    def _symptom_of(self, subject: Subject) -> Symptom:
+    def _symptom_of(self, subject: Subject) -> HuntSymptom:
         return symptom_of(self._result_of(subject)) or self.symptom
 
     def _lead(self, subject: Subject, **known: Any) -> Lead:
@@ -187,7 +187,7 @@ def _first_wrong(subject: Subject, finished: Finished) -> int | None:
     return None
 
 
-def _name(symptom: Symptom, stage: str, traits: Sequence[str]) -> str:
+def _name(symptom: HuntSymptom, stage: str, traits: Sequence[str]) -> str:
     cause = hashlib.sha256(repr((*map(str, symptom), stage, *traits)).encode()).hexdigest()
     words = [*symptom.harm.split(), stage.lower(), *traits[:4], cause[:6]]
     return "-".join(words)

@@ -1,5 +1,6 @@
 """A few programs in a worker: link each by its routes, and explain each failure."""
 
+import gc
 import math
 import time
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from conformance.cases import faults
 from conformance.engine import compiled_cache, runner
 from conformance.engine.matrix import Cell
+from conformance.engine.reduction import Reduction, proposing
 from conformance.engine.runner import Finished
 from conformance.engine.targets import Target
 from conformance.hunt import together
@@ -16,10 +18,10 @@ from conformance.hunt.examiner import Examiner, Lead
 from conformance.hunt.language import tree, walks
 from conformance.hunt.recipe import Recipe, program_of
 from conformance.hunt.recognition import lookalikes
-from conformance.hunt.reduction import search
+from conformance.hunt.reduction import passes
 from conformance.hunt.routes import Language
 from conformance.hunt.subject import Subject
-from conformance.hunt.symptoms import Symptom, symptom_of
+from conformance.hunt.symptoms import HuntSymptom, symptom_of
 from conformance.model.launch import Evidence
 from conformance.model.result import Result, Status
 from conformance.runs.findings import HuntFinding
@@ -32,6 +34,8 @@ _COMMON = 3
 """Programs with the same wrong value, after which more of them are only counted."""
 _AHEAD = {Language.PTX: 8, Language.NVVM: 4, Language.CUDA: 4}
 """Candidates that are linked for one start of the disassembler, though some will not be needed."""
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+"""Trees and instructions are many small objects without cycles, so collecting finds little."""
 _Linked = tuple[Cell, Subject, Finished | None]
 
 
@@ -75,12 +79,15 @@ class Inquiry:
 
     def run(self) -> list[Report]:
         """One for each program."""
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         with compiled_cache.set_aside():  # nobody will compile these again
             linked: list[tuple[Errand, list[_Linked]]] = []
             for errand in self.errands:
                 if errand.earlier or not linked or time.time() < self.last_start:
                     linked.append((errand, list(self._link(errand))))
-            together.prepare([one for _, cells in linked for *_, one in cells if one])
+            together.prepare(
+                [one for _, cells in linked for *_, one in cells if one], on_disk=False
+            )
             return [self._look_at(*pair) for pair in linked]
 
     def _link(self, errand: Errand) -> Iterator[_Linked]:
@@ -109,11 +116,13 @@ class Inquiry:
                 subject = _without(subject, probes)
         most = _MOST_CAUSES if examiner.symptom.harm.takes_a_launch else 1
         while len(causes) < most and subject.program.probes and examiner.fails(subject):
-            reducing = search.Search(subject, examiner.fails, examiner.foresee)
+            reducing = Reduction(
+                subject, examiner.fails, is_valid=passes.has_a_meaning, foresee=examiner.foresee
+            )
             deadline = min(self.deadline, time.time() + _PATIENCE)
             if len(subject.program.probes) > 1:
                 reducing.best = next(filter(examiner.fails, examiner.narrowed(subject)), subject)
-            reducing.run(search.ISOLATE, deadline)
+            reducing.run(passes.ISOLATE, deadline)
             probes = reducing.best.program.probes
             causes.append(self._explain(reducing, examiner, deadline))
             self._culprits.append(_Culprit(probes, examiner, causes[-1]))
@@ -125,32 +134,36 @@ class Inquiry:
             one
             for one in self.understood
             if (one.backend, one.toolkit) == (examiner.result.backend, examiner.result.toolkit)
-            and examiner.symptom.is_like(Symptom(one.harm, one.symptom))
+            and examiner.symptom.is_like(HuntSymptom(one.harm, one.symptom))
         ]
 
     def _same_words(self, subject: Subject, examiner: Examiner) -> HuntFinding | None:
         """A finding with the same crash or message, on a route that this one includes."""
         traits = set(subject.traits())
         for one in () if examiner.symptom.harm.takes_a_launch else self._alike(examiner):
-            alike = lookalikes(Symptom(one.harm, one.symptom), one.stage, traits, examiner.result)
+            alike = lookalikes(
+                HuntSymptom(one.harm, one.symptom), one.stage, traits, examiner.result
+            )
             if traits >= set(one.route) and one.fault in ("", *(issue.bug for issue in alike)):
                 return one
         return None
 
-    def _explain(self, reducing: search.Search, examiner: Examiner, deadline: float) -> HuntFinding:
-        reducing.run([examiner.narrowed], deadline)
+    def _explain(
+        self, reducing: Reduction[Subject], examiner: Examiner, deadline: float
+    ) -> HuntFinding:
+        reducing.run([proposing(examiner.narrowed)], deadline)
         reducing.best = next(examiner.fragments(reducing.best), reducing.best)
         if examiner.result.evidence == Evidence.EMULATED:
             reducing.ahead = _AHEAD[reducing.best.route.language]
-        is_small = reducing.run(search.COARSE, deadline)
+        is_small = reducing.run(passes.COARSE, deadline)
         if is_small and examiner.symptom.harm.takes_a_launch and (alike := self._alike(examiner)):
             rough = examiner.lead(reducing.best, reduced=False).finding
             for one in alike:
                 has_it_all = one.stage == rough.stage and set(one.traits) <= set(rough.traits)
                 if one.fault == rough.fault and (has_it_all or one.name == rough.name):
                     return self._count_with(one)
-        reduced = reducing.run(search.FINE, deadline)
-        reducing.run(search.LAST, deadline)
+        reduced = reducing.run(passes.FINE, deadline)
+        reducing.run(passes.LAST, deadline)
         return self._file(examiner.lead(reducing.best, reduced))
 
     def _count_with(self, finding: HuntFinding) -> HuntFinding:

@@ -1,6 +1,5 @@
 """Try a finding's program on other releases."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -8,8 +7,8 @@ from pathlib import Path
 
 from conformance.engine import prefetch, processes, runner, targets
 from conformance.engine.matrix import Cell
-from conformance.hunt.symptoms import Symptom, is_sound, symptom_of
-from conformance.model.versions import numbers
+from conformance.hunt.symptoms import HuntSymptom, is_sound, symptom_of
+from conformance.model.versions import numbers, spans
 from conformance.runs import findings
 from conformance.runs.findings import Harm, HuntFinding
 from conformance.suites import reader
@@ -40,17 +39,14 @@ def _try(finding: HuntFinding, cell: Cell) -> tuple[str, str, bool | None]:
     # A suspect's suite states the agreement as a rule.
     harm = Harm.BROKEN_RULE if finding.harm == Harm.SUSPECT else finding.harm
     # Addresses and words change with the release.
-    is_same = symptom and Symptom(harm).is_like(Symptom(symptom.harm))
+    is_same = symptom and HuntSymptom(harm).is_like(HuntSymptom(symptom.harm))
     shows = True if is_same else False if is_sound(result, harm) else None
     return finding.name, result.toolkit, shows
 
 
 def in_words(releases: dict[str, bool | None]) -> str:
-    """As in `not on 12.0.140 to 12.4.127; on 12.5.82 to 13.3.33`."""
-
-    def span(run: Sequence[str]) -> str:
-        return run[0] if len(run) == 1 else f"{run[0]} to {run[-1]}"
-
+    """Say where a finding shows, as in `not on 12.0.140-12.4.127; on 12.5.82-13.3.33`."""
     words = {True: "on", False: "not on", None: "not known on"}
-    runs = groupby(sorted(releases, key=numbers), releases.__getitem__)
-    return "; ".join(f"{words[shows]} {span(list(run))}" for shows, run in runs)
+    tried = sorted(releases, key=numbers)
+    runs = groupby(tried, releases.__getitem__)
+    return "; ".join(f"{words[shows]} {spans(list(run), tried)}" for shows, run in runs)

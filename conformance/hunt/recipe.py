@@ -19,7 +19,7 @@ from conformance.model.kinds import Kind
 ALL = "all"
 _MOST_DRAWS = 200
 """Of routes, for a target that can express few of them."""
-_SHARES = {Language.PTX: 5, Language.CUDA: 3, Language.NVVM: 2}
+_SHARES = {Language.PTX: 6, Language.CUDA: 3, Language.NVVM: 1}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,8 +35,7 @@ class Recipe:
 
     def cells(self, number: int, targets: Sequence[Target]) -> Iterator[tuple[Cell, Subject]]:
         seed = f"{self.seed}.{number}"
-        command = f"conformance hunt --seed {self.seed} --first {number} --programs 1"
-        command += f" --routes {self.routes}"
+        command = f"hunt --seed {self.seed} --first {number} --programs 1 --routes {self.routes}"
         for flag in ("without", "focus", "meet"):
             command += f" --{flag} {','.join(names)}" if (names := getattr(self, flag)) else ""
         made: dict[object, Subject] = {}
@@ -50,7 +49,7 @@ class Recipe:
             drawn = itertools.islice(routes.draw(seed, allowed, languages), _MOST_DRAWS)
             subjects = (rewrites.of_route(made[allowed, cures].by(one), cures) for one in drawn)
             cells = (
-                (Cell(one.case(f"{seed}/{n}-{_title(one)}", command), target), one)
+                (Cell(one.case(f"{seed}/{n}-{_title(one)}", command.split()), target), one)
                 for n, one in enumerate(subjects, 1)
             )
             fitting = (pair for pair in cells if target.gap or not pair[0].gap())

@@ -8,7 +8,7 @@ from conformance.binaries.releases import NEWEST_KNOWN
 from conformance.cases import faults
 from conformance.hunt import rewrites
 from conformance.hunt.subject import Subject
-from conformance.hunt.symptoms import Symptom
+from conformance.hunt.symptoms import HuntSymptom
 from conformance.model.errors import HarnessError
 from conformance.model.known import KnownIssue
 from conformance.model.result import Result
@@ -24,7 +24,9 @@ class Match(NamedTuple):
     shown_by: tuple[str, ...]
 
 
-def lookalikes(symptom: Symptom, stage: str, traits: Set[str], result: Result) -> list[KnownIssue]:
+def lookalikes(
+    symptom: HuntSymptom, stage: str, traits: Set[str], result: Result
+) -> list[KnownIssue]:
     """The faults of this release and architecture whose marks fit, the most exacting first."""
     fitting = [
         (len(mark.traits), issue)

@@ -4,9 +4,10 @@ A hunt makes them beforehand, to steer around those faults, and afterwards, to s
 failure is one of them.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from conformance.hunt.language import tree, walks
@@ -21,19 +22,32 @@ _Change = Callable[[Any], Any]
 
 
 def of_program(program: tree.Program, names: Iterable[str]) -> tree.Program:
-    changes = [
-        _change(name, program)
-        for both in names
-        for name in both.split("; ")
-        if name not in _OF_ROUTES
-    ]
+    """Besides those of `_OF_NODES`, a name may be a list of these, with `; ` between them:
+
+    - `hide a|b in c|d` hides those values from the optimiser where these operations read them;
+    - `drop a|b` leaves out operations that are wrong by themselves.
+    """
+    of_nodes: list[_Change] = []
+    of_operations: dict[str, list[_Change]] = defaultdict(list)
+    for name in (part for both in names for part in both.split("; ")):
+        verb, _, rest = name.partition(" ")
+        if verb in ("hide", "drop"):
+            inner, _, outer = rest.rpartition(" in ")
+            for operation in _operations(outer):
+                of_operations[operation].append(partial(_hiding, inner) if inner else _dropped)
+        elif name not in _OF_ROUTES:
+            of_nodes.append(_OF_NODES[name](program))
 
     def change(node: Any) -> Any:
-        for one in () if type(node) in (tree.Var, tree.Literal) else changes:
-            node = one(node)
+        if (kind := type(node)) in (tree.Var, tree.Literal):
+            return node
+        for one in of_operations[node.name] if kind is tree.Op else of_nodes:
+            if type(node := one(node)) is not kind:
+                break
         return node
 
-    return walks.pruned(walks.rewrite(program, change)) if changes else program
+    is_any = of_nodes or of_operations
+    return walks.pruned(walks.rewrite(program, change)) if is_any else program
 
 
 def of_route(subject: Subject, names: Iterable[str]) -> Subject:
@@ -44,17 +58,6 @@ def of_route(subject: Subject, names: Iterable[str]) -> Subject:
 
 def cured(subject: Subject, name: str) -> Subject:
     return of_route(Subject(of_program(subject.program, [name]), subject.route), [name])
-
-
-def _change(name: str, program: tree.Program) -> _Change:
-    """`hide a|b in c|d` hides those values from the optimiser where these operations read them.
-
-    `drop a|b` leaves out operations that are wrong by themselves.
-    """
-    verb, _, rest = name.partition(" ")
-    if verb in ("hide", "drop"):
-        return _hiding(rest) if verb == "hide" else _without(rest)
-    return _OF_NODES[name](program)
 
 
 def _hidden(value: tree.Expr) -> tree.Expr:
@@ -78,20 +81,17 @@ def _is_among(node: tree.Expr, patterns: str) -> bool:
     return bool({type(node).__name__.lower(), "narrow" * is_narrow} & set(patterns.split("|")))
 
 
-def _hiding(name: str) -> _Change:
-    inner, outer = name.split(" in ")
-
+def _hiding(patterns: str, node: tree.Op) -> tree.Op:
     def hide(value: tree.Expr) -> tree.Expr:
-        if _is_among(value, inner) and tree.scalar_type(value).is_integer:
+        if _is_among(value, patterns) and tree.scalar_type(value).is_integer:
             return _hidden(value)
         return replace(value, operand=hide(value.operand)) if type(value) is tree.Cast else value
 
-    def change(node: Any) -> Any:
-        if type(node) is tree.Op and node.name in _operations(outer):
-            return replace(node, operands=tuple(map(hide, node.operands)))
-        return node
+    return tree.Op(node.name, tuple(map(hide, node.operands)))
 
-    return change
+
+def _dropped(node: tree.Op) -> tree.Expr:
+    return tree.cast(node.type, node.operands[0])
 
 
 def _setting(kind: Any, when: Callable[[Any], object], **plain: object) -> _Change:
@@ -129,14 +129,6 @@ def _hidden_before_unsigned_floats(node: Any) -> Any:
         to_float and type(node.operand) is tree.Cast and node.operand.type.kind == "unsigned"
     )
     return replace(node, operand=_hidden(node.operand)) if was_signed else node
-
-
-def _without(family: str) -> _Change:
-    def change(node: Any) -> Any:
-        is_one = type(node) is tree.Op and node.name in _operations(family)
-        return tree.cast(node.type, node.operands[0]) if is_one else node
-
-    return change
 
 
 def _hidden_members_in_recursion(program: tree.Program) -> _Change:
@@ -182,6 +174,23 @@ def _whole_copies(program: tree.Program) -> _Change:
     return change
 
 
+def _no_least_inputs(bits: tuple[int, ...], beside: str) -> _Change:
+    """The code stays as it is, so other faults of the same operations still show."""
+
+    def raised(node: Any) -> Any:
+        if type(node) is not tree.Given or not node.type.is_integer:
+            return node
+        new = (v + any(v % 2**n == 2 ** (n - 1) for n in bits) for v in node.values)
+        return replace(node, values=tuple(new))
+
+    def change(node: Any) -> Any:
+        inside = walks.walk(node) if type(node) is tree.Probe else ()
+        is_near = any(type(one) is tree.Op and one.name in _operations(beside) for one in inside)
+        return walks.rewrite(node, raised) if is_near else node
+
+    return change
+
+
 _OF_NODES: dict[str, Callable[[tree.Program], _Change]] = {
     "no packed structs": lambda _: _setting(Struct, lambda one: one.packed, packed=False),
     "natural alignment": lambda _: _setting(
@@ -189,6 +198,8 @@ _OF_NODES: dict[str, Callable[[tree.Program], _Change]] = {
         lambda one: one.alignment and one.alignment < _natural_alignment(one),
         alignment=None,
     ),
+    "no least ints beside abs": lambda _: _no_least_inputs((32, 64), "abs|abs_s64"),
+    "no least shorts beside negations": lambda _: _no_least_inputs((8, 16), "neg|abs*|???_s16"),
     "no weak rivals": lambda _: _setting(
         tree.Function, lambda one: one.linkage == "overriding", linkage="extern"
     ),

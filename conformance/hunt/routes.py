@@ -35,7 +35,7 @@ class Language(StrEnum):
 
 
 @dataclass(frozen=True)
-class Setting:
+class RouteSetting:
     options: Mapping[str, Any] = field(default_factory=dict)
     flags: tuple[str, ...] = ()
     """For NVRTC."""
@@ -45,19 +45,19 @@ class Setting:
 
 SETTINGS = {
     **{
-        f"ptxas-O{n}": Setting({"ptxas_options": [f"-O{n}"]}, (f"--ptxas-options=-O{n}",))
+        f"ptxas-O{n}": RouteSetting({"ptxas_options": [f"-O{n}"]}, (f"--ptxas-options=-O{n}",))
         for n in range(3)
     },
-    **{f"Ofc-{n}": Setting({"fast_compile": n}, lto=True) for n in ("min", "mid", "max")},
-    "debug": Setting({"debug": True}, ("-G",), lto=False),
-    "lineinfo": Setting({"lineinfo": True}, ("-lineinfo",)),
-    "few-registers": Setting({"max_registers": 32}, ("--maxrregcount=32",)),
-    "vectorise": Setting(flags=("--extra-device-vectorization",), lto=False),
-    "split-compile": Setting({"split_compile": 2}, lto=True),
-    "split-compile-extended": Setting({"split_compile_extended": 2}, lto=True),
-    "jump-tables": Setting({"jump_table_density": 1}, lto=True),
-    "kernels-used": Setting({"kernels_used": ["entry"], "optimize_unused_variables": True}),
-    "nvvm-latest": Setting({"nvvm_latest": True}, lto=True),
+    **{f"Ofc-{n}": RouteSetting({"fast_compile": n}, lto=True) for n in ("min", "mid", "max")},
+    "debug": RouteSetting({"debug": True}, ("-G",), lto=False),
+    "lineinfo": RouteSetting({"lineinfo": True}, ("-lineinfo",)),
+    "few-registers": RouteSetting({"max_registers": 32}, ("--maxrregcount=32",)),
+    "vectorise": RouteSetting(flags=("--extra-device-vectorization",), lto=False),
+    "split-compile": RouteSetting({"split_compile": 2}, lto=True),
+    "split-compile-extended": RouteSetting({"split_compile_extended": 2}, lto=True),
+    "jump-tables": RouteSetting({"jump_table_density": 1}, lto=True),
+    "kernels-used": RouteSetting({"kernels_used": ["entry"], "optimize_unused_variables": True}),
+    "nvvm-latest": RouteSetting({"nvvm_latest": True}, lto=True),
 }
 
 

@@ -1,6 +1,6 @@
 """A program on a route: as a case, and what it is made of."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -47,7 +47,8 @@ class Subject:
             vars(other)["sources"] = self.sources
         return other
 
-    def case(self, name: str, source: str = LANGUAGE) -> Case:
+    def case(self, name: str, drawn_by: Sequence[str] = ()) -> Case:
+        """`drawn_by` holds the arguments of the command that draws this program again."""
         sources = self.sources
         route = self.route.among(sources.keys())
         wide = any("__int128" in text for text in sources.values())
@@ -69,8 +70,9 @@ class Subject:
         if route.cuts and route.uses_lto:
             needs["nvjitlink"] = ">=13.4"  # before it, known faults stop every such chain
         area = Area("hunt")
+        source = " ".join(["conformance", *drawn_by]) if drawn_by else LANGUAGE
         area(name, source, _RULE, *earlier, last, needs=needs, record_ptx=False)
-        return area.cases[0]
+        return replace(area.cases[0], drawn_by=tuple(drawn_by))
 
     def _initial_values(self, route: Route) -> Iterator[Check]:
         """Of the variables that the host may look up, which a link therefore has to keep."""

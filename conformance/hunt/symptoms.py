@@ -12,25 +12,25 @@ _PARTICULARS = re.compile(r"""(?<!\w)\\?'[\w$.:<>()*,&\[\] -]*\\?'|\b\w*\d\w*"""
 """Quoted names, and words with a digit in them."""
 
 
-class Symptom(NamedTuple):
+class HuntSymptom(NamedTuple):
     harm: Harm
     detail: str = ""
 
-    def is_like(self, other: "Symptom | None") -> bool:
+    def is_like(self, other: "HuntSymptom | None") -> bool:
         """Code that reads the wrong place may fault in one launch and miscompute in the next."""
         return self == other or bool(
             other and other.harm.takes_a_launch and self.harm.takes_a_launch
         )
 
 
-def symptom_of(result: Result) -> Symptom | None:
+def symptom_of(result: Result) -> HuntSymptom | None:
     if result.failures and result.outcome != Outcome.UNSUPPORTED:
         failures = foremost(result.failures)
         return _of_failure(next((one for one in failures if one.check in DEATHS), failures[0]))
     agrees = all(held for step in result.steps for held in step.observed.values())
     if agrees or result.has_values:
         return None
-    return Symptom(Harm.SUSPECT, "a chain of links gives other code than one link")
+    return HuntSymptom(Harm.SUSPECT, "a chain of links gives other code than one link")
 
 
 def is_sound(result: Result, harm: Harm) -> bool:
@@ -39,24 +39,24 @@ def is_sound(result: Result, harm: Harm) -> bool:
     return is_tried and not symptom_of(result)
 
 
-def _of_failure(failure: Failure) -> Symptom:
+def _of_failure(failure: Failure) -> HuntSymptom:
     match failure.check:
         case "values":
-            return Symptom(Harm.WRONG_VALUE)
+            return HuntSymptom(Harm.WRONG_VALUE)
         case "launch":
-            return Symptom(Harm.FAILED_LAUNCH)
+            return HuntSymptom(Harm.FAILED_LAUNCH)
         case "timeout":
-            return Symptom(Harm.HANG, failure.where)
+            return HuntSymptom(Harm.HANG, failure.where)
         case "crash" | "exit":
-            return Symptom(Harm.CRASH, f"{failure} {failure.seen}".strip())
+            return HuntSymptom(Harm.CRASH, f"{failure} {failure.seen}".strip())
         case "compiles" if failure.code in DEATHS.values():
             ending = failure.seen.partition("\n")[0].strip("():")
-            return Symptom(Harm.HANG if failure.code == "timeout" else Harm.CRASH, ending)
+            return HuntSymptom(Harm.HANG if failure.code == "timeout" else Harm.CRASH, ending)
         case "compiles" | "result":
-            return Symptom(Harm.REFUSAL, f"{failure.code}: {_gist(failure.seen)}")
+            return HuntSymptom(Harm.REFUSAL, f"{failure.code}: {_gist(failure.seen)}")
         case "no_error":
-            return Symptom(Harm.BROKEN_RULE, f"{failure.check}: {_gist(failure.seen)}")
-    return Symptom(Harm.BROKEN_RULE, failure.check)
+            return HuntSymptom(Harm.BROKEN_RULE, f"{failure.check}: {_gist(failure.seen)}")
+    return HuntSymptom(Harm.BROKEN_RULE, failure.check)
 
 
 def _gist(message: str) -> str:

@@ -6,8 +6,8 @@ from conformance.engine.launchers import Task, why_no_gpu_for
 from conformance.engine.runner import Finished
 
 
-def prepare(linked: Sequence[Finished]) -> None:
-    """Call it between linking and launching."""
+def prepare(linked: Sequence[Finished], on_disk: bool) -> None:
+    """Call it between linking and launching. `on_disk` is for code like that of earlier calls."""
     tasks = (
         Task(at, 1, step.launches[0], one.artifacts[step.artifacts["cubin"]])
         for one in linked
@@ -17,4 +17,4 @@ def prepare(linked: Sequence[Finished]) -> None:
     if cubins := [task.cubin for task in tasks if why_no_gpu_for(task)]:
         from conformance import emulator  # with NumPy, which is slow to import
 
-        emulator.prepare(cubins)
+        emulator.prepare(cubins, on_disk=on_disk)

@@ -9,7 +9,7 @@ from glob import has_magic
 from conformance.model.failure import DEATHS, RULES, Failure, foremost
 from conformance.model.grade import Grade, gravity
 from conformance.model.result import Outcome, Result, Status
-from conformance.model.signs import Answer, Mark, Shape, Stage, Workaround
+from conformance.model.signs import FaultyStage, LinkAnswer, Mark, Shape, Workaround
 from conformance.model.versions import in_range
 
 
@@ -54,7 +54,7 @@ class KnownIssue:
     """Addresses of that promise, and of public reports."""
     cure: str = ""
     """What a user can do about it."""
-    stage: Stage | None = None
+    stage: FaultyStage | None = None
     instruction: str = ""
     """The instruction that is wrong in the listing of its first case, and why."""
     listing: str = ""
@@ -63,7 +63,7 @@ class KnownIssue:
     """No GPU has shown it: the emulator did, and `instruction` bears that out."""
     shape: tuple[Shape, ...] = ()
     """Every link that has all of these meets it."""
-    answer: tuple[Answer, ...] = ()
+    answer: tuple[LinkAnswer, ...] = ()
     """A link of that shape that shows all of these has met it."""
     workaround: Workaround | None = None
     marks: tuple[Mark, ...] = ()

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from conformance.model.options import Options
 
 
-class Stage(StrEnum):
+class FaultyStage(StrEnum):
     """The part of the toolkit that a fault lies in."""
 
     COMPILER = "compiler"
@@ -23,10 +23,14 @@ class Stage(StrEnum):
 
 
 _REACH = {
-    Stage.COMPILER: "Code that NVRTC or libNVVM compiles, whether or not it is linked afterwards.",
-    Stage.LTO: "Links with link-time optimisation.",
-    Stage.ASSEMBLER: "All PTX that the release assembles, in nvJitLink or in NVRTC's own cubins.",
-    Stage.LINKER: "Links of several modules.",
+    FaultyStage.COMPILER: (
+        "Code that NVRTC or libNVVM compiles, whether or not it is linked afterwards."
+    ),
+    FaultyStage.LTO: "Links with link-time optimisation.",
+    FaultyStage.ASSEMBLER: (
+        "All PTX that the release assembles, in nvJitLink or in NVRTC's own cubins."
+    ),
+    FaultyStage.LINKER: "Links of several modules.",
 }
 
 
@@ -60,7 +64,7 @@ def shape_of(options: Options, mixed: bool = False) -> set[Shape]:
     return {shape for shape, does in holds.items() if does}
 
 
-class Answer(StrEnum):
+class LinkAnswer(StrEnum):
     """What a finished link, with its inputs, shows."""
 
     LINKED = "linked"

@@ -11,7 +11,7 @@ from conformance.emulator import addresses, driver
 from conformance.emulator.disassembly import WORD_BYTES
 from conformance.emulator.errors import Unmodelled
 from conformance.emulator.image import Image
-from conformance.emulator.syntax import NO_SLOT, Instruction, Kind
+from conformance.emulator.syntax import NO_SLOT, Instruction, OperandKind
 from conformance.model.digest import digest
 
 _HOW_FAR_TO_LOOK = 48
@@ -129,7 +129,7 @@ class Build:
             for _, one in self._readable()
             if "ISETP" in one.opcode or "IMNMX" in one.opcode
             for operand in one.operands
-            if operand.kind is Kind.IMMEDIATE
+            if operand.kind is OperandKind.IMMEDIATE
         }
 
     @cached_property
@@ -142,7 +142,7 @@ class Build:
         )
         for pc, one in self._readable():
             for operand in one.operands:
-                if operand.kind is Kind.CONSTANT and operand.bank == 0:
+                if operand.kind is OperandKind.CONSTANT and operand.bank == 0:
                     at = operand.value - base
                     is_wide = "64" in one or "WIDE" in one or one.opcode[0] == "D"
                     last = at + (16 if "128" in one else 8 if is_wide else 4)

@@ -9,7 +9,7 @@ import numpy as np
 from conformance.emulator.ieee import FORMATS, Array
 from conformance.emulator.selection import Selection
 from conformance.emulator.state import State
-from conformance.emulator.syntax import Instruction, Kind
+from conformance.emulator.syntax import Instruction, OperandKind
 from conformance.emulator.threads import Threads
 from conformance.emulator.trial import AS_A_GPU, Style, Use
 from conformance.model.launch import Launch
@@ -152,7 +152,7 @@ def _may_be_undefined(t: Threads, op: Instruction) -> Array | None:
     opcode = op.opcode.removeprefix("U")
     if opcode in ("IADD3", "IADD", "VIADD", "IMAD", "LEA", "VIADDMNMX", "IABS"):
         return _overflows(t, op, opcode)
-    if opcode == "SHF" and op.operands[2].kind is not Kind.IMMEDIATE:
+    if opcode == "SHF" and op.operands[2].kind is not OperandKind.IMMEDIATE:
         return t.u32(op.operands[2]) >= (64 if op.choice(("U64", "S64")) else 32)
     if opcode == "I2F" and "RP" in op:  # how a division starts
         return (
@@ -175,7 +175,7 @@ def _overflows(t: Threads, op: Instruction, opcode: str) -> Array | None:
     of = "S64" if "64" in op else "S32"
     terms = [
         t.truth(one) * 1.0
-        if one.kind is Kind.PREDICATE
+        if one.kind is OperandKind.PREDICATE
         else _signed(t.integer(one.bare, of) * 1.0, one.sign)
         for one in sources
     ]

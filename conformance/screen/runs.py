@@ -13,7 +13,7 @@ from conformance.emulator.launch import Seen, seen, trial_of
 from conformance.emulator.selection import Selection
 from conformance.emulator.state import Observer, State
 from conformance.emulator.syntax import Instruction
-from conformance.emulator.trial import AS_A_GPU, Outcome, Style, Use
+from conformance.emulator.trial import AS_A_GPU, Style, TrialOutcome, Use
 from conformance.model.launch import Launch
 from conformance.screen.builds import Build
 
@@ -56,7 +56,7 @@ class Run:
     state: State
 
     @property
-    def outcomes(self) -> list[Outcome]:
+    def outcomes(self) -> list[TrialOutcome]:
         return self.state.outcomes
 
     @property

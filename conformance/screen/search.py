@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from conformance.emulator import addresses, driver
 from conformance.emulator.errors import Endless, Undefined
-from conformance.emulator.trial import Outcome, Style, Use
+from conformance.emulator.trial import Style, TrialOutcome, Use
 from conformance.model.launch import Launch, size_of
 from conformance.model.screening import Answer, Values, Witness
 from conformance.screen import pointers, runs
@@ -216,7 +216,7 @@ class Search:
                 guess = of if of and size_of(of) <= size else f"i{8 * min(size, 8)}"
                 (holder.stored_as if is_store else holder.loaded_as)[guess] += 1
 
-    def _is_usable(self, outcome: Outcome) -> bool:
+    def _is_usable(self, outcome: TrialOutcome) -> bool:
         """Whether the old build's run of an input says what the program means on it."""
         if outcome.gave_up:
             self._give_up(outcome)
@@ -231,7 +231,7 @@ class Search:
             return True
         return False
 
-    def _give_up(self, outcome: Outcome) -> None:
+    def _give_up(self, outcome: TrialOutcome) -> None:
         if isinstance(outcome.gave_up, Endless | Undefined):
             self.discarded[
                 "it runs too long" if isinstance(outcome.gave_up, Endless) else str(outcome.gave_up)

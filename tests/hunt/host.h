@@ -1,5 +1,6 @@
 // CUDA on the host, so that g++ and its sanitizers can run generated programs. Written from the
 // descriptions in the CUDA Math API and the PTX ISA, and sharing nothing with the oracle.
+#include <fenv.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -163,6 +164,8 @@ inline u32 looked_up(u32 table, u32 a, u32 b, u32 c) {
 }
 inline u32 lop3_e8(u32 a, u32 b, u32 c) { return looked_up(0xe8, a, b, c); }
 inline u32 lop3_1b(u32 a, u32 b, u32 c) { return looked_up(0x1b, a, b, c); }
+inline u32 lop3_2d(u32 a, u32 b, u32 c) { return looked_up(0x2d, a, b, c); }
+inline u32 lop3_d0(u32 a, u32 b, u32 c) { return looked_up(0xd0, a, b, c); }
 
 #define MODE(name, from) inline u32 prmt_b32_##name(u32 a, u32 b, u32 c) { u32 s = 0; c &= 3; for (u32 i = 0; i < 4; i++) s |= ((from) & 7) << 4 * i; return prmt_b32(a, b, s); }
 MODE(f4e, c + i) MODE(b4e, c - i) MODE(rc8, c) MODE(rc16, c % 2 * 2 + i % 2)
@@ -171,6 +174,13 @@ inline u32 bfind_s64(s64 a) { return 63 - __clzll(a < 0 ? ~a : a); }
 inline u64 shl_b64(u64 a, u32 n) { return n < 64 ? a << n : 0; }
 inline u32 bmsk_clamp_b32(u32 at, u32 n) { return shl_b32(~shl_b32(~0u, n), at); }
 inline u32 szext_wrap_u32(u32 a, u32 n) { return bfe_u32(a, 0, n); }
+inline int szext_wrap_s32(int a, u32 n) { return bfe_s32(a, 0, n); }
+inline u64 bfi_b64(u64 a, u64 b, u32 at, u32 n) {
+  for (u32 i = 0, to = at % 64; i < n % 64 && to < 64; i++, to++) b = (b & ~(1ull << to)) | (a >> i & 1) << to;
+  return b;
+}
+inline u64 bfe_u64(u64 a, u32 at, u32 n) { return bfi_b64(a >> at % 64, 0, 0, n); }
+inline s64 bfe_s64(s64 a, u32 at, u32 n) { return bfi_b64(a >> at % 64, n % 64 ? -(a >> min(at % 64 + n % 64 - 1, 63u) & 1) : 0, 0, n); }
 inline s64 abs_s64(s64 a) { return a < 0 ? -(u64)a : a; }
 inline u32 cvt_sat_u32_s32(int a) { return max(a, 0); }
 inline int cvt_sat_s32_u32(u32 a) { return min(a, 2147483647u); }
@@ -204,11 +214,15 @@ inline u32 join16(u16 a, u16 b) { return b * 65536u + a; }
   inline T vmax_##s##32_##s##32_##s##32_min(T a, T b, T c) { return min(max(a, b), c); }
 MORE(s, int, short, s8, u8, u, s64, -2147483648ll, 2147483647)
 MORE(u, u32, u16, u8, s8, s, u64, 0, 4294967295)
+#define IN_LANES(n, s, T)                                                                          \
+  LANES(vsub##n##_##s##32, T, a - b) LANES(vadd##n##_##s##32, T, within(a + b, low, high))         \
+  LANES(vmin##n##_##s##32, T, min(a, b)) LANES(vset##n##_##s##32, T, a > b)
 #define VIDEO(s, T, H, B)                                                                          \
   inline u32 vset_##s##32_##s##32_le_add(T a, T b, u32 c) { return c + (a <= b); }                 \
   inline T vshr_##s##32_##s##32_u32_clamp(T a, u32 n) { return shr_##s##32(a, n); }                \
   inline T vsub_parts_##s##32(T a, T b) { return (B)(a >> 16) - (H)(b >> 16); }                    \
   inline T vmad_parts_##s##32(T a, T b, T c) { return ((s64)(H)a * (B)(b >> 8) + c) >> 7; }        \
+  IN_LANES(2, s, H) IN_LANES(4, s, B)                                                              \
   LANES(vabsdiff2_sat_##s##32, H, min(llabs(a - b), high)) LANES(vabsdiff4_sat_##s##32, B, min(llabs(a - b), high))
 VIDEO(s, int, short, s8) VIDEO(u, u32, u16, u8)
 inline int set_eq_s32_u16(u16 a, u16 b) { return a == b ? -1 : 0; }
@@ -221,6 +235,8 @@ inline int pick_by_two(int a, int b, u32 c) { return !(a > b) ^ !c ? a : b; }
 inline u32 madc_hi(u32 a, u32 b, u32 c, u32 d) { return addc_u32(a * b, c, __umulhi(a, b), d); }
 inline u32 add_carry_out(u32 a, u32 b, u32 c, u32 d) { u64 x = (u64)c << 32 | a; return x + ((u64)d << 32 | b) < x; }
 inline u32 sub_borrow_out(u32 a, u32 b, u32 c, u32 d) { return -(((u64)c << 32 | a) < ((u64)d << 32 | b)); }
+inline u32 mad_hi_carry_out(u32 a, u32 b, u32 c, u32 d) { u32 sum = __mulhi(a, b) + c; return sum + d + (sum < c); }
+inline u64 subc_u64(u64 a, u64 b, u64 c, u64 d) { return (((unsigned __int128)c << 64 | a) - ((unsigned __int128)d << 64 | b)) >> 64; }
 inline u64 addc_u64(u64 a, u64 b, u64 c, u64 d) { return c + d + (a + b < a); }
 LANES(add_u16x2, u16, a + b) LANES(min_s16x2, short, min(a, b)) LANES(max_u16x2, u16, max(a, b))
 LANES(max_relu_s16x2, short, max(max(a, b), 0ll)) LANES(min_relu_s32, int, max(min(a, b), 0ll))
@@ -260,6 +276,18 @@ inline u16 cvt_rpi_u16_f32(float a) { return whole_within(ceilf(a), 0, 65535); }
 inline float slct_f32_f32(float a, float b, float c) { return c >= 0 ? a : b; }
 inline float set_ltu_f32_f32(float a, float b) { return isunordered(a, b) || a < b; }
 inline short cvt_rni_s16_f32(float a) { return whole_within(rintf(a), -32768, 32767); }
+inline float add_rn_sat_f16(float a, float b) { return cvt_sat_f32_f32(add_rn_f16(a, b)); }
+inline float cvt_rmi_f16_f16(float a) { return floorf(round_f16(a)); }
+inline float max_NaN_bf16(float a, float b) { return isunordered(a, b) ? NAN : fmaxf(round_bf16(a), round_bf16(b)); }
+inline float flushed(float a) { return fpclassify(a) == FP_SUBNORMAL ? 0 : a; }
+inline float add_rn_ftz_f32(float a, float b) { return flushed(flushed(a) + flushed(b)); }
+inline float cvt_rmi_ftz_f32_f32(float a) { return floorf(flushed(a)); }
+inline float set_gt_ftz_f32_f32(float a, float b) { return flushed(a) > flushed(b); }
+#define ROUNDED(name, mode, T, value) inline float name(volatile T a, volatile T b = 0) { fesetround(mode); volatile float r = value; fesetround(FE_TONEAREST); return r; }
+#define DIRECTED(m, mode, t, T)                                                                    \
+  ROUNDED(add_##m##_f32, mode, float, a + b) ROUNDED(mul_##m##_f32, mode, float, a * b)            \
+  ROUNDED(cvt_##m##_f32_f64, mode, double, a) ROUNDED(cvt_##m##_f32_##t, mode, T, a)
+DIRECTED(rz, FE_TOWARDZERO, s32, int) DIRECTED(rm, FE_DOWNWARD, s64, s64) DIRECTED(rp, FE_UPWARD, u32, u32)
 
 inline void __syncthreads() { pthread_barrier_wait(&barrier); }
 // Every thread posts its value, then reads what it likes: `warp` begins at its own warp.

@@ -15,7 +15,7 @@ from conformance.hunt.language.types import I32, U8, U64, Array
 from conformance.hunt.recipe import Recipe
 from conformance.hunt.routes import Route
 from conformance.hunt.subject import Subject
-from conformance.hunt.symptoms import Symptom
+from conformance.hunt.symptoms import HuntSymptom
 from conformance.model.kinds import Kind
 from conformance.model.result import Outcome, Result
 from conformance.model.versions import in_range
@@ -48,7 +48,7 @@ def known(subject, release, shows):
     named = {"cell": "", "case": "", "backend": "", "outcome": Outcome.FAIL, "arch": "sm_90"}
     result = Result(**named, toolkit=release, versions=versions)
     alike = recognition.lookalikes(
-        Symptom(Harm.WRONG_VALUE), "assembler", set(subject.traits()), result
+        HuntSymptom(Harm.WRONG_VALUE), "assembler", set(subject.traits()), result
     )
     asks = lambda one, other: shows(one, other or release)  # noqa: E731
     matches = (recognition.confirm(issue, subject, result, asks) for issue in alike)

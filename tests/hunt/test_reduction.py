@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import pytest
 
+from conformance.engine.reduction import Reduction
 from conformance.hunt.blame import blame
 from conformance.hunt.generation.programs import generate
 from conformance.hunt.language import tree, walks
 from conformance.hunt.language.types import I32
 from conformance.hunt.ranges import in_words
-from conformance.hunt.reduction import search
+from conformance.hunt.reduction import passes
 from conformance.hunt.routes import Route
 from conformance.hunt.subject import Subject
 from conformance.hunt.symptoms import symptom_of
@@ -27,9 +28,9 @@ TANGLED = Route(
 
 
 def reduced(subject, fails):
-    reducing = search.Search(subject, fails)
-    for passes in (search.ISOLATE, search.COARSE, search.FINE, search.LAST):
-        assert reducing.run(passes)
+    reducing = Reduction(subject, fails, is_valid=passes.has_a_meaning)
+    for some in (passes.ISOLATE, passes.COARSE, passes.FINE, passes.LAST):
+        assert reducing.run(some)
     return reducing.best
 
 
@@ -66,8 +67,8 @@ def test_the_values_that_a_symptom_needs_are_kept():
 
 
 def test_reducing_stops_at_its_deadline():
-    reducing = search.Search(whole := Subject(generate("late"), PTX), lambda subject: True)
-    assert not reducing.run(search.ISOLATE, deadline=0) and reducing.best is whole
+    reducing = Reduction(whole := Subject(generate("late"), PTX), lambda subject: True)
+    assert not reducing.run(passes.ISOLATE, deadline=0) and reducing.best is whole
 
 
 @pytest.mark.parametrize(
@@ -129,4 +130,4 @@ def test_a_suspect_yields_to_a_launch():
 
 def test_a_range_is_put_in_words():
     releases = {"13.0.88": None, "12.10.1": True, "12.4.127": False, "12.5.40": True}
-    assert in_words(releases) == "not on 12.4.127; on 12.5.40 to 12.10.1; not known on 13.0.88"
+    assert in_words(releases) == "not on 12.4.127; on 12.5.40-12.10.1; not known on 13.0.88"

@@ -11,7 +11,7 @@ from pathlib import Path
 from conformance.model.grade import Grade, gravity
 from conformance.model.host import PLATFORM
 from conformance.model.known import KnownIssue
-from conformance.model.signs import Shape, Stage
+from conformance.model.signs import FaultyStage, Shape
 from conformance.suites import known_issues
 
 _FOLDER = Path(__file__).parent
@@ -27,7 +27,7 @@ class Fault:
     grade: Grade | None
     reason: str
     cure: str
-    stage: Stage | None
+    stage: FaultyStage | None
     promise: str
     references: tuple[str, ...]
     issues: tuple[KnownIssue, ...]

@@ -18,7 +18,7 @@ from conformance.engine import targets
 from conformance.model.errors import UsageError
 from conformance.model.grade import Grade
 from conformance.model.options import Options
-from conformance.model.signs import Stage
+from conformance.model.signs import FaultyStage
 from conformance.model.text import counted
 from conformance.model.versions import numbers, spans
 from conformance.suites import files
@@ -148,14 +148,14 @@ def survey(
 def _could_reach(ways: Sequence[Way], supported: Sequence[targets.Target]) -> list[FaultInReleases]:
     """The wrong code in those parts of these toolkits that the files pass through."""
     passes = {
-        Stage.COMPILER: [way for way in ways if way.piece.description is None],
-        Stage.LTO: [way for way in ways if way.lto],
-        Stage.ASSEMBLER: [way for way in ways if way.makes_machine_code],
-        Stage.LINKER: ways,
+        FaultyStage.COMPILER: [way for way in ways if way.piece.description is None],
+        FaultyStage.LTO: [way for way in ways if way.lto],
+        FaultyStage.ASSEMBLER: [way for way in ways if way.makes_machine_code],
+        FaultyStage.LINKER: ways,
     }
     archs = {stage: {way.arch for way in some} for stage, some in passes.items()}
     found: dict[str, FaultInReleases] = {}
-    for target, arch in itertools.product(supported, sorted(archs[Stage.LINKER])):
+    for target, arch in itertools.product(supported, sorted(archs[FaultyStage.LINKER])):
         for one in faults.wrong_code(target.versions, arch):
             if one.stage and arch in archs[one.stage]:
                 earlier = found[one.name].releases if one.name in found else ()

@@ -10,7 +10,7 @@ from conformance.emulator.isa import floats
 from conformance.emulator.isa.table import instruction
 from conformance.emulator.isa.transfers import HINTS, address
 from conformance.emulator.state import is_in
-from conformance.emulator.syntax import Instruction, Kind, operand
+from conformance.emulator.syntax import Instruction, OperandKind, operand
 from conformance.emulator.threads import Threads
 from conformance.emulator.trial import Space, Use
 
@@ -43,7 +43,7 @@ _MODIFIERS = f"{HINTS} {' '.join((*_UPDATES, *_FLOATS))} 32 64 S32 S64 U32 U64 R
 @instruction("ATOM ATOMG ATOMS RED REDG", _MODIFIERS)
 def atomic(t: Threads, op: Instruction) -> None:
     """The result is the old value; for CAST, whether it swapped. POPC.INC adds 1."""
-    at = next(at for at, one in enumerate(op.operands) if one.kind is Kind.ADDRESS)
+    at = next(at for at, one in enumerate(op.operands) if one.kind is OperandKind.ADDRESS)
     results, where, sources = op.operands[:at], op.operands[at], op.operands[at + 1 :]
     name, of = op.choice(_UPDATES), _FLOATS.get(op.choice(_FLOATS))
     if "POPC" in op:
@@ -69,7 +69,7 @@ def atomic(t: Threads, op: Instruction) -> None:
     old = _in_turn(doers, places, size, _float_add(t, op, of) if of else _UPDATES[name], given)
     for d in results[-1:]:
         result = old == given[0] if name == "CAST" else old
-        if d.kind is Kind.PREDICATE:
+        if d.kind is OperandKind.PREDICATE:
             doers.write(d, result)
         else:
             doers.write_bits(d, result.astype(old.dtype), 8 * size)

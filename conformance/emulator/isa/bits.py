@@ -6,7 +6,7 @@ import numpy as np
 
 from conformance.emulator.ieee import Array
 from conformance.emulator.isa.table import instruction
-from conformance.emulator.syntax import NO_SLOT, Instruction, Kind, Operand
+from conformance.emulator.syntax import NO_SLOT, Instruction, Operand, OperandKind
 from conformance.emulator.threads import Threads
 
 _REVERSED_BYTES = np.array([int(f"{byte:08b}"[::-1], 2) for byte in range(256)], np.uint8)
@@ -119,7 +119,9 @@ def reverse(t: Threads, op: Instruction) -> None:
 @instruction("FLO UFLO", "U32 SH")
 def find_leading_one(t: Threads, op: Instruction) -> None:
     """In a signed number, the first bit unlike the sign. SH counts from the top. None gives -1."""
-    d, a = (one for one in op.operands if one.kind is not Kind.PREDICATE or one.slot != NO_SLOT)
+    d, a = (
+        one for one in op.operands if one.kind is not OperandKind.PREDICATE or one.slot != NO_SLOT
+    )
     value = t.u32(a) if "U32" in op else t.s32(a) ^ t.s32(a) >> 31
     position = np.frexp(value.astype(np.float64))[1] - 1
     t.write(d, np.where(position < 0, -1, 31 - position) if "SH" in op else position)

@@ -7,7 +7,7 @@ from conformance.emulator.disassembly import WORD_BYTES
 from conformance.emulator.errors import Unmodelled
 from conformance.emulator.ieee import Array
 from conformance.emulator.isa.table import Flow, instruction
-from conformance.emulator.syntax import Instruction, Kind, Operand
+from conformance.emulator.syntax import Instruction, Operand, OperandKind
 from conformance.emulator.threads import LOW_WORD, Threads
 from conformance.emulator.warps import (
     AT_BAR,
@@ -29,12 +29,12 @@ def _elsewhere(t: Threads) -> Array:
 
 def _chosen(t: Threads, operands: tuple[Operand, ...]) -> Threads | None:
     """Those for which a predicate among the operands holds, on top of the guard."""
-    conditions = [one for one in operands if one.kind is Kind.PREDICATE]
+    conditions = [one for one in operands if one.kind is OperandKind.PREDICATE]
     return t.where(t.truth(conditions[0])) if conditions else t
 
 
 def _barrier(name: Operand) -> int:
-    if name.kind is not Kind.NAME or not name.text[1:].isdigit():
+    if name.kind is not OperandKind.NAME or not name.text[1:].isdigit():
         raise Unmodelled(f"{name.text} as a convergence barrier")
     return int(name.text[1:])
 
@@ -49,7 +49,7 @@ def branch(t: Threads, op: Instruction) -> Flow | None:
     if "DIV" in op or "CONV" in op:
         absent, mask = _elsewhere(t), np.array([LOW_WORD], np.uint32)
         for one in others:
-            if one.kind is Kind.PREDICATE:
+            if one.kind is OperandKind.PREDICATE:
                 absent = absent | t.ballots(~t.truth(one))
             else:
                 mask = t.u32(one)
@@ -72,8 +72,8 @@ def call_or_return(t: Threads, op: Instruction) -> Flow | None:
     if not (jumping := _chosen(t, op.operands)):
         return None
     fixed = (t.state.pc if "REL" in op else 0) + sum(one.value for one in op.operands)
-    held = [jumping.integer(one, "S64") for one in op.operands if one.kind is Kind.REGISTER]
-    if any(one.kind is Kind.CONSTANT for one in op.operands):
+    held = [jumping.integer(one, "S64") for one in op.operands if one.kind is OperandKind.REGISTER]
+    if any(one.kind is OperandKind.CONSTANT for one in op.operands):
         raise Unmodelled(f"the operands of {op.text}")
     return Flow(jumping, fixed + held[0] if held else fixed)
 
@@ -136,7 +136,7 @@ def move_barrier(t: Threads, op: Instruction) -> None:
     """A function saves a barrier's members in a register, and restores them before it returns."""
     d, a = op.operands
     members = t.state.warps.members
-    if d.kind is Kind.NAME:
+    if d.kind is OperandKind.NAME:
         members[_barrier(d), t.warps] = np.bitwise_and.reduceat(t.each(t.u32(a)), t.leaders)
         return
     t.write(d, members[_barrier(a), t.warp])
@@ -172,7 +172,7 @@ def end_collective(t: Threads, op: Instruction) -> Flow:
 def wait_for_block(t: Threads, op: Instruction) -> Flow | None:
     """ARV counts without waiting. RED brings a vote, whose result B2R reads."""
     warps = t.state.warps
-    name, *count = (one for one in op.operands if one.kind is not Kind.PREDICATE)
+    name, *count = (one for one in op.operands if one.kind is not OperandKind.PREDICATE)
     number = t.each(t.u32(name)) % BARRIERS
     warps.expected[number, t.block] = t.u32(count[0]) if count else 0
     if "RED" in op:

@@ -7,7 +7,7 @@ from conformance.emulator.ieee import BF16, F16, F32, Array, Format
 from conformance.emulator.isa import floats
 from conformance.emulator.isa.predicates import FLOAT_COMPARISON, combined, float_test
 from conformance.emulator.isa.table import instruction
-from conformance.emulator.syntax import Instruction, Kind, Operand
+from conformance.emulator.syntax import Instruction, Operand, OperandKind
 from conformance.emulator.threads import Threads
 
 _HALVES = "H0_H0 H1_H1 H0_H1 H1_H0"
@@ -51,7 +51,9 @@ def multiply(t: Threads, op: Instruction) -> None:
 @instruction("HFMA2", _ARITHMETIC, _HALVES)
 def multiply_add(t: Threads, op: Instruction) -> None:
     d, a, b, c = op.operands
-    if (a.text, b.text, c.kind) == ("-RZ", "RZ", Kind.IMMEDIATE) and set(op.modifiers) <= {"MMA"}:
+    if (a.text, b.text, c.kind) == ("-RZ", "RZ", OperandKind.IMMEDIATE) and set(op.modifiers) <= {
+        "MMA"
+    }:
         return t.write(d, c.word)  # how the assembler moves a constant on an idle unit
     pairs = _pairs(t, op, (a, b, c))
     return _write(t, op, *(floats.fused_or_not(t, op, a, b, c, _format(op)) for a, b, c in pairs))

@@ -8,7 +8,7 @@ from conformance.emulator.errors import Unmodelled
 from conformance.emulator.ieee import Array
 from conformance.emulator.isa.predicates import INTEGER_COMPARISON, ORDERS, set_both
 from conformance.emulator.isa.table import instruction
-from conformance.emulator.syntax import NO_SLOT, Instruction, Kind, Operand
+from conformance.emulator.syntax import NO_SLOT, Instruction, Operand, OperandKind
 from conformance.emulator.threads import LOW_WORD, Threads
 
 TYPES = ("S32", "U32", "S64", "U64")
@@ -24,7 +24,7 @@ def addends(t: Threads, sources: Sequence[Operand], word: int = 0) -> Array:
     """The sum of one word of each source. A predicate among them is a carry into the lowest."""
     total: Array = _NOTHING
     for source in sources:
-        if source.kind is Kind.PREDICATE:
+        if source.kind is OperandKind.PREDICATE:
             total = total + t.truth(source) if word == 0 and source.text != "!PT" else total
         elif source.text != "RZ":
             total = total + addend(t.bits(source, word), source.sign, word)

@@ -7,7 +7,7 @@ from conformance.emulator.errors import Undefined, Unmodelled
 from conformance.emulator.ieee import Array
 from conformance.emulator.isa.table import instruction
 from conformance.emulator.state import is_in
-from conformance.emulator.syntax import Instruction, Kind, Operand
+from conformance.emulator.syntax import Instruction, Operand, OperandKind
 from conformance.emulator.threads import Threads
 from conformance.emulator.trial import Space, Use
 
@@ -24,7 +24,7 @@ _SCALES = {"": 1, "U32": 1, "X4": 4, "X8": 8, "X16": 16}
 
 def address(t: Threads, source: Operand, wide: bool) -> Array:
     """In a `wide` address each register is a pair, unless it is marked U32."""
-    if source.kind is not Kind.ADDRESS:
+    if source.kind is not OperandKind.ADDRESS:
         raise Unmodelled(f"{source.text} as an address")
     total: Array = np.array([source.value])
     for term in source.terms:

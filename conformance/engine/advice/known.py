@@ -12,7 +12,7 @@ from conformance.model.host import PLATFORM
 from conformance.model.kinds import Kind
 from conformance.model.known import KnownIssue
 from conformance.model.observation import StepResult
-from conformance.model.signs import Answer, Shape
+from conformance.model.signs import LinkAnswer, Shape
 
 
 def met_by(link: Link) -> dict[str, str]:
@@ -21,7 +21,7 @@ def met_by(link: Link) -> dict[str, str]:
     for issue in _possible(link):
         if issue.answer and all(_ANSWERS[one](link) for one in issue.answer):
             grade = f" ({issue.grade})" if issue.grade else ""
-            cure = _missing(link) if Answer.MISSED_VARIABLE in issue.answer else issue.cure
+            cure = _missing(link) if LinkAnswer.MISSED_VARIABLE in issue.answer else issue.cure
             found[issue.bug] = f"known fault{grade}: {issue.reason} {cure}".strip()
     return found
 
@@ -76,17 +76,17 @@ def _missing(link: Link) -> str:
     )
 
 
-_ANSWERS: dict[Answer, Callable[[Link], object]] = {
-    Answer.LINKED: lambda link: link.seen.result == StepResult.SUCCEEDED,
-    Answer.CRASH_IN_ADD: lambda link: _crashed(link, "Add"),
-    Answer.CRASH_IN_COMPLETE: lambda link: _crashed(link, "Complete"),
-    Answer.CACHE_ACTIVE: lambda link: link.cell.conditions.cache != Cache.OFF,
-    Answer.ARCHIVE: lambda link: any(one.kind == Kind.ARCHIVE for one in link.request.inputs),
-    Answer.UNPACKED: _unpacks_machine_code,
-    Answer.OPTION_REFUSED: lambda link: (
+_ANSWERS: dict[LinkAnswer, Callable[[Link], object]] = {
+    LinkAnswer.LINKED: lambda link: link.seen.result == StepResult.SUCCEEDED,
+    LinkAnswer.CRASH_IN_ADD: lambda link: _crashed(link, "Add"),
+    LinkAnswer.CRASH_IN_COMPLETE: lambda link: _crashed(link, "Complete"),
+    LinkAnswer.CACHE_ACTIVE: lambda link: link.cell.conditions.cache != Cache.OFF,
+    LinkAnswer.ARCHIVE: lambda link: any(one.kind == Kind.ARCHIVE for one in link.request.inputs),
+    LinkAnswer.UNPACKED: _unpacks_machine_code,
+    LinkAnswer.OPTION_REFUSED: lambda link: (
         link.seen.code == "NVVM_COMPILE" and re.search("INVALID_OPTION|-O", link.said)
     ),
-    Answer.DEFINED_TWICE: lambda link: "Multiple definition" in link.said,
-    Answer.MISSED_NATIVE_VARIABLE: lambda link: _misses_a_variable(link, defined_natively=True),
-    Answer.MISSED_VARIABLE: lambda link: _misses_a_variable(link, defined_natively=False),
+    LinkAnswer.DEFINED_TWICE: lambda link: "Multiple definition" in link.said,
+    LinkAnswer.MISSED_NATIVE_VARIABLE: lambda link: _misses_a_variable(link, defined_natively=True),
+    LinkAnswer.MISSED_VARIABLE: lambda link: _misses_a_variable(link, defined_natively=False),
 }

@@ -34,8 +34,8 @@ _INTRINSICS = (
     "pairs",
     "unions",
 )
-_ON_FLOATS = ("halves", "bfloat16", "saturation")
-_TAKES_A_DISTANCE = re.compile(r"sh[lri]|bf[ei]_|bmsk|szext")
+_ON_FLOATS = ("halves", "bfloat16", "saturation", "rounding")
+_TAKES_A_DISTANCE = re.compile(r"sh[lri]\w|bf[ei]_|bmsk|szext")
 _BY_FEATURE: dict[str, list[Operation]] = defaultdict(list)
 for _operation in tree.OPERATIONS.values():
     _BY_FEATURE[_operation.feature].append(_operation)
@@ -186,27 +186,41 @@ class Scope:
             condition = self._scalar(BOOL, max(depth, 1), made)
             either = operand(t, 0.35), operand(t, 0.35)
             return condition if dice.chance(0.25) else tree.Select(condition, *either)
-        if kind in _INTRINSICS or kind in _ON_FLOATS:
-            fitting = [one for one in _BY_FEATURE[kind] if one.instruction or not dice.flat]
-        else:
-            fitting = [one for one in _BY_FEATURE[kind] if one.result is t]
-        chosen = dice.choice(fitting)
-        operands = [operand(wanted, 0.35) for wanted in chosen.operands]
-        if kind == "shifts":
-            fixed = Literal(U32, dice.randrange(t.bits))
-            operands[1] = fixed if dice.chance(0.6) else operand(U32)
-        elif chosen.family in ("byte_perm", "prmt_b32") and dice.chance(0.7):
-            operands[-1] = Literal(U32, dice.getrandbits(16))
-        elif kind == "unions" and dice.chance(0.8):
-            operands[1] = Literal(U32, dice.randrange(4))
-        elif _TAKES_A_DISTANCE.search(chosen.family):
-            operands[-1] = Literal(U32, dice.randint(0, 33)) if dice.chance(0.5) else operands[-1]
-            operands[-1] = cast(chosen.operands[-1], operands[-1])
+        chosen = self._of_kind(kind, t)
+        operands = self.fitted(chosen, [operand(wanted, 0.35) for wanted in chosen.operands])
         if dice.chance(0.03):  # each operation has a folder of constants, with mistakes of its own
             operands = [Literal(wanted, dice.edge(wanted)) for wanted in chosen.operands]
         elif all(isinstance(one, Literal) for one in operands) and dice.chance(0.9):
             operands[0] = operand(chosen.operands[0])
         return tree.Op(chosen.name, tuple(operands))
+
+    def operation(self, t: Scalar) -> Operation:
+        """A single one, on that type unless it has types of its own."""
+        while (kind := self._kind_of_operation(t)) in ("idioms", "logic"):
+            pass
+        return self._of_kind(kind, t)
+
+    def fitted(self, chosen: Operation, operands: list[Expr]) -> list[Expr]:
+        """Most often with a fitting constant for a last operand that is a distance or selector."""
+        dice, last = self.dice, operands[-1]
+        if chosen.feature == "shifts" and (dice.chance(0.5) or isinstance(last, Literal)):
+            last = Literal(U32, dice.randrange(chosen.result.bits))
+        elif chosen.family in ("byte_perm", "prmt_b32") and dice.chance(0.7):
+            last = Literal(U32, dice.getrandbits(16))
+        elif chosen.family.startswith("part_") and dice.chance(0.8):
+            last = Literal(U32, dice.randrange(4))
+        elif chosen.family.startswith("with_") and dice.chance(0.8):
+            return [operands[0], Literal(U32, dice.randrange(4)), last]
+        elif _TAKES_A_DISTANCE.search(chosen.family) and dice.chance(0.5):
+            last = cast(chosen.operands[-1], Literal(U32, dice.randint(0, 33)))
+        return [*operands[:-1], last]
+
+    def _of_kind(self, kind: str, t: Scalar) -> Operation:
+        if kind in _INTRINSICS or kind in _ON_FLOATS:
+            fitting = [one for one in _BY_FEATURE[kind] if one.instruction or not self.dice.flat]
+        else:
+            fitting = [one for one in _BY_FEATURE[kind] if one.result is t]
+        return self.dice.choice(fitting)
 
     def _kind_of_operation(self, t: Scalar) -> str:
         if t.kind == "float":

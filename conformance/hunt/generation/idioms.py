@@ -31,8 +31,7 @@ def magnitude(value: Expr) -> Expr:
 
 def beside_thread(value: Expr) -> Expr:
     """An assembler uses its uniform datapath only for what goes on into each thread's own work."""
-    if not (t := scalar_type(value)).is_integer:
-        return value
+    t = scalar_type(value)
     return cast(t, op("add", cast(promoted(t), value), cast(promoted(t), Thread())))
 
 
@@ -133,6 +132,8 @@ class Idioms:
         return op("add", Select(op("gt", x, y), op("sub", x, y), op("sub", y, x)), self.z)
 
     def magnitude(self) -> Expr:
+        if self.dice.chance(0.3):  # as LLVM writes it
+            return self._extreme(self.dice.choice(("min", "max")), self.x, op("neg", self.x))
         return Select(self._compare(self.x, self._number(0)), op("neg", self.x), self.x)
 
     def sign(self) -> Expr:

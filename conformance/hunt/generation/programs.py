@@ -11,11 +11,12 @@ from conformance.hunt.generation.expressions import Scope, scalars_in
 from conformance.hunt.generation.features import FEATURES, FIRST_ARCH, NOT_FLAT
 from conformance.hunt.generation.idioms import beside_thread, op
 from conformance.hunt.generation.statements import Body
+from conformance.hunt.generation.tangles import Tangle
 from conformance.hunt.language import exchanges, tree, walks
 from conformance.hunt.language.tree import Expr, Literal, Statement, cast, scalar_type
 from conformance.hunt.language.types import BOOL, I32, U32, U64, Array
 
-REVISION = 2
+REVISION = 3
 """Raise it when a seed starts to give another program, so that no hunt resumes across that."""
 
 _NODES = 1000
@@ -67,6 +68,8 @@ def _roll_call(draft: Draft, dice: Dice) -> tree.Probe:
 
 def _probe(draft: Draft, dice: Dice, threads: int) -> tree.Probe:
     scope = Scope(dice, threads=threads)
+    if dice.uses("tangles", 0.6):
+        return _observing(*Tangle(draft, scope).draw(), dice)
     given = [draft.var(dice.scalar_type()) for _ in range(dice.randint(2, 4))]
     body: list[Statement] = [tree.Declare(var, scope.given(scalar_type(var))) for var in given]
     for var in given:

@@ -10,7 +10,7 @@ from conformance.hunt.language.as_ptx import instruction_of
 from conformance.hunt.language.instructions import constraint
 from conformance.hunt.language.lowering import (
     Lowering,
-    Memory,
+    Storage,
     Value,
     initial_values,
     passed,
@@ -31,6 +31,10 @@ def _ir(t: Scalar) -> str:
 
 def _typed(value: Value) -> str:
     return f"{_ir(value.type)} {value.text}"
+
+
+def _pointer(memory: Storage) -> str:
+    return f"{_ir(memory.item)}{_SPACES.get(memory.space, '')}* {memory.base}"
 
 
 class AsNvvm(Lowering):
@@ -68,7 +72,7 @@ class AsNvvm(Lowering):
     def _open(self, heading: str) -> None:
         self.lines, self._opening, self._variables = [], [f"define {heading} {{", "start:"], set()
 
-    def open_kernel(self, parameters: Sequence[Parameter]) -> list[Value | Memory]:
+    def open_kernel(self, parameters: Sequence[Parameter]) -> list[Value | Storage]:
         types = [_ir(one.type) + "*" * (one.role != "uniform") for one in parameters]
         kernel = f"void ({', '.join(types)})* @entry"
         self._declared[
@@ -82,7 +86,7 @@ class AsNvvm(Lowering):
         return [
             Value(f"%{one.name}", one.type)
             if one.role == "uniform"
-            else Memory(f"%{one.name}", "generic", one.type)
+            else Storage(f"%{one.name}", "generic", one.type)
             for one in parameters
         ]
 
@@ -193,34 +197,32 @@ class AsNvvm(Lowering):
             value = self.select(only_if, value, self.get(name, value.type))
         self.lines.append(f"  store {_typed(value)}, {_ir(value.type)}* %{name}")
 
-    def local(self, name: str, item: Scalar, length: int) -> Memory:
+    def local(self, name: str, item: Scalar, length: int) -> Storage:
         self._opening.append(f"  %{name} = alloca [{length} x {_ir(item)}]")
         return self._first_of(f"%{name}", "local", item, length)
 
-    def address(self, one: Global) -> Memory:
+    def address(self, one: Global) -> Storage:
         return self._first_of(f"@{one.name}", self._space(one), *stored(one.type))
 
-    def _first_of(self, array: str, space: str, item: Scalar, length: int) -> Memory:
+    def _first_of(self, array: str, space: str, item: Scalar, length: int) -> Storage:
         star = f"{_SPACES.get(space, '')}*"
         code = f"bitcast [{length} x {_ir(item)}]{star} {array} to {_ir(item)}{star}"
-        return Memory(self._make(item, code).text, space, item)
+        return Storage(self._make(item, code).text, space, item)
 
-    def _at(self, memory: Memory, index: Value, start: int) -> str:
-        item, index = _ir(memory.item), self.convert(I64, index)
-        if start:
-            index = self.operate("add.i64", (index, self.constant(I64, start)), exact=True)
-        pointer = f"{item}{_SPACES.get(memory.space, '')}*"
-        code = f"getelementptr inbounds {item}, {pointer} {memory.base}, {_typed(index)}"
-        return f"{pointer} {self._make(memory.item, code).text}"
+    def indexed(self, memory: Storage, index: Value) -> Storage:
+        index = index._replace(type=I64) if index.text.isdecimal() else self.convert(I64, index)
+        code = f"getelementptr inbounds {_ir(memory.item)}, {_pointer(memory)}, {_typed(index)}"
+        return memory._replace(base=self._make(memory.item, code).text)
 
-    def load(self, memory: Memory, index: Value, start: int = 0) -> Value:
-        return self._make(memory.item, f"load {_ir(memory.item)}, {self._at(memory, index, start)}")
+    def load(self, memory: Storage, index: Value) -> Value:
+        at = _pointer(self.indexed(memory, index))
+        return self._make(memory.item, f"load {_ir(memory.item)}, {at}")
 
-    def store(self, memory: Memory, index: Value, value: Value, start: int = 0) -> None:
-        self.lines.append(f"  store {_typed(value)}, {self._at(memory, index, start)}")
+    def store(self, memory: Storage, index: Value, value: Value) -> None:
+        self.lines.append(f"  store {_typed(value)}, {_pointer(self.indexed(memory, index))}")
 
-    def copy(self, target: Memory, source: Memory, node: tree.CopyBytes) -> None:
-        def byte(memory: Memory, offset: int) -> str:
+    def copy(self, target: Storage, source: Storage, node: tree.CopyBytes) -> None:
+        def byte(memory: Storage, offset: int) -> str:
             first = self._make(I64, f"bitcast {_ir(memory.item)}* {memory.base} to i8*").text
             return self._make(I64, f"getelementptr i8, i8* {first}, i64 {offset}").text
 

@@ -8,7 +8,7 @@ from conformance.hunt.language import tree, walks
 from conformance.hunt.language.intrinsics import in_full
 from conformance.hunt.language.lowering import (
     Lowering,
-    Memory,
+    Storage,
     Value,
     initial_values,
     passed,
@@ -86,11 +86,11 @@ class AsPtx(Lowering):
     def _open(self, heading: str) -> None:
         self.lines, self._opening, self._variables, self._counts = [], [heading, "{"], {}, {}
 
-    def open_kernel(self, parameters: Sequence[Parameter]) -> list[Value | Memory]:
+    def open_kernel(self, parameters: Sequence[Parameter]) -> list[Value | Storage]:
         types = [one.type if one.role == "uniform" else U64 for one in parameters]
         listed = (f".param .{_typed(t)} {p.name}" for t, p in zip(types, parameters, strict=True))
         self._open(f".visible .entry entry({', '.join(listed)})")
-        given: list[Value | Memory] = []
+        given: list[Value | Storage] = []
         for t, one in zip(types, parameters, strict=True):
             value = self._make(t, f"ld.param.{_typed(t)}", f"[{one.name}]")
             if one.role == "uniform":
@@ -98,7 +98,7 @@ class AsPtx(Lowering):
             else:
                 base = self._make(U64, "cvta.to.global.u64", value.text).text
                 given.append(
-                    Memory(
+                    Storage(
                         base,
                         "global.nc" if self.program.restrict and one.role != "out" else "global",
                         one.type,
@@ -189,36 +189,38 @@ class AsPtx(Lowering):
             f"  {guard}mov.{_held(value.type)} {self._variables[name]}, {value.text};"
         )
 
-    def local(self, name: str, item: Scalar, length: int) -> Memory:
+    def local(self, name: str, item: Scalar, length: int) -> Storage:
         self._opening.append(f"  .local .{_typed(item)} {name}[{length}];")
-        return Memory(self._make(U64, "mov.u64", name).text, "local", item)
+        return Storage(self._make(U64, "mov.u64", name).text, "local", item)
 
-    def address(self, one: Global) -> Memory:
+    def address(self, one: Global) -> Storage:
         base = self._make(U64, "mov.u64", one.name).text
-        return Memory(base, self._space(one), stored(one.type)[0])
+        return Storage(base, self._space(one), stored(one.type)[0])
 
-    def _at(self, memory: Memory, index: Value, start: int) -> str:
-        size, base = memory.item.bits // 8, memory.base
-        if index.text.isdecimal():
-            start += int(index.text)
-        else:
-            multiply = "mul.wide" if index.type.bits == 32 else "mul.lo"
-            offset = self._make(U64, f"{multiply}.{_typed(index.type)}", index.text, str(size))
-            base = self._make(U64, "add.s64", base, offset.text).text
-        return f"[{base}+{start * size}]" if start else f"[{base}]"
+    def indexed(self, memory: Storage, index: Value) -> Storage:
+        multiply = "mul.wide" if index.type.bits == 32 else "mul.lo"
+        size = str(memory.item.bits // 8)
+        offset = self._make(U64, f"{multiply}.{_typed(index.type)}", index.text, size)
+        return memory._replace(base=self._make(U64, "add.s64", memory.base, offset.text).text)
 
-    def load(self, memory: Memory, index: Value, start: int = 0) -> Value:
+    def _at(self, memory: Storage, index: Value) -> str:
+        if not index.text.isdecimal():
+            return f"[{self.indexed(memory, index).base}]"
+        offset = int(index.text) * memory.item.bits // 8
+        return f"[{memory.base}+{offset}]" if offset else f"[{memory.base}]"
+
+    def load(self, memory: Storage, index: Value) -> Value:
         opcode = f"ld.{memory.space}.{_typed(memory.item)}"
-        return self._make(memory.item, opcode, self._at(memory, index, start))
+        return self._make(memory.item, opcode, self._at(memory, index))
 
-    def store(self, memory: Memory, index: Value, value: Value, start: int = 0) -> None:
-        at, text = self._at(memory, index, start), self._in_a_register(value).text
+    def store(self, memory: Storage, index: Value, value: Value) -> None:
+        at, text = self._at(memory, index), self._in_a_register(value).text
         self.lines.append(f"  st.{memory.space}.{_typed(memory.item)} {at}, {text};")
 
-    def copy(self, target: Memory, source: Memory, node: tree.CopyBytes) -> None:
-        for at in (self.constant(U32, byte) for byte in range(node.size)):
-            byte = self.load(source._replace(item=U8), at, node.source_offset)
-            self.store(target._replace(item=U8), at, byte, node.target_offset)
+    def copy(self, target: Storage, source: Storage, node: tree.CopyBytes) -> None:
+        for at in range(node.size):
+            byte = self.load(source._replace(item=U8), self.constant(U32, node.source_offset + at))
+            self.store(target._replace(item=U8), self.constant(U32, node.target_offset + at), byte)
 
     def label(self, name: str) -> None:
         self.lines.append(f"{name}:")

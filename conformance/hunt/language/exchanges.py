@@ -27,6 +27,8 @@ _IN_PTX = {
     "shfl_down_i32": _SHUFFLE.format("down", 31),
     "any": _VOTE.format("eq", "any"),
     "all": _VOTE.format("ne", "all"),
+    "ballot": "{ .reg .pred p; and.b32 %0, %1, 1; setp.ne.u32 p, %0, 0; "
+    "vote.sync.ballot.b32 %0, p, -1; }",
     "match_any": "match.any.sync.b32 %0, %1, -1;",
 }
 

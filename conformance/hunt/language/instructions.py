@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from conformance.hunt.language.intrinsics import (
     Compute,
@@ -63,10 +64,15 @@ def _mask(at: int, width: int) -> int:
     return (1 << (width & 31)) - 1 << (at & 31)
 
 
+def _field(a: int, at: int, width: int, signed: bool = False) -> int:
+    bits = a >> at & (1 << width) - 1
+    return bits - (bits >> width - 1 << width) if signed and width else bits
+
+
 def _of_words() -> Iterator[Operation]:
     def of(t: Scalar, half: Scalar, byte: Scalar, s: str) -> Iterator[Operation]:
         def extend(a: int, width: int) -> int:
-            return t.wrap(a << 32 - width) >> 32 - width if width else 0
+            return _field(a, 0, width, signed=t is I32)
 
         def dot(a: int, b: int, c: int, lane: Scalar) -> int:
             return c + sum(map(operator.mul, lanes(a, lane), lanes(b, byte)))
@@ -128,6 +134,8 @@ def _of_words() -> Iterator[Operation]:
     tables: dict[int, Compute] = {
         0xE8: lambda a, b, c: a & b | a & c | b & c,
         0x1B: lambda a, b, c: ~(a & c | b & ~c),
+        0x2D: lambda a, b, c: a ^ (b | ~c),
+        0xD0: lambda a, b, c: a & (b | ~c),
     }
     for table, gives in tables.items():
         code = f"lop3.b32 %0, %1, %2, %3, {table:#x};"
@@ -152,6 +160,16 @@ def _of_bits() -> Iterator[Operation]:
     yield ptx("shl.b64", U64, U64, U32, gives=lambda a, n: a << min(n, 64))
     yield ptx("bmsk.clamp.b32", U32, U32, U32, gives=lambda a, n: ~(-1 << min(n, 32)) << min(a, 32))
     yield ptx("szext.wrap.u32", U32, U32, U32, gives=lambda a, n: a & _mask(0, n))
+    yield ptx("szext.wrap.s32", I32, I32, U32, gives=lambda a, n: _field(a, 0, n & 31, signed=True))
+    masked = "{ .reg .u32 p, n; and.b32 p, %%%d, 63; and.b32 n, %%%d, 63; %s, p, n; }"
+    for t in (I64, U64):
+        name, code = f"bfe_{letter(t)}64", masked % (2, 3, f"bfe.{letter(t)}64 %0, %1")
+        gives = partial(lambda a, at, n, t: _field(a, at & 63, n & 63, signed=t is I64), t=t)
+        yield ptx(code, t, t, U32, U32, name=name, gives=gives)
+    yield ptx(
+        masked % (3, 4, "bfi.b64 %0, %1, %2"), U64, U64, U64, U32, U32, name="bfi_b64",
+        gives=lambda a, b, at, n: b ^ _field(a ^ b >> (at & 63), 0, n & 63) << (at & 63),
+    )  # fmt: skip
     yield ptx("abs.s64", I64, I64, gives=abs)
     yield ptx("cvt.sat.u32.s32", U32, I32, gives=saturated(U32, int))
     yield ptx("cvt.sat.s32.u32", I32, U32, gives=saturated(I32, int))
@@ -231,6 +249,10 @@ def _with_carries() -> Iterator[Operation]:
             "mad.lo.cc.u32 low, %1, %2, %3; madc.hi.u32 %0, %1, %2, %4;",
             lambda a, b, c, d: a * b + (d << 32 | c) >> 32,
         ),
+        "mad_hi_carry_out": (
+            "mad.hi.cc.s32 low, %1, %2, %3; addc.u32 %0, low, %4;",
+            lambda a, b, c, d: (s := U32.wrap(I32.wrap(a) * I32.wrap(b) >> 32) + c) + (s >> 32) + d,
+        ),
         "add_carry_out": (
             "add.cc.u32 low, %1, %2; addc.cc.u32 low, %3, %4; addc.u32 %0, 0, 0;",
             lambda a, b, c, d: c + d + (a + b >> 32) >> 32,
@@ -243,11 +265,14 @@ def _with_carries() -> Iterator[Operation]:
     for name, (code, gives) in chains.items():
         chain = ptx(f"{{ .reg .u32 low; {code} }}", U32, *[U32] * 4, gives=gives, name=name)
         yield replace(chain, feature="carries")
-    code = "{ .reg .u64 low; add.cc.u64 low, %1, %2; addc.u64 %0, %3, %4; }"
-    chain = ptx(
-        code, U64, *[U64] * 4, gives=lambda a, b, c, d: c + d + (a + b >> 64), name="addc_u64"
-    )
-    yield replace(chain, feature="carries")
+    wide: dict[str, Compute] = {
+        "add": lambda a, b, c, d: c + d + (a + b >> 64),
+        "sub": lambda a, b, c, d: c - d - (a < b),
+    }
+    for name, gives in wide.items():
+        code = f"{{ .reg .u64 low; {name}.cc.u64 low, %1, %2; {name}c.u64 %0, %3, %4; }}"
+        chain = ptx(code, U64, *[U64] * 4, gives=gives, name=f"{name}c_u64")
+        yield replace(chain, feature="carries")
 
 
 def _in_pairs() -> Iterator[Operation]:

@@ -30,7 +30,7 @@ class Value(NamedTuple):
     type: Scalar
 
 
-class Memory(NamedTuple):
+class Storage(NamedTuple):
     """An array of scalars, by the address of its first."""
 
     base: str
@@ -62,7 +62,7 @@ class Lowering(ABC):
         self.lines: list[str] = []
         self._numbers = itertools.count(1)
         self._inputs: dict[tree.Given, Value] = {}
-        self._memories: dict[str, Memory] = {}
+        self._memories: dict[str, Storage] = {}
         self._exits: list[dict[str, str]] = []
         self._globals = {one.name: one for one in program.definitions if isinstance(one, Global)}
 
@@ -76,7 +76,7 @@ class Lowering(ABC):
         """All that comes before the functions: variables, and declarations."""
 
     @abstractmethod
-    def open_kernel(self, parameters: Sequence[Parameter]) -> list[Value | Memory]: ...
+    def open_kernel(self, parameters: Sequence[Parameter]) -> list[Value | Storage]: ...
     @abstractmethod
     def open_function(self, function: Function) -> list[Value]: ...
     @abstractmethod
@@ -102,15 +102,19 @@ class Lowering(ABC):
     @abstractmethod
     def put(self, name: str, value: Value, only_if: Value | None = None) -> None: ...
     @abstractmethod
-    def local(self, name: str, item: Scalar, length: int) -> Memory: ...
+    def local(self, name: str, item: Scalar, length: int) -> Storage: ...
     @abstractmethod
-    def address(self, one: Global) -> Memory: ...
+    def address(self, one: Global) -> Storage: ...
     @abstractmethod
-    def load(self, memory: Memory, index: Value, start: int = 0) -> Value: ...
+    def indexed(self, memory: Storage, index: Value) -> Storage:
+        """The rest of the array, from that item on."""
+
     @abstractmethod
-    def store(self, memory: Memory, index: Value, value: Value, start: int = 0) -> None: ...
+    def load(self, memory: Storage, index: Value) -> Value: ...
     @abstractmethod
-    def copy(self, target: Memory, source: Memory, node: tree.CopyBytes) -> None: ...
+    def store(self, memory: Storage, index: Value, value: Value) -> None: ...
+    @abstractmethod
+    def copy(self, target: Storage, source: Storage, node: tree.CopyBytes) -> None: ...
     @abstractmethod
     def label(self, name: str) -> None: ...
     @abstractmethod
@@ -147,24 +151,27 @@ class Lowering(ABC):
         signature = self.signature
         names = (one.name for one in signature.parameters)
         given = dict(zip(names, self.open_kernel(signature.parameters), strict=True))
-        self._memories |= {name: one for name, one in given.items() if isinstance(one, Memory)}
+        self._memories |= {name: one for name, one in given.items() if isinstance(one, Storage)}
         self._inputs = {
             one: cast(Value, given[name]) for one, name in signature.names.items() if one.uniform
         }
         thread, outputs = self._value(tree.Thread()), iter(signature.outputs)
 
-        def buffer(row: Row) -> Memory:
-            return self._memories[row.parameter.name]
+        buffers = (one.name for one in signature.parameters if one.role in ("in", "out"))
+        own = {name: self.indexed(self._memories[name], thread) for name in buffers}
+
+        def place(row: Row) -> tuple[Storage, Value]:
+            return own[row.parameter.name], self.constant(U32, row.start)
 
         for probe, loads in zip(self.program.probes, signature.loads, strict=True):
             for one, row in loads.items():
-                self._inputs[one] = self.load(buffer(row), thread, row.start)
+                self._inputs[one] = self.load(*place(row))
             self._block(probe.body)
             for observed, row in zip(probe.observed, outputs, strict=False):
                 value = self._value(observed)
                 if value.type.kind == "float":  # adding 0 turns -0 into +0
                     value = self._op("add", value, 0.0)
-                self.store(buffer(row), thread, value, row.start)
+                self.store(*place(row), value)
         self.leave(None)
         return self.close()
 
@@ -196,7 +203,7 @@ class Lowering(ABC):
                 return self._choice(node)
         return self._as(tree.scalar_type(node), self.load(*self._place(node)))
 
-    def _place(self, node: Expr) -> tuple[Memory, Value]:
+    def _place(self, node: Expr) -> tuple[Storage, Value]:
         if isinstance(node, tree.Var):
             is_global = node.name in self._globals
             whole = (
@@ -297,23 +304,33 @@ class Lowering(ABC):
         self.label(end)
 
     def _loop(self, node: tree.Loop) -> None:
-        """With its test at the bottom, behind one that skips it."""
+        """One that counts up has its test at the bottom, and one that counts down at the top."""
         name, of = node.counter.name, tree.scalar_type(node.counter)
-        count, zero = self._value(node.count), self.constant(of, 0)
+        whole, is_up = promoted(of), node.step > 0
+        count = self._value(node.count)
         top, step, end = map(self.fresh, ("loop", "step", "end"))
-        first, last = (zero, count) if node.step > 0 else (count, zero)
-        last = self._as(promoted(of), last)
-        self.put(name, first)
-        self.branch(self._op("le", self._as(promoted(of), count), 0), end)
+
+        def skip_if_none(left: Value) -> None:
+            test = "le" if whole.kind == "signed" else "eq"
+            self.branch(self._op(test, self._as(whole, left), 0), end)
+
+        self.put(name, self.constant(of, 0) if is_up else count)
+        if is_up:
+            skip_if_none(count)
         self.label(top)
+        if not is_up:
+            skip_if_none(self.get(name, of))
         self._exits.append({"break": end, "continue": step})
         self._block(node.body)
         self._exits.pop()
         self.label(step)
-        by = promoted(of).wrap(node.step)
-        following = self._op("add", self._as(promoted(of), self.get(name, of)), by, exact=True)
+        by = whole.wrap(node.step)
+        following = self._op("add", self._as(whole, self.get(name, of)), by, exact=True)
         self.put(name, self._as(of, following))
-        self.branch(self._op("lt" if node.step > 0 else "gt", following, last), top)
+        if is_up:
+            self.branch(self._op("lt", following, self._as(whole, count)), top)
+        else:
+            self.jump(top)
         self.label(end)
 
     def _switch(self, node: tree.Switch) -> None:

@@ -3,9 +3,9 @@
 import typing
 from dataclasses import dataclass
 
+from conformance.hunt.language.float_instructions import all_on_floats
 from conformance.hunt.language.instructions import all_instructions
 from conformance.hunt.language.intrinsics import all_intrinsics
-from conformance.hunt.language.narrow_floats import all_on_narrow_floats
 from conformance.hunt.language.operations import Operation, all_operators
 from conformance.hunt.language.types import (
     I32,
@@ -20,7 +20,7 @@ from conformance.hunt.language.types import (
 )
 from conformance.hunt.language.video import all_video
 
-_FAMILIES = (all_operators, all_intrinsics, all_instructions, all_on_narrow_floats, all_video)
+_FAMILIES = (all_operators, all_intrinsics, all_instructions, all_on_floats, all_video)
 OPERATIONS = {one.name: one for family in _FAMILIES for one in family()}
 MOST_MODULES = 4
 

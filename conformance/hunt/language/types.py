@@ -1,6 +1,7 @@
 """The types of generated programs, and the conversions between scalars."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -53,8 +54,8 @@ class Scalar:
             return self.nearest(value)
         return self.wrap(int(value)) if self.takes(value) else 0
 
-    def nearest(self, value: Number | Fraction) -> float:
-        """Rounded once, to even. Going through a double would round twice."""
+    def nearest(self, value: Number | Fraction, rounding: Callable[[Any], int] = round) -> float:
+        """Rounded once, to even unless told otherwise. Going through a double would round twice."""
         if isinstance(value, int) and abs(value) < 2**53:
             value = float(value)
         if isinstance(value, float) and (self.bits == 64 or not math.isfinite(value)):
@@ -62,13 +63,13 @@ class Scalar:
         digits, least_exponent, limit = _FORMATS[self.name]
         if isinstance(value, float):
             scale = max(math.frexp(value)[1] - digits, least_exponent)
-            rounded: float | Fraction = round(math.ldexp(value, -scale)) * 2.0**scale
+            rounded: float | Fraction = rounding(math.ldexp(value, -scale)) * 2.0**scale
         else:
             exact = Fraction(value)
             # Every denominator is a power of two.
             exponent = exact.numerator.bit_length() - exact.denominator.bit_length() + 1
             unit = Fraction(2) ** max(exponent - digits, least_exponent)
-            rounded = round(exact / unit) * unit
+            rounded = rounding(exact / unit) * unit
         if abs(rounded) >= 2**limit:
             return math.inf if rounded > 0 else -math.inf
         return float(rounded)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from conformance.hunt.language.instructions import letter, ptx
-from conformance.hunt.language.intrinsics import by_lane, lanes, saturated
+from conformance.hunt.language.intrinsics import Compute, by_lane, lanes, saturated
 from conformance.hunt.language.operations import Operation
 from conformance.hunt.language.types import I32, U32, Scalar, integer
 
@@ -36,3 +36,12 @@ def _of(t: Scalar) -> Iterator[Operation]:
         distance = by_lane(lane, saturated(lane, lambda a, b: abs(a - b)))
         code = f"vabsdiff{count}.{types}.sat %0, %1, %2, %1;"
         yield ptx(code, U32, U32, U32, gives=distance, name=f"vabsdiff{count}_sat_{s}32")
+        of_lanes: dict[str, Compute] = {
+            f"vsub{count}.{types}": operator.sub,
+            f"vadd{count}.{types}.sat": saturated(lane, operator.add),
+            f"vmin{count}.{types}": min,
+            f"vset{count}.{s}32.{s}32.gt": operator.gt,
+        }
+        for opcode, gives in of_lanes.items():
+            code, name = f"{opcode} %0, %1, %2, %1;", f"{opcode.partition('.')[0]}_{s}32"
+            yield ptx(code, U32, U32, U32, gives=by_lane(lane, gives), name=name)

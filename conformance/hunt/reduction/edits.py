@@ -143,7 +143,8 @@ def _unwrapped(one: Statement) -> Iterator[Block]:
     match one:
         case tree.If():
             yield from (one.then, one.otherwise)
-        case tree.Loop():
+        # The oracle would miss a stray jump that no thread reaches.
+        case tree.Loop() if not any(type(n) is tree.Jump and not n.value for n in walks.walk(one)):
             yield (tree.Declare(one.counter, _zero(one.counter.type)), *one.body)
         case tree.Switch():
             yield from (arm.body for arm in one.arms)

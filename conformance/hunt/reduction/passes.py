@@ -1,11 +1,9 @@
-"""Keep each edit that leaves the symptom, until none does."""
+"""The passes that make a failing program and its route smaller, from coarse to fine."""
 
-import math
-import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import islice
+from collections.abc import Iterator
+from dataclasses import replace
 
+from conformance.engine.reduction import Pass, proposing
 from conformance.hunt.language import oracle, tree, walks
 from conformance.hunt.language.types import Node, Struct
 from conformance.hunt.reduction import edits
@@ -13,17 +11,15 @@ from conformance.hunt.routes import Language, Route
 from conformance.hunt.subject import Subject
 from conformance.model.kinds import Kind
 
-Pass = Callable[[Subject], Iterator[Subject]]
 
-
-def _of_programs(edit: edits.Edit) -> Pass:
+def _of_programs(edit: edits.Edit) -> Pass[Subject]:
     def smaller(subject: Subject) -> Iterator[Subject]:
         limit = _size(subject.program)
         for program in map(walks.pruned, edit(subject.program)):
             if _is_well_formed(program) and _size(program) < limit:
                 yield Subject(program, subject.route)
 
-    return smaller
+    return proposing(smaller)
 
 
 def _plainer_routes(subject: Subject) -> Iterator[Subject]:
@@ -61,8 +57,8 @@ def _as_cuda(subject: Subject) -> Iterator[Subject]:
 ISOLATE = [_of_programs(edits.fewer_probes)]
 COARSE = [
     _of_programs(edits.fewer_observed),
-    _plainer_routes,
-    _one_module_without_lto,
+    proposing(_plainer_routes),
+    proposing(_one_module_without_lto),
     _of_programs(edits.in_one_module),
     _of_programs(edits.no_dead_code),
     _of_programs(edits.fewer_statements),
@@ -74,50 +70,14 @@ FINE = [
     _of_programs(edits.plainer_definitions),
     *COARSE,
 ]
-LAST = [_of_programs(edits.fewer_threads), _as_cuda]
+LAST = [_of_programs(edits.fewer_threads), proposing(_as_cuda)]
 
 
-@dataclass
-class Search:
-    best: Subject
-    fails: Callable[[Subject], bool]
-    foresee: Callable[[Sequence[Subject]], None] = lambda subjects: None
-    """Is told of the next few candidates, before `fails` is asked about the first."""
-    ahead: int = 1
-    _tried: set[int] = field(default_factory=set)
-
-    def run(self, passes: Sequence[Pass], deadline: float = math.inf) -> bool:
-        """Whether it got to the end before `deadline`, which is of `time.time`."""
-        before = None
-        while before is not self.best:
-            before = self.best
-            for one in passes:
-                # After a success the pass goes on where it was, not from the top again.
-                position: int | None = 0
-                while position is not None:
-                    position = self._advance(one, position, deadline)
-        return time.time() < deadline
-
-    def _advance(self, one: Pass, start: int, deadline: float) -> int | None:
-        numbered = enumerate(islice(one(self.best), start, None), start)
-        untried = (pair for pair in numbered if self._is_worth_trying(pair[1]))
-        while time.time() < deadline and (window := list(islice(untried, self.ahead))):
-            self.foresee([candidate for _, candidate in window])
-            for position, candidate in window:
-                self._tried.add(hash(candidate))
-                if self.fails(candidate):
-                    self.best = candidate
-                    return position
-        return None
-
-    def _is_worth_trying(self, candidate: Subject) -> bool:
-        if hash(candidate) in self._tried:
-            return False
-        try:
-            return bool(candidate.sources)
-        except oracle.Meaningless:
-            self._tried.add(hash(candidate))
-            return False
+def has_a_meaning(candidate: Subject) -> bool:
+    try:
+        return bool(candidate.sources)
+    except oracle.Meaningless:
+        return False
 
 
 def _is_well_formed(program: tree.Program) -> bool:
