@@ -1,4 +1,4 @@
-"""The public interface for adding a backend. See docs/adding-a-backend.md."""
+"""The public interface for adding a backend. See docs/api.md."""
 
 from conformance.backends.interface import Backend, Capabilities
 from conformance.backends.nvjitlink_api import flags_for as nvjitlink_flags

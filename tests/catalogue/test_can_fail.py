@@ -68,6 +68,6 @@ def test_a_dropped_input_is_caught_wherever_it_stands(catcher, position):
 
 
 def test_the_options_without_a_visible_effect_are_documented():
-    page = Path(__file__).parents[2].joinpath("docs/catalogue.md").read_text()
+    page = Path(__file__).parents[2].joinpath("CONTRIBUTING.md").read_text()
     section = page.partition("## Options without a visible effect")[2]
     assert all(f"`{option}`" in section for option in WITHOUT_VISIBLE_EFFECT)
