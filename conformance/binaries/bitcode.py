@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 
 from conformance.binaries import bitstream, spans, symbols
 from conformance.binaries.bitstream import Record
@@ -20,7 +19,7 @@ _SHARED_SPACE = 3
 _TARGET_CPU = re.compile(rb"target-cpu\0(sm_\d+[af]?)\0")
 
 
-class Bitcode:
+class Bitcode(symbols.HasSymbols):
     """A module, without its functions' bodies."""
 
     def __init__(self, data: bytes) -> None:
@@ -41,19 +40,6 @@ class Bitcode:
         listed = (_symbol(*named) for named in _named_globals(records))
         # LLVM's intrinsics have a dot in their names.
         self.symbols = [one for one in listed if one and not symbols.is_bookkeeping(one.name)]
-
-    @cached_property
-    def defined(self) -> list[str]:
-        return symbols.defined_names(self.symbols)
-
-    @cached_property
-    def undefined(self) -> list[str]:
-        return symbols.undefined_names(self.symbols)
-
-    @cached_property
-    def kernels(self) -> list[str]:
-        """The functions with a kernel's calling convention. Older IR marks them in metadata."""
-        return symbols.kernel_names(self.symbols)
 
 
 def read(data: bytes) -> Bitcode:

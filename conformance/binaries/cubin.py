@@ -32,7 +32,7 @@ _SECOND_ABI_SPECIFIC_FLAG = 0x8
 _COMPAT_SPECIFIC = 0x09
 
 
-class Cubin:
+class Cubin(symbols.HasSymbols):
     """A cubin. Only its header and symbols are read up front."""
 
     def __init__(self, data: bytes) -> None:
@@ -49,19 +49,6 @@ class Cubin:
             if symbol := self._user_symbol(raw):
                 self.symbols.append(symbol)
                 self._index[symbol.name] = index
-
-    @property
-    def defined(self) -> list[str]:
-        return symbols.defined_names(self.symbols)
-
-    @property
-    def undefined(self) -> list[str]:
-        """Includes what the driver supplies at load time, such as `vprintf` and `malloc`."""
-        return symbols.undefined_names(self.symbols)
-
-    @property
-    def kernels(self) -> list[str]:
-        return symbols.kernel_names(self.symbols)
 
     @cached_property
     def arch(self) -> str:

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator
-from functools import cached_property
 
 from conformance.binaries import symbols, text
 from conformance.binaries.errors import FormatError
@@ -29,7 +28,7 @@ _BINDINGS: dict[str, Binding] = {
 _SPACES: dict[str, Space] = {"global": "global", "const": "constant", "shared": "shared"}
 
 
-class Ptx:
+class Ptx(symbols.HasSymbols):
     """A PTX module. Instructions are left as text."""
 
     def __init__(self, data: bytes) -> None:
@@ -44,18 +43,6 @@ class Ptx:
         release = _RELEASE.search(source)
         self.toolkit: str | None = release[1] if release else None
         self.symbols = self._read_symbols()
-
-    @cached_property
-    def defined(self) -> list[str]:
-        return symbols.defined_names(self.symbols)
-
-    @cached_property
-    def undefined(self) -> list[str]:
-        return symbols.undefined_names(self.symbols)
-
-    @cached_property
-    def kernels(self) -> list[str]:
-        return symbols.kernel_names(self.symbols)
 
     def _read_symbols(self) -> list[Symbol]:
         found: dict[str, Symbol] = {}

@@ -1,6 +1,6 @@
 """Device symbols, the same for cubin and PTX."""
 
-from collections.abc import Iterable
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 SymbolKind = Literal["kernel", "function", "variable"]
@@ -36,14 +36,23 @@ def is_bookkeeping(name: str) -> bool:
     return not name or "." in name or name.startswith(_BOOKKEEPING_PREFIXES)
 
 
-def defined_names(symbols: Iterable[Symbol]) -> list[str]:
-    return sorted({symbol.name for symbol in symbols if symbol.defined})
+class HasSymbols:
+    """A module of any format, by the names in it."""
 
+    symbols: list[Symbol]
 
-def undefined_names(symbols: Iterable[Symbol]) -> list[str]:
-    """Names wanted from elsewhere. Dynamic shared memory is `extern`, but no module defines it."""
-    return sorted({s.name for s in symbols if not s.defined and s.space != "shared"})
+    @cached_property
+    def defined(self) -> list[str]:
+        return sorted({one.name for one in self.symbols if one.defined})
 
+    @cached_property
+    def undefined(self) -> list[str]:
+        """Names wanted from elsewhere, also those that the driver supplies, such as `vprintf`."""
+        # Dynamic shared memory is `extern`, but no module defines it.
+        return sorted(
+            {one.name for one in self.symbols if not one.defined and one.space != "shared"}
+        )
 
-def kernel_names(symbols: Iterable[Symbol]) -> list[str]:
-    return defined_names(symbol for symbol in symbols if symbol.kind == "kernel")
+    @cached_property
+    def kernels(self) -> list[str]:
+        return sorted({one.name for one in self.symbols if one.defined and one.kind == "kernel"})

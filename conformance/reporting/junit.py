@@ -14,7 +14,7 @@ from conformance.runs.run_folder import Run
 from conformance.runs.tally import Tally, column_of, describe
 
 
-class Mark(NamedTuple):
+class NoPass(NamedTuple):
     """Why a test did not pass."""
 
     tag: Literal["failure", "error", "skipped"]
@@ -25,7 +25,7 @@ class Mark(NamedTuple):
 class Test(NamedTuple):
     group: str
     name: str
-    mark: Mark | None = None
+    mark: NoPass | None = None
     seconds: float | None = None
     output: str = ""
 
@@ -52,7 +52,7 @@ def render(run: Run, tally: Tally) -> Iterator[str]:
         "the hunt found nothing new": verdict if tally.of_a_hunt and status else None,
     }
     lacks = [
-        Test("conformance", name, Mark("error", why)) for name, why in of_the_run.items() if why
+        Test("conformance", name, NoPass("error", why)) for name, why in of_the_run.items() if why
     ]
     return document("conformance", verdict, tally.reach, [*map(_test_of, run.results()), *lacks])
 
@@ -61,11 +61,11 @@ def _test_of(result: Result) -> Test:
     column, mark = column_of(result), None
     if column in ("surprise", "error"):
         lines = [demangle_text(result.reason), *(f"hint: {hint}" for hint in result.hints)]
-        mark = Mark(
+        mark = NoPass(
             "failure" if column == "surprise" else "error", describe(result), "\n".join(lines)
         )
     elif column != "pass":
-        mark = Mark("skipped", f"{column}: {result.known_issue or result.reason}")
+        mark = NoPass("skipped", f"{column}: {result.known_issue or result.reason}")
     values = f"values: {result.evidence}" if result.evidence else ""
     return Test(f"{result.backend}@{result.toolkit}", result.cell, mark, result.seconds, values)
 

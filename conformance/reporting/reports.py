@@ -1,10 +1,6 @@
 """Write the reports of a run folder from its results."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-
 from conformance.model.errors import UsageError
-from conformance.model.result import Result
 from conformance.reporting import junit, summary
 from conformance.reporting.page import run_page
 from conformance.runs.own_files import foreign_reports
@@ -12,18 +8,6 @@ from conformance.runs.requirements import USUAL, Requirements
 from conformance.runs.run_folder import Run
 from conformance.runs.tally import Tally
 from conformance.runs.whole_file import write_whole
-
-_MOST_BYTES_HELD = 16 << 20
-
-
-@dataclass
-class HeldRun(Run):
-    """A run in memory, so that each report need not parse it again."""
-
-    held: list[Result]
-
-    def results(self) -> Iterator[Result]:
-        return iter(self.held)
 
 
 def write_reports(
@@ -34,8 +18,7 @@ def write_reports(
             f"{path} is not a report of this program, so it stays; "
             f"`conformance report {run.path} --out DIR` writes the reports elsewhere"
         )
-    if run.intact_bytes <= _MOST_BYTES_HELD:
-        run = HeldRun(**vars(run), held=list(run.results()))
+    run.hold()
     tally = Tally.of(run.results(), requirements)
     tally.of_a_hunt = of_a_hunt
     write_whole(run.folder / "summary.md", [summary.render(run, tally)])

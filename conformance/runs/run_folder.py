@@ -18,6 +18,8 @@ from conformance.model.plain import from_plain
 from conformance.model.result import FORMAT, Outcome, Result, Status
 from conformance.runs import migration
 
+MOST_BYTES_HELD = 96 << 20
+"""The results of a smaller file stay in memory, where they take a few times as much."""
 RESULTS = "results.jsonl"
 WITNESSES = "witnesses"
 ARTIFACT_NAME = re.compile(r"[0-9a-f]{24}(\.\w+)*")
@@ -85,6 +87,8 @@ class Run:
     """The length of the file up to the end of its last whole line."""
     withdrawn: set[int]
     """The lines of errors that were tried again."""
+    held: list[Result] | None = None
+    """Its results, if they are in memory."""
 
     @property
     def folder(self) -> Path:
@@ -98,8 +102,15 @@ class Run:
         announced = f" of {self.header.cells:,}" if self.header.cells else ""
         return f"it was cut short after {self.count:,}{announced} cells"
 
+    def hold(self) -> None:
+        """Keeps the results in memory for many readers, unless the run is too large for that."""
+        if self.held is None and self.intact_bytes <= MOST_BYTES_HELD:
+            self.held = list(self.results())
+
     def results(self) -> Iterator[Result]:
-        """Read from disk on each call, so that a large run need not fit in memory."""
+        return self._stored_results() if self.held is None else iter(self.held)
+
+    def _stored_results(self) -> Iterator[Result]:
         for number, record, _ in _records(self.path):
             if record.get("type") == "result" and number not in self.withdrawn:
                 result = _typed(Result, migration.readable(record), self.path, number)

@@ -11,7 +11,7 @@ from conformance.compare.diff import compare, join
 from conformance.model.result import Status, StepRecord
 from conformance.reporting.diff import folder
 from conformance.reporting.page import blocks, run_page
-from conformance.reporting.reports import HeldRun, write_reports
+from conformance.reporting.reports import write_reports
 from conformance.runs.tally import Tally
 from conformance.runs.whole_file import write_whole
 
@@ -89,7 +89,8 @@ def large_run(tmp_path_factory):
     home = tmp_path_factory.mktemp("large")
     toolkits = [f"13.{minor}.0" for minor in range(33)]
     results = [result(f"case{n:03}", toolkit=t, steps=[]) for t in toolkits for n in range(900)]
-    run = HeldRun(**vars(write_run(home, [])), held=results)
+    run = write_run(home, [])
+    run.held = results
     write_whole(home / "report.html", run_page.render(run, Tally.of(results[:1])))
     return home
 
