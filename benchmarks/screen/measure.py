@@ -20,7 +20,7 @@ from conformance.model.errors import Unsupported
 from conformance.model.result import Outcome
 from conformance.model.screening import Answer, Values
 from conformance.runs import run_folder
-from conformance.screen.builds import Build
+from conformance.screen.builds import KernelCode
 
 BATCH = 8
 MUTANTS_OF_A_KERNEL = 4
@@ -59,7 +59,7 @@ def mutants(folder):
         chance, image = random.Random(str(name)), load(code)
         for kernel in image.module.kernels:
             own, start = image.functions[kernel], code.index(image.module.code[kernel])
-            listed = Build(image, kernel).instructions.items()
+            listed = KernelCode(image, kernel).instructions.items()
             places = [
                 (pc, one) for pc, one in listed if pc in own and one and one.opcode in ARITHMETIC
             ]
@@ -103,7 +103,7 @@ def answers(batch):
 
 def holds_only_known_instructions(code, kernel):
     try:
-        for one in Build(load(code), kernel).instructions.values():
+        for one in KernelCode(load(code), kernel).instructions.values():
             if not one:
                 return False
             emulator.isa.meaning_of(one)

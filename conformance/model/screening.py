@@ -5,6 +5,9 @@ from enum import StrEnum
 
 from conformance.model.launch import Launch, Reply
 
+SCREENED = "screened"
+"""What reports call the screen's evidence, beside the kinds that a launch can have."""
+
 
 class Values(StrEnum):
     """How the values that two builds compute are related."""

@@ -3,6 +3,6 @@
 docs/screen.md says how the inputs are made, and which differences are harmless.
 """
 
-from conformance.screen.answers import compare, is_identical, sides_with
+from conformance.screen.answers import compare, is_identical, sides_with, where_they_part
 
-__all__ = ["compare", "is_identical", "sides_with"]
+__all__ = ["compare", "is_identical", "sides_with", "where_they_part"]

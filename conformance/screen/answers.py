@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -16,8 +16,9 @@ from conformance.model.errors import ConformanceError, HarnessError, Unsupported
 from conformance.model.launch import Launch, Reply
 from conformance.model.plain import from_plain, to_plain
 from conformance.model.screening import Answer, Values, Witness
-from conformance.screen.builds import Build
-from conformance.screen.search import Search
+from conformance.screen.builds import KernelCode
+from conformance.screen.parting import Parting, parting
+from conformance.screen.search import WitnessSearch
 from conformance.toolkits import cache as toolkit_cache
 
 
@@ -41,10 +42,10 @@ def compare(
 
     Overflow is defined where both builds were assembled from the same PTX.
     """
-    if is_identical(old, new, kernel, old_kernel):
-        return Answer(values=Values.IDENTICAL)
     try:
         before, after = _build(old, old_kernel or kernel), _build(new, kernel)
+        if before.fingerprint == after.fingerprint:
+            return Answer(values=Values.IDENTICAL)
         parameters = [one.image.interface(one.kernel).parameters for one in (before, after)]
         if [size for _, size in parameters[0]] != [size for _, size in parameters[1]]:
             raise Unsupported("the two builds take different parameters")
@@ -60,8 +61,10 @@ def compare(
         with suppress(UsageError, TypeError):
             return from_plain(Answer, toolkit_cache.read_record(path), strict=True)
         emulator.prepare((old, new))
-        answer = Search(before, after, overflow_is_defined).answer(stated)
+        answer = WitnessSearch(before, after, overflow_is_defined).answer(stated)
     except ConformanceError as reason:
+        if old == new and kernel == (old_kernel or kernel):
+            return Answer(values=Values.IDENTICAL)
         return Answer(values=Values.UNCHECKED, reason=str(reason))
     if not answer.witness:  # a witness names its kernel, which the key does not
         with suppress(HarnessError):
@@ -82,6 +85,17 @@ def sides_with(
     if _agrees(third, witness.old, witness):
         return "old"
     return "new" if _agrees(third, witness.new, witness) else None
+
+
+def where_they_part(
+    old: bytes, new: bytes, witness: Witness, old_kernel: str | None = None
+) -> Parting | None:
+    """The instructions at which the builds first give other values, if those can be found."""
+    kernel = witness.launch.kernel
+    try:
+        return parting(_build(old, old_kernel or kernel), _build(new, kernel), witness.launch)
+    except ConformanceError:
+        return None
 
 
 def _agrees(third: Reply, side: Reply, witness: Witness) -> bool:
@@ -110,11 +124,13 @@ def _agrees(third: Reply, side: Reply, witness: Witness) -> bool:
     return True
 
 
-def _build(cubin: bytes, kernel: str) -> Build:
+@lru_cache(maxsize=64)
+def _build(cubin: bytes, kernel: str) -> KernelCode:
+    """Remembered, since a caller often asks whether two are identical before it compares them."""
     image = load(cubin)
     if kernel not in image.module.kernels or kernel not in image.functions:
         raise Unsupported(f"one of the builds has no kernel {kernel}")
-    return Build(image, kernel)
+    return KernelCode(image, kernel)
 
 
 @cache

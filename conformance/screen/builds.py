@@ -19,7 +19,7 @@ _MOVES = ("MOV", "UMOV", "PRMT", "SEL", "R2UR", "SHFL")
 
 
 @dataclass(eq=False)
-class Build:
+class KernelCode:
     image: Image
     kernel: str
 
@@ -120,7 +120,7 @@ class Build:
 
     @cached_property
     def float_types(self) -> set[str]:
-        return {found for _, one in self._readable() if (found := _float_type(one))}
+        return {found for _, one in self._readable() if (found := float_type(one))}
 
     @cached_property
     def compared_numbers(self) -> set[int]:
@@ -148,7 +148,7 @@ class Build:
                     last = at + (16 if "128" in one else 8 if is_wide else 4)
                     if operand.terms or operand.value == driver.parameter_window_at(self.image):
                         found = dict.fromkeys(range(0, end, 4), "") | found  # any may be read
-                    of = _float_type(one) or self.type_loaded_at(pc)
+                    of = float_type(one) or self.type_loaded_at(pc)
                     found |= {
                         word: of or found.get(word, "")
                         for word in range(at & -4, last, 4)
@@ -168,7 +168,7 @@ class Build:
             one = self.instructions.get(later)
             if one and any(source.slot in held for source in one.operands[1:]):
                 if not _is_move(one):
-                    return _float_type(one)
+                    return float_type(one)
                 held.add(one.operands[0].slot)
         return ""
 
@@ -183,7 +183,7 @@ class Build:
                 and one.operands
                 and one.operands[0].slot == store.operands[-1].slot != NO_SLOT
             ):
-                return "" if one.opcode in ("F2I", "F2F", "F2FP") else _float_type(one)
+                return "" if one.opcode in ("F2I", "F2F", "F2FP") else float_type(one)
         return ""
 
 
@@ -191,7 +191,7 @@ def _is_move(op: Instruction) -> bool:
     return op.opcode in _MOVES or "MOV" in op
 
 
-def _float_type(op: Instruction) -> str:
+def float_type(op: Instruction) -> str:
     """The type of an instruction's sources, if they are floating-point numbers."""
     opcode = op.opcode.removeprefix("U")
     if opcode[0] == "H" and not op.text.endswith(", RZ, RZ") and "-RZ, RZ" not in op.text:

@@ -14,16 +14,16 @@ from conformance.emulator.launch import Seen, numbers
 from conformance.emulator.trial import Style, Use
 from conformance.model.launch import Argument, Launch, size_of
 from conformance.screen import hazards, runs
-from conformance.screen.builds import Build
+from conformance.screen.builds import KernelCode
 from conformance.screen.layout import Raw
-from conformance.screen.runs import Run
+from conformance.screen.runs import Emulation
 
 _JITTERS = (1, -1, 2, -2)
 _TO_BOOLEAN = (lambda byte: byte != 0, lambda byte: byte & 1)
 _TIMES_THE_NOISE, _LAST_PLACES = 16, 2
 
 
-class Meaning(Enum):
+class Significance(Enum):
     NOTHING = auto()
     """Only addresses, or the bits of NaNs, differ."""
     ROUNDING = auto()
@@ -37,11 +37,11 @@ class Meaning(Enum):
 
 
 @dataclass
-class Difference:
+class Mismatch:
     launch: Launch
     old: Seen
     new: Seen
-    meaning: Meaning = Meaning.WRONG
+    meaning: Significance = Significance.WRONG
     """Until a harmless cause is found."""
     open_bytes: list[Array] = field(default_factory=list)
     """For each argument, the bytes that differ and are not explained yet."""
@@ -51,10 +51,10 @@ class Difference:
 
     def __post_init__(self) -> None:
         self.open_bytes = _unequal(self.old, self.new)
-        self.explain(Meaning.NOTHING, _are_addresses)
+        self.explain(Significance.NOTHING, _are_addresses)
 
     def explain(
-        self, meaning: Meaning, excuses: Callable[[int, bytes, bytes], Array | bool]
+        self, meaning: Significance, excuses: Callable[[int, bytes, bytes], Array | bool]
     ) -> None:
         """`excuses` gets an argument's number and both contents, and marks the bytes it covers."""
         for number, is_open in enumerate(self.open_bytes):
@@ -68,14 +68,14 @@ class Difference:
 
 @dataclass
 class Judge:
-    old: Build
-    new: Build
+    old: KernelCode
+    new: KernelCode
     most_steps: float
     overflow_is_defined: bool
     plain: Sequence[Launch] = ()
     """Ordinary inputs. Arithmetic that overflows even on these is meant to wrap."""
 
-    def explain(self, differences: Sequence[Difference]) -> None:
+    def explain(self, differences: Sequence[Mismatch]) -> None:
         """Try the harmless causes in turn, the commonest first."""
         for test in (
             self._contraction,
@@ -84,24 +84,24 @@ class Judge:
             self._noise,
             self._booleans,
         ):
-            if left := [one for one in differences if one.meaning is Meaning.WRONG]:
+            if left := [one for one in differences if one.meaning is Significance.WRONG]:
                 test(left)
         for one in differences:
-            if one.meaning is Meaning.WRONG and one.is_partly_unsteady:
-                one.meaning = Meaning.UNCLEAR
+            if one.meaning is Significance.WRONG and one.is_partly_unsteady:
+                one.meaning = Significance.UNCLEAR
 
-    def _both(self, launches: Sequence[Launch], **how: Any) -> list[Run]:
+    def _both(self, launches: Sequence[Launch], **how: Any) -> list[Emulation]:
         return [runs.run(build, launches, self.most_steps, **how) for build in (self.old, self.new)]
 
-    def _contraction(self, left: list[Difference]) -> None:
+    def _contraction(self, left: list[Mismatch]) -> None:
         """Compilers are free to fuse a multiplication with an addition."""
         if any("FMA" in opcode for opcode in self.old.opcodes | self.new.opcodes):
             old, new = self._both([one.launch for one in left], style=Style(fused=False))
             for one, a, b in zip(left, old.seen, new.seen, strict=True):
                 if a == b and not a.ending:
-                    one.meaning = Meaning.ROUNDING
+                    one.meaning = Significance.ROUNDING
 
-    def _unsteadiness(self, left: list[Difference]) -> None:
+    def _unsteadiness(self, left: list[Mismatch]) -> None:
         """The old build's values must not depend on the order of threads, or on unwritten bytes.
 
         The new build gets no such excuse, since that is how some wrong code shows.
@@ -111,12 +111,12 @@ class Judge:
             again = runs.run(self.old, launches, self.most_steps, style=style, fill=fill)
             for one, other in zip(left, again.seen, strict=True):
                 if other[:2] != one.old[:2] or not other.contents:
-                    one.meaning = Meaning.UNDEFINED if other != one.old else one.meaning
+                    one.meaning = Significance.UNDEFINED if other != one.old else one.meaning
                 elif other != one.old:
                     one.is_partly_unsteady = True
-                    one.explain(Meaning.UNDEFINED, partial(_have_moved, other))
+                    one.explain(Significance.UNDEFINED, partial(_have_moved, other))
 
-    def _hazards(self, left: list[Difference]) -> None:
+    def _hazards(self, left: list[Mismatch]) -> None:
         launches = [*(one.launch for one in left), *self.plain]
         both, logs = zip(
             *(hazards.logged(one, launches, self.most_steps) for one in (self.old, self.new)),
@@ -132,22 +132,24 @@ class Judge:
         types = sorted(self.old.float_types | self.new.float_types)
         for trial, one in enumerate(left):
             if any(log.met_nan[trial] for log in logs):
-                one.explain(Meaning.NOTHING, partial(_are_nans, types))
-            if one.meaning is not Meaning.WRONG:
+                one.explain(Significance.NOTHING, partial(_are_nans, types))
+            if one.meaning is not Significance.WRONG:
                 continue
             accesses = [log.of_trial(trial) for log in logs]
             doubted = [thread for own, thread in doubts if own == trial]
             one.has_doubts = bool(doubted)
             spreads = any(log.exchanges for log in logs) or one.old[:2] != one.new[:2]
             if hazards.has_race(accesses[0], both[0].state.memory.scratch):
-                one.meaning = Meaning.UNDEFINED
+                one.meaning = Significance.UNDEFINED
                 continue
             if doubted and spreads:
-                one.meaning = Meaning.OVERFLOW
+                one.meaning = Significance.OVERFLOW
             for run, own in zip(both, accesses, strict=True) if doubted else ():
-                one.explain(Meaning.OVERFLOW, partial(_were_stored_by, doubted, run, trial, own))
+                one.explain(
+                    Significance.OVERFLOW, partial(_were_stored_by, doubted, run, trial, own)
+                )
 
-    def _noise(self, left: list[Difference]) -> None:
+    def _noise(self, left: list[Mismatch]) -> None:
         """A value may move by a few times as much as other roundings move it in one build."""
         if not (self.old.float_types or self.new.float_types):
             return
@@ -160,11 +162,11 @@ class Judge:
                 for base, run in zip((one.old, one.new), both, strict=True)
             ]
             if any(base[:2] != moved[:2] for base, moved in pairs):
-                one.meaning = Meaning.ROUNDING if one.old[:2] != one.new[:2] else one.meaning
+                one.meaning = Significance.ROUNDING if one.old[:2] != one.new[:2] else one.meaning
             alike = [(base, moved) for base, moved in pairs if base.contents and moved.contents]
-            one.explain(Meaning.ROUNDING, partial(_are_within_noise, alike))
+            one.explain(Significance.ROUNDING, partial(_are_within_noise, alike))
 
-    def _booleans(self, left: list[Difference]) -> None:
+    def _booleans(self, left: list[Mismatch]) -> None:
         """A `bool` must be 0 or 1. Where one build takes a byte for one, others may differ."""
         for one in left:
             if not (
@@ -183,7 +185,7 @@ class Judge:
             )
             for a, b in zip(old.seen, new.seen, strict=True):
                 if a == b and any(_agree_at(one.open_bytes, a, own) for own in (one.old, one.new)):
-                    one.meaning = Meaning.UNDEFINED
+                    one.meaning = Significance.UNDEFINED
 
 
 def _unequal(old: Seen, new: Seen) -> list[Array]:
@@ -229,7 +231,12 @@ def _are_nans(types: Sequence[str], _: int, old: bytes, new: bytes) -> Array:
 
 
 def _were_stored_by(
-    threads: list[int], run: Run, trial: int, accesses: dict[str, Array], number: int, *_: bytes
+    threads: list[int],
+    run: Emulation,
+    trial: int,
+    accesses: dict[str, Array],
+    number: int,
+    *_: bytes,
 ) -> Array:
     start, size = run.span(trial, number)
     stored = np.zeros(size, bool)

@@ -14,8 +14,8 @@ from conformance.emulator.threads import Threads
 from conformance.emulator.trial import AS_A_GPU, Style, Use
 from conformance.model.launch import Launch
 from conformance.screen import runs
-from conformance.screen.builds import Build
-from conformance.screen.runs import Coverage, Run
+from conformance.screen.builds import KernelCode
+from conformance.screen.runs import Coverage, Emulation
 
 _WARP_BARRIERS = ("WARPSYNC", "NOP", "MEMBAR")
 """Where a warp is known to be together, `__syncwarp` leaves only a NOP."""
@@ -103,8 +103,8 @@ class Log(Coverage):
 
 
 def logged(
-    build: Build, launches: Sequence[Launch], most_steps: float, style: Style = AS_A_GPU
-) -> tuple[Run, Log]:
+    build: KernelCode, launches: Sequence[Launch], most_steps: float, style: Style = AS_A_GPU
+) -> tuple[Emulation, Log]:
     done = runs.run(build, launches, most_steps, Log, style)
     assert isinstance(done.coverage, Log)
     return done, done.coverage

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from conformance.model.launch import size_of
-from conformance.screen.builds import Build
+from conformance.screen.builds import KernelCode
 from conformance.screen.fillings import TAME, WILD, Filling, edges, fill
-from conformance.screen.layout import Input, Layout, Word
+from conformance.screen.layout import Layout, Sample, Word
 
 _FIRST_WORDS = (32, 8, 1, 32 << 32 | 32, 64, 4, 16, 2 << 32 | 2, 128, 0, 1 << 32 | 1, 2)
 """Each is tried in all words at once. 32 is a fit length, stride and index for a single warp."""
@@ -16,7 +16,7 @@ _SIZES = (0, 1, 1, 2, 3, 4, 5, 7, 8, 16, 31, 32, 33, 64, 100, 256, 512)
 
 
 class Inputs:
-    def __init__(self, old: Build, new: Build, layout: Layout) -> None:
+    def __init__(self, old: KernelCode, new: KernelCode, layout: Layout) -> None:
         self.chance = random.Random(0)
         self.float_types = sorted(old.float_types | new.float_types)
         self.blocks, self.grids = _shapes(new)
@@ -35,13 +35,13 @@ class Inputs:
                 if any(half in types for half in halves):
                     self.types[word] = [types.get(half, "") for half in halves]
 
-    def first(self) -> list[Input]:
+    def first(self) -> list[Sample]:
         """Plain inputs, on which to learn which words are pointers."""
         plain = [(value, self.blocks[0]) for value in _FIRST_WORDS]
         plain += [(32, block) for block in dict.fromkeys(self.blocks[1:])]
         fillings = [("i32", "tiny"), ("i64", "positive"), ("i32", "steps"), ("i64", "same")]
         return [
-            Input(
+            Sample(
                 block=block,
                 words={
                     word: (n % 3 < 2 and self._float(word, "positive")) or value
@@ -52,7 +52,7 @@ class Inputs:
             for n, (value, block) in enumerate(plain)
         ]
 
-    def simplest(self, layout: Layout) -> list[Input]:
+    def simplest(self, layout: Layout) -> list[Sample]:
         """Inputs of the smallest numbers, on which a witness is easiest to read and to confirm."""
         types = {n: max(one.loaded_as, default="i32") for n, one in enumerate(layout.holders)}
         return [
@@ -63,7 +63,7 @@ class Inputs:
             for at, one in enumerate(self.first())
         ]
 
-    def sweep(self, parent: Input, layout: Layout, most: int) -> list[Input]:
+    def sweep(self, parent: Sample, layout: Layout, most: int) -> list[Sample]:
         """Inputs with a buffer full of one edge value. Some faults need it in every thread."""
         found = [
             replace(
@@ -78,7 +78,7 @@ class Inputs:
         ]
         return self.chance.sample(found, min(most, len(found)))
 
-    def varied(self, parent: Input, layout: Layout, is_tame: bool) -> Input:
+    def varied(self, parent: Sample, layout: Layout, is_tame: bool) -> Sample:
         chance = self.chance
         words, ends, fillings = dict(parent.words), dict(parent.ends), dict(parent.fillings)
         free = [word for word in self.types if word not in layout.pointers]
@@ -148,7 +148,7 @@ class Inputs:
         return self._number(dtype, spread, size, layout.compared)
 
 
-def _shapes(build: Build) -> tuple[list[tuple[int, ...]], list[tuple[int, ...]]]:
+def _shapes(build: KernelCode) -> tuple[list[tuple[int, ...]], list[tuple[int, ...]]]:
     """The blocks and the grids to try, the likeliest first."""
     interface, reads = build.image.interface(build.kernel), build.special_registers
     grids: list[tuple[int, ...]] = [(1, 1, 1), (1, 1, 1)]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from conformance.emulator import addresses
 from conformance.model.launch import DTYPES, Argument, Launch, Pointer
-from conformance.screen.builds import Build
+from conformance.screen.builds import KernelCode
 from conformance.screen.fillings import Filling, fill
 
 EVERY_WORD = -1
@@ -55,7 +55,7 @@ class Holder:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Input:
+class Sample:
     """A recipe for a launch, which stays valid while the layout is still being learnt."""
 
     block: tuple[int, ...]
@@ -72,7 +72,7 @@ class Input:
 
 
 class Layout:
-    def __init__(self, old: Build, new: Build) -> None:
+    def __init__(self, old: KernelCode, new: KernelCode) -> None:
         self.kernel = new.kernel
         interface = new.image.interface(new.kernel)
         self.holders = [Holder(size, parameter_at=at) for at, size in interface.parameters]
@@ -132,7 +132,7 @@ class Layout:
             return True
         return False
 
-    def launch(self, given: Input) -> Launch:
+    def launch(self, given: Sample) -> Launch:
         return Launch(
             kernel=self.kernel,
             arguments=tuple(self._argument(number, given) for number in range(len(self.holders))),
@@ -142,7 +142,7 @@ class Layout:
             stack_bytes=self._stack_bytes,
         )
 
-    def _argument(self, number: int, given: Input) -> Raw:
+    def _argument(self, number: int, given: Sample) -> Raw:
         holder = self.holders[number]
         pointers = [
             one
@@ -190,7 +190,7 @@ class Layout:
         return [Pointer(at=front + 8 * n, to=to, offset=offset + 256 * n) for n in range(count)]
 
 
-def _variables(build: Build) -> dict[str, tuple[int, bool]]:
+def _variables(build: KernelCode) -> dict[str, tuple[int, bool]]:
     """Each with its size, and whether it is an input.
 
     The host usually fills in one that starts as zeros, if the compiler had to let it.

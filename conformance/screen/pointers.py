@@ -2,9 +2,9 @@
 
 from conformance.emulator import addresses
 from conformance.emulator.trial import Miss, Style, Use
-from conformance.screen.builds import Build
+from conformance.screen.builds import KernelCode
 from conformance.screen.hazards import logged
-from conformance.screen.layout import EVERY_WORD, Input, Layout, Word
+from conformance.screen.layout import EVERY_WORD, Layout, Sample, Word
 
 _NEAR_NULL = 1 << 40
 _MOST_LOADS = 6
@@ -17,8 +17,8 @@ def is_near_null(miss: Miss) -> bool:
 
 def mended(
     layout: Layout,
-    build: Build,
-    given: Input,
+    build: KernelCode,
+    given: Sample,
     miss: Miss,
     parameters: list[Word],
     most_steps: float,
@@ -53,7 +53,7 @@ def mended(
     return None
 
 
-def _loaded(layout: Layout, build: Build, given: Input, most_steps: float) -> list[Word]:
+def _loaded(layout: Layout, build: KernelCode, given: Sample, most_steps: float) -> list[Word]:
     """The words of memory that were loaded last, any of which may have been the pointer."""
     run, log = logged(build, [layout.launch(given)], most_steps, Style(strict=True))
     words: dict[Word, None] = {}

@@ -15,7 +15,7 @@ from conformance.emulator.state import Observer, State
 from conformance.emulator.syntax import Instruction
 from conformance.emulator.trial import AS_A_GPU, Style, TrialOutcome, Use
 from conformance.model.launch import Launch
-from conformance.screen.builds import Build
+from conformance.screen.builds import KernelCode
 
 _BUDGET = 150_000
 
@@ -50,8 +50,8 @@ class Coverage(Observer):
 
 
 @dataclass
-class Run:
-    build: Build
+class Emulation:
+    build: KernelCode
     launches: Sequence[Launch]
     state: State
 
@@ -115,13 +115,13 @@ class Run:
 
 
 def run(
-    build: Build,
+    build: KernelCode,
     launches: Sequence[Launch],
     most_steps: float,
     watcher: type[Coverage] | None = None,
     style: Style = AS_A_GPU,
     **settings: Any,
-) -> Run:
+) -> Emulation:
     """`settings` replace those of each trial."""
     launches = [
         one if one.kernel == build.kernel else replace(one, kernel=build.kernel) for one in launches
@@ -135,4 +135,4 @@ def run(
     )
     if watcher:
         state.observer = watcher(state)
-    return Run(build, launches, machine.run(state, _BUDGET, most_steps))
+    return Emulation(build, launches, machine.run(state, _BUDGET, most_steps))

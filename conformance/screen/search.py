@@ -9,14 +9,14 @@ from conformance.emulator import addresses, driver
 from conformance.emulator.errors import Endless, Undefined
 from conformance.emulator.trial import Style, TrialOutcome, Use
 from conformance.model.launch import Launch, size_of
-from conformance.model.screening import Answer, Values, Witness
+from conformance.model.screening import Answer, Values
 from conformance.screen import pointers, runs
-from conformance.screen.builds import Build
-from conformance.screen.differences import Difference, Judge, Meaning
+from conformance.screen.builds import KernelCode
+from conformance.screen.choosing import Candidates
+from conformance.screen.differences import Judge, Mismatch, Significance
 from conformance.screen.inputs import Inputs
-from conformance.screen.layout import Input, Layout
-from conformance.screen.runs import Coverage, Run
-from conformance.screen.witnesses import witness_of
+from conformance.screen.layout import Layout, Sample
+from conformance.screen.runs import Coverage, Emulation
 
 LEAST_COVERED = 0.5
 """A kernel of whose instructions a smaller share ran is unchecked."""
@@ -36,35 +36,32 @@ _MISALIGNED = "MISALIGNED_ADDRESS"
 _WRITES = ("ST", "STG", "ATOM", "ATOMG", "RED", "REDG", "CALL", "BPT")
 
 
-class Search:
-    def __init__(self, old: Build, new: Build, overflow_is_defined: bool) -> None:
+class WitnessSearch:
+    def __init__(self, old: KernelCode, new: KernelCode, overflow_is_defined: bool) -> None:
         self.old, self.new = old, new
         self.layout = Layout(old, new)
         self.inputs = Inputs(old, new, self.layout)
         self.most_steps = 200 + len(old.instructions)
         """A round takes as long as its longest trial, so this starts low and rises if need be."""
         self.judge = Judge(old, new, _LONGEST, overflow_is_defined)
-        self.parents: list[Input] = []
+        self.parents: list[Sample] = []
         """The inputs that reached new code."""
         self.covered: tuple[set[int], set[int]] = set(), set()
         self.compared = 0
         self.has_outputs = self.rounds_otherwise = self.overflows_otherwise = False
-        self.witness: Witness | None = None
+        self.candidates = Candidates(old, new, _LONGEST)
         self._is_unclear = False
-        self._rank: list[int] = []
         self.obstacle = ""
         """What leaves the kernel unchecked, however much of it ran."""
         self.discarded: Counter[str] = Counter()
         self.work = 0.0
-        self._mends: Counter[tuple[Build, int]] = Counter()
-        self._widest: tuple[int, Input | None] = 0, None
+        self._mends: Counter[tuple[KernelCode, int]] = Counter()
+        self._widest: tuple[int, Sample | None] = 0, None
         """The input of whole warps on which most code ran."""
         self._typed_accesses: set[int] = set()
         self._can_misalign = False
         """Whether inputs count in bytes, as strides do, and so can break a type's alignment."""
-        self._unwritten: list[Difference] = []
-        """Those in which the new build's values depend on the fill."""
-        self._only_old_faults: list[Difference] = []
+        self._only_old_faults: list[Mismatch] = []
 
     def answer(self, stated: Sequence[Launch]) -> Answer:
         for launch in stated:
@@ -73,7 +70,8 @@ class Search:
         self._round(first)
         for number in range(_MOST_ROUNDS):
             is_spent = self.work > (_WORK if self._share >= LEAST_COVERED else _MOST_WORK)
-            if self.witness or self.obstacle or (is_spent and number > 1):
+            has_answer = self.candidates.best or self.candidates.were_unrepeatable or self.obstacle
+            if has_answer or (is_spent and number > 1):
                 break
             before = sum(map(len, self.covered))
             given = self._variations(self.parents or first, tame_share=0.2 if number else 0.5)
@@ -83,17 +81,17 @@ class Search:
             has_stalled = before == sum(map(len, self.covered)) and self._share >= LEAST_COVERED
             if has_stalled and number + 1 >= _LEAST_ROUNDS:
                 break
-        if self.witness:
+        if self.candidates.best:
             self._round(self.inputs.simplest(self.layout))
-        if not self.compared and not self.witness:
-            self._look_for_witness(self._only_old_faults, is_final=True)
+        if not self.compared and not self.candidates.best:
+            self.candidates.consider(self._only_old_faults, is_final=True)
         # A variable that the source leaves unset on an odd path shows in the same way.
-        if self._unwritten and not self.witness:
+        if self.candidates.unwritten and not self.candidates.best:
             self.obstacle = (
                 self.obstacle or "on some inputs, the new build gives what nothing wrote"
             )
-            if len(self._unwritten) > self.compared / 4:
-                self._look_for_witness(self._unwritten, is_final=True)
+            if len(self.candidates.unwritten) > self.compared / 4:
+                self.candidates.consider(self.candidates.unwritten, is_final=True)
         return self._verdict()
 
     @property
@@ -102,13 +100,18 @@ class Search:
 
     def _verdict(self) -> Answer:
         answer = Answer(values=Values.SAME, inputs=self.compared, covered=round(self._share, 3))
-        if self.witness:
+        if self.candidates.best:
             return replace(
-                answer, values=Values.DIFFERENT, inputs=self.compared + 1, witness=self.witness
+                answer,
+                values=Values.DIFFERENT,
+                inputs=self.compared + 1,
+                witness=self.candidates.best,
             )
         answer = replace(answer, differs_on_overflow=self.overflows_otherwise)
         usually = "".join(f"; on most inputs {why}" for why, _ in self.discarded.most_common(1))
         reason = self.obstacle
+        if not reason and self.candidates.were_unrepeatable:
+            reason = "the builds differed, but not in a launch that can be repeated"
         if not reason and self._is_unclear:
             reason = "the builds differ, on inputs where other values depend on what nothing wrote"
         if not reason and self._share < LEAST_COVERED:
@@ -123,7 +126,7 @@ class Search:
             return replace(answer, values=Values.UNCHECKED, reason=reason)
         return replace(answer, values=Values.ROUNDING) if self.rounds_otherwise else answer
 
-    def _variations(self, parents: list[Input], tame_share: float) -> list[Input]:
+    def _variations(self, parents: list[Sample], tame_share: float) -> list[Sample]:
         chance = self.inputs.chance
         size = sum(map(len, self.new.image.contents.values())) + sum(
             one.size for one in self.layout.holders
@@ -134,12 +137,12 @@ class Search:
             for _ in range(max(2, min(_INPUTS_OF_A_ROUND, _MOST_BYTES_OF_A_ROUND // (size + 1))))
         ]
 
-    def _run(self, build: Build, launches: Sequence[Launch], most_steps: float) -> Run:
+    def _run(self, build: KernelCode, launches: Sequence[Launch], most_steps: float) -> Emulation:
         run = runs.run(build, launches, most_steps, Coverage, Style(strict=build is self.old))
         self.work += run.state.work + _WORK_OF_A_LAUNCH * len(launches)
         return run
 
-    def _round(self, given: list[Input]) -> None:
+    def _round(self, given: list[Sample]) -> None:
         while True:
             launches = [self.layout.launch(one) for one in given]
             old = self._run(self.old, launches, self.most_steps)
@@ -182,7 +185,7 @@ class Search:
                 self._compare(old, [0], self._run(self.new, [launch], math.inf))
         self.work = 0
 
-    def _mend(self, run: Run, given: list[Input]) -> bool:
+    def _mend(self, run: Emulation, given: list[Sample]) -> bool:
         """Learn from accesses that missed. Says whether the round is worth running again."""
         misses = [
             (one, outcome.miss)
@@ -207,7 +210,7 @@ class Search:
                 self._mends[key] += 1
         return any(has_grown) and not self.parents and all(one.miss for one in run.outcomes)
 
-    def _note_types(self, run: Run) -> None:
+    def _note_types(self, run: Emulation) -> None:
         for pc, (place, size, use) in run.coverage.first_accesses.items():
             if pc not in self._typed_accesses and (found := run.holder_at(place)):
                 self._typed_accesses.add(pc)
@@ -239,7 +242,7 @@ class Search:
         else:
             self.obstacle = self.obstacle or str(outcome.gave_up)
 
-    def _note_faults_of_old_alone(self, old: Run) -> None:
+    def _note_faults_of_old_alone(self, old: Emulation) -> None:
         """An old build that faults on every input may be the one that is wrong."""
         faulting = [
             t for t, one in enumerate(old.outcomes) if one.ending and one.steps and not one.miss
@@ -247,14 +250,14 @@ class Search:
         if faulting:
             new = self._run(self.new, [old.launches[t] for t in faulting], self.judge.most_steps)
             self._only_old_faults += [
-                Difference(new.launches[at], old.seen[trial], new.seen[at])
+                Mismatch(new.launches[at], old.seen[trial], new.seen[at])
                 for at, trial in enumerate(faulting)
                 if not new.outcomes[at].is_over and not new.outcomes[at].miss
             ]
 
-    def _compare(self, old: Run, usable: list[int], new: Run) -> list[int]:
+    def _compare(self, old: Emulation, usable: list[int], new: Emulation) -> list[int]:
         """Gives the trials that reached new code."""
-        differences: dict[int, Difference] = {}
+        differences: dict[int, Mismatch] = {}
         agreeing = []
         for at, trial in enumerate(usable):
             if new.outcomes[at].gave_up:
@@ -271,19 +274,19 @@ class Search:
             elif old.seen[trial] == new.seen[at]:
                 agreeing.append(at)
             else:
-                differences[at] = Difference(new.launches[at], old.seen[trial], new.seen[at])
+                differences[at] = Mismatch(new.launches[at], old.seen[trial], new.seen[at])
         plain = [new.launches[at] for at in agreeing[:4]] if not self.judge.plain else []
         replace(self.judge, plain=self.judge.plain or plain).explain(list(differences.values()))
         self.work += _WORK_OF_JUDGING * bool(differences) * (old.state.work + new.state.work)
-        self._look_for_witness(
-            [one for one in differences.values() if one.meaning is Meaning.WRONG]
+        self.candidates.consider(
+            [one for one in differences.values() if one.meaning is Significance.WRONG]
         )
         for at, one in differences.items():
-            if one.meaning is Meaning.UNCLEAR:
+            if one.meaning is Significance.UNCLEAR:
                 self._is_unclear = True
-            self.overflows_otherwise |= one.meaning is Meaning.OVERFLOW
-            self.rounds_otherwise |= one.meaning is Meaning.ROUNDING
-            if one.meaning in (Meaning.NOTHING, Meaning.ROUNDING):
+            self.overflows_otherwise |= one.meaning is Significance.OVERFLOW
+            self.rounds_otherwise |= one.meaning is Significance.ROUNDING
+            if one.meaning in (Significance.NOTHING, Significance.ROUNDING):
                 agreeing.append(at)
             else:
                 self.discarded["the builds differ where the program is not defined"] += 1
@@ -303,31 +306,3 @@ class Search:
                 gains += len(fresh)
             reached_more += [trial] * bool(gains)
         return reached_more
-
-    def _look_for_witness(self, wrong: list[Difference], is_final: bool = False) -> None:
-        """Of several, prefer one that a GPU will show too.
-
-        There, unwritten memory is often zero, and an even split may go either way.
-        """
-        if not wrong:
-            return
-        launches, style = [one.launch for one in wrong], Style(other_ties=True)
-        on_zeros = runs.run(self.new, launches, self.judge.most_steps, style=style, fill=0)
-        ranks = []
-        for at, (one, seen, outcome) in enumerate(
-            zip(wrong, on_zeros.seen, on_zeros.outcomes, strict=True)
-        ):
-            if seen != one.new and not (outcome.miss or "SHFL" in self.new.opcodes or is_final):
-                self._unwritten.append(one)
-            else:
-                ranks.append(
-                    (seen == one.old, one.has_doubts, bool(outcome.miss), outcome.steps, at)
-                )
-        for *rank, at in sorted(ranks)[:4]:
-            is_better = not self.witness or rank < self._rank
-            if is_better and (found := witness_of(self.old, self.new, wrong[at])):
-                self.witness, self._rank = found, rank
-        if ranks and not self.witness:
-            self.obstacle = (
-                self.obstacle or "the builds differed, but not in a launch that can be repeated"
-            )

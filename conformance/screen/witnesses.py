@@ -9,8 +9,8 @@ from conformance.checks.values import first_difference
 from conformance.emulator import launch as emulator
 from conformance.model.launch import Argument, Launch, Pointer, Reply, is_float, size_of, unpack
 from conformance.model.screening import Witness
-from conformance.screen.builds import Build
-from conformance.screen.differences import Difference
+from conformance.screen.builds import KernelCode
+from conformance.screen.differences import Mismatch
 from conformance.screen.hazards import logged
 from conformance.screen.layout import Raw
 
@@ -18,7 +18,7 @@ _SLACK = 16
 """Kept after the last byte that was used, for a build that loads more widely."""
 
 
-def witness_of(old: Build, new: Build, difference: Difference) -> Witness | None:
+def witness_of(old: KernelCode, new: KernelCode, difference: Mismatch) -> Witness | None:
     """Nothing, if the difference does not show again in the launch that would be handed over."""
     launch, places = difference.launch, list(range(len(difference.launch.arguments)))
     if any(isinstance(one, Raw) for one in launch.arguments):
@@ -70,7 +70,9 @@ def _tolerance(computed: Argument) -> float:
     return min(2 * max(shares, default=0.0), 1e-3)
 
 
-def _written_out(old: Build, new: Build, difference: Difference) -> tuple[Launch, list[int]]:
+def _written_out(
+    old: KernelCode, new: KernelCode, difference: Mismatch
+) -> tuple[Launch, list[int]]:
     """The launch with numbers in place of bytes, and for each argument the number that it had."""
     launch = difference.launch
     given = [one for one in launch.arguments if isinstance(one, Raw)]
@@ -113,7 +115,7 @@ def _written_out(old: Build, new: Build, difference: Difference) -> tuple[Launch
     return replace(launch, arguments=tuple(arguments)), places
 
 
-def _bytes_used(old: Build, new: Build, launch: Launch) -> list[int]:
+def _bytes_used(old: KernelCode, new: KernelCode, launch: Launch) -> list[int]:
     """For each argument, how far into it either build reaches. A constant counts as read."""
     used = [one.size if one.variable and one.before() else 0 for one in launch.arguments]
     for one in launch.arguments:

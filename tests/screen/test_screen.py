@@ -7,6 +7,7 @@ from emulator import building
 
 from conformance import emulator, screen
 from conformance.checks.values import judge_launch
+from conformance.emulator.image import load
 from conformance.model.launch import Argument, Launch
 
 SHARED = """
@@ -39,6 +40,11 @@ PAIRS = {
         "in_a_variable": (INTS, "atomicAdd(&total, in[T]);", "atomicAdd(&total, in[T] + 1);"),
         "beside_noise": ("float2 *out, const float *in", "out[T] = {5, in[T] / 3};", "out[T] = {6, in[T] / 3};"),
         "by_a_fault": (INTS, "out[T] = in[T];", "out[T] = *(int *)((char *)in + T);"),
+        "early": (INTS, *(f"out[T] = __popc(__brev({one}(in[T], 2)) * 77);" for one in ("min", "umin"))),
+        "early_through_memory": (INTS, *(f"__shared__ int s[1024]; s[T] = {one}(in[T], 2); __syncthreads(); out[T] = __brev(s[blockDim.x - 1 - T]);" for one in ("min", "umin"))),
+        "early_in_another_lane": (INTS, *(f"out[T] = __brev(__shfl_xor_sync(~0, {one}(in[T], 2), 1));" for one in ("min", "umin"))),
+        "always": (INTS, "out[T] = in[T] + 5;", "out[T] = in[T] + 6;"),
+        "one_more_store": (INTS, "out[2 * T] = in[T];", "out[2 * T] = in[T]; out[2 * T + 1] = 77;"),
         "in_print": (INTS, 'printf("%d\\n", in[0]);', 'printf("%d\\n", in[1]);'),
     },
     "unchecked": {
@@ -97,3 +103,28 @@ def test_what_cannot_be_compared_is_unchecked():
     assert (
         "parameters" in screen.compare(build(1), build(2), "race", old_kernel="in_a_struct").reason
     )
+
+
+def marked(kernel):
+    witness = screen.compare(build(1), build(2), kernel).witness
+    found = screen.where_they_part(build(1), build(2), witness)
+    texts = []
+    for side, trail in ((1, found.old), (2, found.new)):
+        image, note = load(build(side)), trail and trail.notes[0]
+        texts.append(
+            note and image.instruction(image.functions[note.function].start + note.offset).opcode
+        )
+    return found.basis, *texts
+
+
+@pytest.mark.parametrize("kernel", ["early", "early_through_memory", "early_in_another_lane"])
+def test_a_difference_is_traced_back_to_the_first_instruction_that_shows_it(kernel):
+    assert marked(kernel) == ("matched", "VIMNMX", "VIMNMX")
+
+
+def test_what_cannot_be_traced_further_says_so():
+    assert marked("by_a_fault") == ("ending", None, "LDG")
+    assert marked("one_more_store") == ("one store", None, "STG")
+    assert marked("always") == ("stored", "IADD3", "IADD3")
+    printing = screen.compare(build(1), build(2), "in_print").witness
+    assert screen.where_they_part(build(1), build(2), printing) is None
