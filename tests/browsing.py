@@ -13,3 +13,7 @@ def run_shown(cli, within, *more, starting="", **options):
     """Really run the first command that this part of a page shows."""
     shown = within.locator(".command pre", has_text=f"conformance {starting}").first.text_content()
     return cli(*shlex.split(shown)[1:], *more, **options)
+
+
+def legend(page, group):
+    return page.get_by_role("group", name=group, exact=True).get_by_role("button")

@@ -9,6 +9,8 @@ from conformance.model.host import WINDOWS
 
 _MANGLED = re.compile(r"(?<![\w$])_Z\w+")
 _OPERATOR = re.compile(r"\boperator\s*(?:\(\)|[-+*/%^&|~!=<>,\[\]]+|\w[^(]*)")
+_ABI_TAG = re.compile(r"\[abi:[^]]*\]")
+_SHORT = 24
 _ANONYMOUS = "(anonymous namespace)"
 _LONG = "long long" if WINDOWS else "long"
 _STANDARD_TYPES = {
@@ -71,6 +73,13 @@ def parts(symbol: str) -> Name:
     base = max(outline.rfind(":", start, end) + 1, start)
     arguments = found if (found := outline.find("<", base, end)) >= 0 else end
     return Name(spelled[start:base], spelled[base:arguments], spelled[arguments:end], spelled[end:])
+
+
+def short_name(symbol: str) -> str:
+    """The name by which people know it: no parameters, and no scope or arguments that are long."""
+    scope, base, arguments, _ = parts(_ABI_TAG.sub("", demangle(symbol)))
+    arguments = arguments if len(arguments) <= _SHORT else "<…>"
+    return (scope if len(scope) <= _SHORT else "") + base + arguments or symbol
 
 
 def matching(spelled: str, symbols: Iterable[str]) -> list[str]:

@@ -17,7 +17,13 @@ _MOST_LINES = 12
 _MOST_GAPS = 3
 _MOST_NOTES = 3
 _MOST_WITNESSES = 2
-_TOLD_BY_THEIR_CAUSE = (Change.REGRESSED, Change.FIXED, Change.WORSE_MESSAGE, Change.NOT_JUDGED)
+_TOLD_BY_THEIR_CAUSE = (
+    Change.REGRESSED,
+    Change.NEW_FAILURE,
+    Change.FIXED,
+    Change.WORSE_MESSAGE,
+    Change.NOT_JUDGED,
+)
 _INDENT = max(map(len, Change)) + 2
 
 
@@ -81,8 +87,9 @@ def show(comparison: Comparison, out: Path | None) -> None:
 def _show_kernels(comparison: Comparison) -> None:
     if counts := kernel_words.counts_line(comparison):
         say(counts)
-    for pair, kernel in kernel_words.differing(comparison)[:_MOST_WITNESSES]:
-        first, *rest = (one_line(one, 400) for one in kernel_words.about_witness(pair, kernel))
+    differing = [one for one in kernel_words.lines(comparison) if one.kernel.found.answer.witness]
+    for line in differing[:_MOST_WITNESSES]:
+        first, *rest = (one_line(one, 400) for one in kernel_words.about_witness(line))
         say("\n    ".join([f"  {first}", *rest]))
 
 

@@ -12,21 +12,28 @@ from conformance.cli.output import emit
 if TYPE_CHECKING:
     from conformance.binaries.describe import Description
 
-_SHOWN = 20
+_SHOWN, _LONGEST = 20, 100
 
 
 def inspect(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", show_default=False)],
-    everything: Annotated[bool, typer.Option("--all", help="List every symbol and entry.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="List every symbol and entry, with its whole name.")
+    ] = False,
     mangled: Annotated[bool, typer.Option("--mangled", help="Do not demangle C++ names.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Describe files, and those in wheels and folders: kind, symbols, kernels, oldest linker."""
     import dataclasses
 
-    from conformance.binaries.names import demangle
+    from conformance.binaries.names import demangle, short_name
     from conformance.diagnosis.inspection import inspect_path
     from conformance.model.errors import UsageError
+
+    def spell(symbol: str) -> str:
+        """One name from CUB can fill a screen."""
+        whole = demangle(symbol)
+        return whole if everything or len(whole) <= _LONGEST else f"{short_name(symbol)}(…)"
 
     problems = []
     for found in (each for path in paths for each in inspect_path(path)):
@@ -35,7 +42,7 @@ def inspect(
         elif as_json:
             emit({"type": "file", **dataclasses.asdict(found)})
         else:
-            lines = _lines(found, None if everything else _SHOWN, str if mangled else demangle)
+            lines = _lines(found, None if everything else _SHOWN, str if mangled else spell)
             typer.echo("\n".join(_plain(line) for line in lines))
     if problems:
         raise UsageError("\n".join(problems))

@@ -33,6 +33,7 @@ class Change(StrEnum):
     OVER_LIMIT = "over limit"
     COVERAGE_LOST = "coverage lost"
     NOT_JUDGED = "not judged"
+    NEW_FAILURE = "new failure"
     CHANGED_FAILURE = "changed failure"
     WORSE_MESSAGE = "worse message"
     SLOWER = "slower"
@@ -47,6 +48,10 @@ class Change(StrEnum):
         if self == Change.NOT_JUDGED:
             return 2
         return int(list(Change).index(self) < list(Change).index(Change.NOT_JUDGED))
+
+    @property
+    def needs_attention(self) -> bool:
+        return bool(self.exit_status) or self == Change.NEW_FAILURE
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,9 +77,11 @@ def verdict_difference(pair: Pair) -> Difference | None:
     if found := _of_compilers(old, new) or _of_errors(old, new):
         return found
     if new and new.outcome.is_verdict:
-        cause = "now runs and passes" if new.passed else f"now runs, and fails: {_cause(new)}"
-        change = Change.REGRESSED if new.is_users and not new.passed else Change.COVERAGE_GAINED
-        return Difference(change, cause, f"was: {no_verdict.why(old)}" if old else "")
+        was = f"was: {no_verdict.why(old)}" if old else ""
+        if new.passed:
+            return Difference(Change.COVERAGE_GAINED, "now runs and passes", was)
+        change = Change.REGRESSED if new.is_users else Change.NEW_FAILURE
+        return Difference(change, f"now runs, and fails: {_cause(new)}", was, new.grade, new.fault)
     if not (old and old.outcome.is_verdict):
         return None
     if new is None:

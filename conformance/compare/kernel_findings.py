@@ -61,7 +61,7 @@ def account_for(pair: Pair, kernels: Kernels, reach: Reach) -> None:
         one for one in kernels.each if one.by_launches and one.found.answer.values == Values.SAME
     ]
     has_output = any(step.artifacts for step in result.steps)
-    reach.done["screened"] += len(kernels.each) > len(unchecked) + len(only_launched)
+    reach.done["screened"] += any(one.was_screened for one in kernels.each)
     reach.emulated_archs |= {result.arch for one in kernels.each if one.found.was_emulated}
 
     if why := kernels.unreadable or next(iter(changed), ""):

@@ -12,7 +12,7 @@ from conformance.compare.outputs import quiet_ptx
 from conformance.compare.pairing import Pair
 from conformance.compare.values import Stated
 from conformance.engine import opinions, questions, screening
-from conformance.engine.builds import Builds, is_final
+from conformance.engine.builds import Build, Builds, is_final
 from conformance.engine.kernel_names import counterparts, is_a_header_s_own
 from conformance.engine.matrix import Cell
 from conformance.engine.questions import Question
@@ -42,6 +42,12 @@ class Kernel:
     """Its answer is that of the user's launches, and not the screen's."""
     builds: tuple[Builds, Builds] | None = None
     witness_folder: str = ""
+
+    @property
+    def was_screened(self) -> bool:
+        """Whether the screen itself has an answer for it."""
+        values = self.found.answer.values
+        return values != Values.UNCHECKED and not (self.by_launches and values == Values.SAME)
 
 
 @dataclass
@@ -195,9 +201,8 @@ def _blame(pair: Pair, kernels: Sequence[Kernel], cell_of: CellOf) -> None:
                 step, (Builds(old, step, was_linked_on), Builds(new, step, was_linked_on))
             )
             # A suite may have been edited since its run, and then says nothing of this code.
-            if _rebuilds(both[0], question.old, question.old_kernel) and _rebuilds(
-                both[1], question.new, question.kernel
-            ):
+            is_old = rebuilds(both[0].as_it_is, question.old, question.old_kernel)
+            if is_old and rebuilds(both[1].as_it_is, question.new, question.kernel):
                 kernel.builds = both
                 if kernel.found.answer.witness:
                     kernel.found = opinions.of_an_upgrade(kernel.found, question, *both)
@@ -238,7 +243,7 @@ def _screen_alone(
             for one in fresh
             if one.found.step == step
             and (name := one.found.kernel) in had
-            and _rebuilds(own, data, name)
+            and rebuilds(own.as_it_is, data, name)
         ]
         answers = questions.answers([question for _, question in asked], workers, progress)
         for (kernel, question), answer in zip(asked, answers, strict=True):
@@ -252,8 +257,8 @@ def _screen_alone(
                 kernel.found = replace(screening.blamed(kernel.found, question, own), opinions=())
 
 
-def _rebuilds(builds: Builds, data: bytes, kernel: str) -> bool:
-    made = builds.as_it_is
+def rebuilds(made: Build | None, data: bytes, kernel: str) -> bool:
+    """Whether a build has the very code that this cubin has for the kernel."""
     return bool(made and Question(made.cubin, data, kernel, kernel).is_identical())
 
 

@@ -101,6 +101,12 @@ class Builds:
         return None if steps == given else _build(f"{self.release} -G", _cell(self.cell, steps))
 
     @cached_property
+    def with_lines(self) -> Build | None:
+        """With line information, which seldom changes the code."""
+        steps = tuple(map(_with_lines, self.cell.case.steps))
+        return _build(f"{self.release} -lineinfo", _cell(self.cell, steps))
+
+    @cached_property
     def by_oldest_release(self) -> Build | None:
         is_blackwell = split_arch(self.cell.arch)[0] >= 100
         first = _FIRST_FOR_BLACKWELL if is_blackwell else ()
@@ -169,6 +175,19 @@ def _without_optimiser(step: Step, cell: Cell) -> Step:
         return step.but(options=replace(options.without("opt_level"), opt_level=0))
     own = [one for one in options.effective.ptxas_options or () if not one.startswith("-O")]
     return step.but(options=replace(options.without("ptxas_options"), ptxas_options=[*own, "-O0"]))
+
+
+def _with_lines(step: Step) -> Step:
+    def compilation(recipe: Compiled) -> Compiled:
+        takes_it = recipe.producer in ("nvrtc", "nvcc")
+        return replace(recipe, flags=(*recipe.flags, "-lineinfo")) if takes_it else recipe
+
+    changed = step.with_compilations(compilation)
+    if step.producer and (changed != step or step.producer not in ("nvrtc", "nvcc")):
+        return changed
+    return changed.but(
+        options=replace(step.options, flags=[*(step.options.flags or ()), "-lineinfo"])
+    )
 
 
 def _for_debugging(step: Step) -> Step:

@@ -21,7 +21,7 @@ def write_reports(
     run.hold()
     tally = Tally.of(run.results(), requirements)
     tally.of_a_hunt = of_a_hunt
-    write_whole(run.folder / "summary.md", [summary.render(run, tally)])
+    write_whole(run.folder / "summary.md", [summary.of_run(run, tally)])
     write_whole(run.folder / "junit.xml", junit.render(run, tally))
     write_whole(run.folder / "report.html", run_page.render(run, tally))
     return tally

@@ -52,6 +52,11 @@ def _case(result: Result) -> list[tuple[str, str]]:
     return [("--case", result.case)]
 
 
+def target_words(result: Result) -> list[str]:
+    """The flags that choose a result's linker, compiler and wrappers."""
+    return [word for flag, value in _target(result) if value for word in (flag, value)]
+
+
 def _target(result: Result) -> Iterator[tuple[str, str]]:
     """Another machine has another toolkit installed, so that one goes by its release."""
     producer, toolkit = result.producer, result.toolkit_name

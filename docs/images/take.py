@@ -1,4 +1,4 @@
-"""`take.py DIR [VIEW]` photographs DIR/report.html, at an address such as `case=ID`."""
+"""`take.py DIR [VIEW]` photographs DIR/report.html, at an address such as `kernel=CASE:NAME`."""
 
 import io
 import shutil
@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 folder, *view = sys.argv[1:]
 with sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-    page = browser.new_page(viewport={"width": 1400, "height": 1200})
+    page = browser.new_page(viewport={"width": 1400, "height": 1400})
     page.goto("#".join([Path(folder, "report.html").resolve().as_uri(), *view]))
     page.wait_for_selector("#cell h3")
     page.evaluate("scrollTo(0, 0)")

@@ -120,3 +120,13 @@ def test_the_stack_of_a_recursive_kernel_is_unknown_and_not_zero():
     linked = conformance.link([conformance.Input(source, "k.cu")], toolkit="13.5")
     assert linked.resources["k"].stack is None
     assert conformance.inspect(linked.cubin)[0].resources["k"].stack is None
+
+
+def test_a_name_that_would_fill_a_screen_is_cut_unless_all_is_given(tmp_path):
+    arguments = "".join(f"9Policy{n:03}" for n in range(100))
+    file = tmp_path / "k.ptx"
+    file.write_text(
+        f".version 8.0\n.target sm_90\n.visible .entry _ZN3cub4SortIJ{arguments}EEEvv() {{}}"
+    )
+    assert "cub::Sort<…>(…)" in run(file).stdout and len(run(file).stdout) < 500
+    assert "Policy099" in run("--all", file).stdout

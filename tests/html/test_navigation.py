@@ -89,7 +89,7 @@ def test_causes_say_where_they_are_and_reasons_can_be_searched(report):
     expect(page.locator("#gaps .finding")).to_contain_text([f"{NO_LTO}6 cells on numba"])
     page.locator("#search").fill("sigsegv")
     expect(names).to_have_text(["crashes"])
-    expect(page.locator("#gaps h2")).to_have_text("Not run: 0 of 1 reason")
+    expect(page.locator("#gaps h2")).to_have_text("Unsupported: 0 of 1 reason")
     page.locator("#search").fill("cannot EXPRESS")
     expect(page.get_by_role("group", name="backend").get_by_role("button")).to_have_text(
         ["nvjitlink!0", "numba!2"]
@@ -113,6 +113,7 @@ def test_the_focus_is_never_lost(report):
     press("Shift+Tab", "#chosen-finding")
     press("Enter", "#matrix")
     press("Shift+Tab", "#filters button >> nth=-1")
+    press("Shift+Tab", "#filters button >> nth=-2")
     press("Space", "#filters button[aria-pressed=true] >> nth=-1")
     press("/", "#search")
     press("Enter", "#matrix")

@@ -4,6 +4,7 @@ import random
 import shutil
 
 import pytest
+from browsing import in_chromium
 from upgrade.made_runs import HOSTILE, result, with_output, write_run
 
 from conformance.cases import faults
@@ -18,11 +19,13 @@ from conformance.runs.whole_file import write_whole
 expect = pytest.importorskip("playwright.sync_api").expect
 
 
+@in_chromium
 def test_people_read_cxx_names(report):
     page = report([result(steps=[StepRecord(defined=["_ZN2ns4fillIiEEvPT_"])])])
     expect(page.locator("#cell")).to_contain_text("void ns::fill<int>(int*)")
 
 
+@in_chromium
 def test_releases_are_plotted_in_order(report):
     times = {"13.0.88": 0.03, "12.10.1": 0.02, "12.9.86": 0.01}
     page = report([result(toolkit=t, steps=[StepRecord(seconds=s)]) for t, s in times.items()])
@@ -67,6 +70,7 @@ def test_hostile_text_stays_text(tmp_path, opened):
         expect(page.locator("img")).to_have_count(0)
 
 
+@in_chromium
 def test_the_page_says_what_it_leaves_out(tmp_path, opened, monkeypatch):
     monkeypatch.setattr(blocks, "BUDGET", 30_000)
     logs = {"a": "a" * 50_000, "b": "b" * 50_000, "c": "a" * 50_000}
@@ -84,7 +88,7 @@ def test_the_page_says_what_it_leaves_out(tmp_path, opened, monkeypatch):
         page.locator("#matrix").press("ArrowDown")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def large_run(tmp_path_factory):
     home = tmp_path_factory.mktemp("large")
     toolkits = [f"13.{minor}.0" for minor in range(33)]
@@ -105,6 +109,7 @@ def test_thirty_thousand_results_make_few_elements_and_all_can_be_reached(large_
     expect(page.locator("#shown")).to_have_text("1 of 900 cases")
 
 
+@in_chromium
 def test_known_faults_are_ordered_by_grade_and_cite_their_promise(report):
     gravest, mildest = faults.listed()[0], faults.listed()[-1]
     cells = [

@@ -63,7 +63,7 @@ def test_every_backend_on_one_release(report, audit):
     audit(page)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def real_support(tmp_path_factory):
     out = tmp_path_factory.mktemp("support")
     files = map(fixtures.path, ("objects/bump-12.0.a", "ltoir/bump-12.9.ltoir"))

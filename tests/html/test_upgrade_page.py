@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from browsing import in_chromium, legend, run_shown
+from markdown_it import MarkdownIt
 from upgrade.made_runs import result, with_output
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -29,6 +31,17 @@ options = { lto = true }
 [[case]]
 id = "mine/clamp"
 inputs = "k.cu"
+
+[[case]]
+id = "mine/other"
+inputs = "other.cu"
+"""
+OTHER = """
+namespace a_namespace_with_a_very_long_name {
+template <class T, class U> __global__ void idle(T *, U *) {}
+template __global__ void idle(unsigned long long *, const volatile double *);
+}
+extern "C" __global__ void timed(int *p) { p[0] = clock() + max(max(p[1], -p[2]), p[3]); }
 """
 
 
@@ -38,10 +51,7 @@ def kernel_with(registers):
     return bytes(cubin)
 
 
-def legend(page, group):
-    return page.get_by_role("group", name=group, exact=True).get_by_role("button")
-
-
+@in_chromium
 def test_a_failing_cell_looks_failing_and_each_side_is_counted_alone(comparison):
     (before, first), (after, second) = with_output(b"ret;", "ptx"), with_output(b"exit;", "ptx")
     page = comparison(
@@ -59,7 +69,9 @@ def test_a_failing_cell_looks_failing_and_each_side_is_counted_alone(comparison)
         ],
         first | second,
     )
-    expect(page.locator("#matrix .square.failing")).to_have_text(["↯ crash", *["○ fail"] * 3])
+    expect(page.locator("#matrix .square.failing")).to_have_text(
+        ["↯ crash", "○ fail", "+ new failure", *["○ fail"] * 2]
+    )
     expect(legend(page, "old")).to_have_text(["○fail 1", "✓pass 2", "·unsupported 1"])
     expect(legend(page, "new")).to_have_text(["↯crash 1", "○fail 2", "✓pass 1"])
     # The regressed cell is in another finding, and its PTX changed all the same.
@@ -70,6 +82,7 @@ def test_a_failing_cell_looks_failing_and_each_side_is_counted_alone(comparison)
     expect(page.get_by_role("rowheader")).to_have_text(["regressed"])
 
 
+@in_chromium
 def test_a_change_reads_from_old_to_new_whichever_side_is_selected(comparison):
     sides, artifacts = [], {}
     for toolkit, registers, ptx in ((OLD, 24, b"ret;"), (NEW, 40, b"exit;")):
@@ -88,6 +101,7 @@ def test_a_change_reads_from_old_to_new_whichever_side_is_selected(comparison):
         page.locator("#matrix").press("ArrowLeft")
 
 
+@in_chromium
 def test_a_case_that_only_the_old_run_has_is_shown_as_lost(comparison):
     page = comparison([result("a"), result("b")], [result("a", toolkit=NEW)])
     expect(page.get_by_role("gridcell")).to_have_text(
@@ -96,12 +110,13 @@ def test_a_case_that_only_the_old_run_has_is_shown_as_lost(comparison):
     expect(page.locator("#cell")).to_contain_text("not in the new run")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def real_upgrade(tmp_path_factory):
     home = tmp_path_factory.mktemp("upgrade")
     (home / "suite.toml").write_text(SUITE)
     shutil.copytree(ROOT / "fixtures/sources", home, dirs_exist_ok=True)
     shutil.copy(ROOT / "tests/verdicts/clamp-then-compare/k.cu", home)
+    (home / "other.cu").write_text(OTHER)
     command = "-m conformance upgrade 12.4 12.6 --suite suite.toml --out out"
     subprocess.run([sys.executable, *command.split()], cwd=home, env=WITHOUT_A_GPU, check=False)
     return home / "out"
@@ -114,7 +129,7 @@ def test_a_real_upgrade_can_be_read_with_the_keyboard(real_upgrade, opened):
     expect(page.locator("#timings svg circle").first).to_be_visible()
 
     page.locator("#findings .finding").first.press("Enter")
-    expect(page.locator("#shown")).to_have_text("1 of 3 cases")
+    expect(page.locator("#shown")).to_have_text("1 of 4 cases")
     expect(cell).to_contain_text("Multiple definition of 'bump'")
     page.keyboard.press("ArrowLeft")
     expect(cell).to_contain_text("Result: rejected")
@@ -124,7 +139,8 @@ def test_a_real_upgrade_can_be_read_with_the_keyboard(real_upgrade, opened):
     assert "--case mine/defined-twice --toolkit 12.4" in page.evaluate("copied")
 
     page.locator("#chosen-finding").press("Enter")
-    page.keyboard.press("End")
+    page.locator("#search").fill("mine/lto")
+    page.locator("#search").press("Enter")
     expect(cell.locator("h3")).to_have_text("mine/lto")
     expect(cell).to_contain_text("lto=true")
     expect(cell.locator("td[data-label=registers]")).to_be_visible()
@@ -132,28 +148,71 @@ def test_a_real_upgrade_can_be_read_with_the_keyboard(real_upgrade, opened):
     expect(cell.locator("pre .code-directive", has_text=".entry")).to_be_visible()
 
 
-def test_a_difference_is_shown_in_its_machine_code_and_the_reach_is_told(
-    real_upgrade, opened, audit
-):
+@in_chromium
+def test_a_difference_is_shown_in_its_machine_code_and_the_reach_is_told(real_upgrade, opened):
     page = opened(real_upgrade, "#show=change:values+changed")
-    expect(page.locator("#reach")).to_contain_text("3 compiled")
+    expect(page.locator("#reach")).to_contain_text("4 compiled")
     expect(page.locator("#reach")).to_contain_text("held against hardware for sm_90")
     expect(page.locator("#cell h3")).to_have_text("mine/clamp")
-    expect(page.locator("#cell .badge")).to_contain_text(["pass", "values changed"])
+    expect(page.locator("#cell .badge")).to_contain_text(["pass", "screened", "values changed"])
     expect(page.locator(".machine .added", has_text=re.compile("VIMNMX.*RELU.*P0"))).to_have_count(
         1
     )
     expect(page.locator(".machine .gap").first).to_contain_text("then in entry")
-    audit(page)
+    screened = re.search(r"(\d+) screened", page.locator("#reach").inner_text())[1]
+    expect(legend(page, "new values")).to_contain_text([f"◇screened {screened}", "◌unchecked"])
 
 
-def test_the_table_of_kernels_leads_with_a_difference_and_has_both_sides_resources(
-    cli, opened, audit, tmp_path
+def test_the_page_opens_on_the_kernels_and_a_difference_opens_to_its_instruction(
+    real_upgrade, opened, audit
 ):
-    shutil.copy(ROOT / "tests/verdicts/values/audio-bias/k.cu", tmp_path)
-    (tmp_path / "a.cu").write_text("__global__ void idle(int *p) {}")
-    cli("upgrade", "12.2", "12.4", "a.cu", "k.cu", "--no-timing", "--out=up")
-    page = opened(tmp_path / "up")
-    rows = page.locator("#kernels tbody tr")
-    expect(rows).to_contain_text([re.compile("debias.*different.*new side is wrong.*→"), "idle"])
+    page = opened(real_upgrade)
+    lines = page.locator("#kernels summary")
+    expect(page.locator("main > section:visible").first).to_have_id("kernels")
+    expect(lines.first).to_contain_text(re.compile(r"different.*mine/clamp.*screened\d+%"))
+    expect(lines.nth(2)).to_contain_text(re.compile("uncheckedtimed .*CLOCK"))
+    for heading in ("compile ms", "link ms"):
+        time = lines.first.locator(f"[data-label='{heading}']")
+        expect(time).to_have_text(re.compile(r"^[\d.,]+ → [\d.,]+$"))
+
+    page.keyboard.press("/")
+    page.keyboard.type("clamp")
+    page.keyboard.press("Enter")
+    expect(lines).to_be_focused()
+    page.keyboard.press("Enter")
+    page.reload()
+    witness = page.locator("#kernels [open]")
+    expect(witness).to_contain_text("The new side is wrong")
+    expect(witness.locator(".both th")).to_have_text(["", "old 12.4.127", "new 12.6.85"])
+    expect(witness.locator("mark")).to_contain_text(["ISETP", "VIMNMX.RELU"])
+    source = (real_upgrade.parent / "k.cu").read_text().splitlines()
+    number, line = next(one for one in enumerate(source, 1) if "max(min(" in one[1])
+    expect(witness.locator(".wrong .origin")).to_have_text(f"k.cu:{number} {line}")
     audit(page)
+
+
+@in_chromium
+def test_a_witness_has_the_values_of_the_record_and_commands_that_run(real_upgrade, opened, cli):
+    page = opened(real_upgrade, "#kernel=mine/clamp:entry")
+    witness = page.locator("#kernels [open]")
+    place, old, new = witness.locator(".both tbody tr").first.inner_text().split("\t")
+    assert f'"{place} is {new}, not {old}"' in (real_upgrade / "comparison.jsonl").read_text()
+
+    there = {"cwd": real_upgrade.parent, "env": {"CUDA_VISIBLE_DEVICES": ""}}
+    assert "Confirmed by emulation" in run_shown(cli, witness, starting="repro", **there).stdout
+    assert "GPU" in run_shown(cli, witness, starting="execute", **there).stderr
+
+
+@in_chromium
+def test_the_summary_has_the_same_table(real_upgrade, opened):
+    page = opened(real_upgrade)
+    expect(page.locator("#kernels summary code").last).to_have_text("idle<…>")
+    on_page = page.locator("#kernels summary").evaluate_all(
+        "all => all.map(one => [...one.querySelectorAll('.named code, .figure')]"
+        ".map(part => part.textContent))"
+    )
+    counts = page.locator("#answers .muted").all_inner_texts()
+    assert sum(map(int, counts)) == len(on_page)
+    page.set_content(MarkdownIt().enable("table").render((real_upgrade / "summary.md").read_text()))
+    rows = page.locator("table").first.locator("tbody tr").all_inner_texts()
+    assert [[cells[1], *cells[4:]] for row in rows for cells in [row.split("\t")]] == on_page

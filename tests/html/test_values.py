@@ -1,14 +1,10 @@
 """Expected and computed values, and how they are known."""
 
-from dataclasses import replace
-
 import pytest
+from browsing import in_chromium
 from upgrade.made_runs import result, with_output
 
-from conformance.model.failure import Failure
 from conformance.model.launch import Argument, Evidence, Launch, Launched, Reply
-from conformance.model.result import Outcome
-from conformance.reporting.page import listings
 from conformance.runs import arrays
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -49,6 +45,7 @@ def test_wrong_values_stand_beside_the_right_ones_with_their_source(report, audi
     expect(values).to_contain_text("not launched, so no value was checked")
 
 
+@in_chromium
 def test_values_that_nothing_foretells_are_compared_between_releases(comparison):
     old, artifacts = launched("a", Argument(count=3), (1, 2, 3))
     new, _ = launched("a", Argument(count=3), (1, 5, 3), toolkit="13.5.79")
@@ -57,18 +54,3 @@ def test_values_that_nothing_foretells_are_compared_between_releases(comparison)
     expect(page.locator(".launch :is(th, td)")).to_have_text(
         ["element", "old 12.9.86", "new 13.5.79", "[1]", "2", "5"]
     )
-
-
-def test_wrong_code_is_set_beside_the_nearest_release_that_is_right(report, monkeypatch):
-    monkeypatch.setattr(listings, "as_text", bytes.decode)
-    cells, artifacts = [], {}
-    for release, got in (("12.3.1", 1), ("12.4.1", 1), ("12.5.1", 0), ("12.6.1", 0)):
-        cell, _ = launched("a", Argument(expect=(1,)), (got,), toolkit=release)
-        made, stored = with_output(f"MOV R1, {release}".encode(), "cubin")
-        cell.steps[0].artifacts, artifacts = made.artifacts, artifacts | stored
-        wrong = {"outcome": Outcome.FAIL, "failures": (Failure(check="values"),)}
-        cells.append(cell if got else replace(cell, **wrong, known_issue="It is known."))
-    page = report(cells, artifacts)
-    expect(page.locator(".machine td")).to_have_text(["MOV R1, 12.4.1", "MOV R1, 12.6.1"])
-    page.locator("#rival").select_option("12.3.1 (pass)")
-    expect(page.locator(".machine")).to_contain_text("To read them, run nvdisasm on artifacts/")

@@ -47,7 +47,7 @@ def changes(comparison):
         (CRASH, PASS, "fixed", 0),
         (PASS, UNSUPPORTED, "coverage lost", 1),
         (CRASH, None, "coverage lost", 1),
-        (UNSUPPORTED, CRASH, "coverage gained", 0),
+        (UNSUPPORTED, CRASH, "new failure", 0),
         (None, PASS, "coverage gained", 0),
         (PASS, ERROR, "not judged", 2),
         (ERROR, CRASH, "not judged", 2),

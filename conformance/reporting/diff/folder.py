@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 
 from conformance.compare.comparison import Comparison
-from conformance.reporting.diff import junit, markdown, patch
+from conformance.reporting import summary
+from conformance.reporting.diff import junit, patch
 from conformance.reporting.diff.records import records
 from conformance.reporting.page import comparison_page
 from conformance.runs import own_files
@@ -45,7 +46,7 @@ def write_reports(comparison: Comparison, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         own_files.remove_reports(folder)
     write_whole(folder / COMPARISON, (json.dumps(record) + "\n" for record in records(comparison)))
-    write_whole(folder / "summary.md", [markdown.render(comparison)])
+    write_whole(folder / "summary.md", [summary.of_comparison(comparison)])
     write_whole(folder / "junit.xml", junit.render(comparison))
     write_whole(folder / PTX_DIFF, patch.render(comparison))
-    write_whole(folder / "report.html", comparison_page.render(comparison))
+    write_whole(folder / "report.html", comparison_page.render(comparison, folder))

@@ -17,7 +17,7 @@ Text = str | dict[str, int]
 """The text itself, `{"id": ...}` of a stored one, or `{"omitted": its length}`."""
 
 
-class Blocks:
+class PackedItems:
     def __init__(self, name: str) -> None:
         self.name = name
         self.starts: list[int] = []
@@ -47,7 +47,7 @@ class Texts:
     """Logs and PTX, each stored once, within a budget."""
 
     def __init__(self) -> None:
-        self.blocks = Blocks("texts")
+        self.blocks = PackedItems("texts")
         self.omitted = 0
         self._ids: dict[bytes, int] = {}
         self._spent = {False: 0, True: 0}

@@ -1,24 +1,25 @@
 """The page of a comparison."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from conformance.binaries.names import demangle
+from conformance.binaries.names import short_name
 from conformance.compare.changes import Change
 from conformance.compare.comparison import Comparison
-from conformance.compare.kernels import Kernel
 from conformance.compare.pairing import Pair
 from conformance.compare.timing import Timing
-from conformance.model.result import OLD, Outcome, Result
-from conformance.model.screening import Values
-from conformance.model.text import counted
-from conformance.reporting import kernel_words
+from conformance.model.launch import Evidence
+from conformance.model.result import Outcome, Result
+from conformance.model.screening import SCREENED, Values
+from conformance.reporting.page import kernels
 from conformance.reporting.page.causes import Cause
 from conformance.reporting.page.document import Document
 from conformance.reporting.page.listings import Cubin
-from conformance.reporting.page.looks import Look
+from conformance.reporting.page.looks import EVIDENCE, Look
 
 _MOST_RESOURCE_CHANGES = 5000
 _SIGNS = {
@@ -26,6 +27,7 @@ _SIGNS = {
     Change.OVER_LIMIT: ("↑", "bad"),
     Change.COVERAGE_LOST: ("∅", "bad"),
     Change.NOT_JUDGED: ("!", "unsure"),
+    Change.NEW_FAILURE: ("+", "failing"),
     Change.SLOWER: ("▲", "unsure"),
     Change.FIXED: ("★", "good"),
     Change.FAULT_LOST: ("★", "good"),
@@ -50,23 +52,14 @@ _OUTCOMES = {
         (Outcome.UNSUPPORTED, "·", "none"),
     )
 }
-_KERNELS = {
-    values: Look("kernel", values, glyph, tone)
-    for values, glyph, tone in (
-        (Values.DIFFERENT, "≠", "bad"),
-        (Values.UNCHECKED, "◌", "unsure"),
-        (Values.ROUNDING, "≈", "info"),
-        (Values.SAME, "=", "quiet"),
-        (Values.IDENTICAL, "≡", "quiet"),
-    )
-}
 # A finding names one cause for a cell. These count every cell whose output differs so.
 _RESOURCES = Look("output", "resources changed", "#", "info")
 _PTX = Look("output", "PTX changed", "¶", "info")
 _CODE = Look("output", "machine code changed", "§", "info")
 
 
-def render(comparison: Comparison) -> Iterator[str]:
+def render(comparison: Comparison, folder: Path) -> Iterator[str]:
+    """`folder` is where the page will lie."""
     grave = {
         place
         for finding in comparison.findings
@@ -86,7 +79,9 @@ def render(comparison: Comparison) -> Iterator[str]:
     title = f"CUDA link upgrade: {comparison.title.replace(' -> ', ' → ')}"
     yield document.opening(title, comparison.verdict(), comparison.new)
     for side, run in (("old", comparison.old), ("new", comparison.new)):
-        yield from document.cells(run, partial(state_of, side), side)
+        yield from document.cells(
+            run, partial(state_of, side), side, place=_way(folder, run.folder)
+        )
 
     def cell(pair: Pair) -> int:
         """A change is marked on the new cell, unless there is none."""
@@ -100,7 +95,14 @@ def render(comparison: Comparison) -> Iterator[str]:
         ):
             if differs:
                 document.mark(cell(pair), look)
-    document.listings.add(_telling_code(comparison))
+    for pair, kernel in comparison.kernels:
+        if kernel.old and kernel.found.answer.values != Values.IDENTICAL:
+            document.mark(cell(pair), _CODE)  # also where its output is linked on to get that
+        if kernel.was_screened:
+            document.mark(cell(pair), EVIDENCE[SCREENED])
+        elif kernel.found.answer.values == Values.UNCHECKED:
+            document.mark(cell(pair), EVIDENCE[Evidence.UNCHECKED])
+    document.listings.add(_telling_code(comparison), len(numbers))
     changes = [(pair, one) for pair, output in comparison.outputs for one in output.resources]
     changes.sort(key=lambda item: (item[1].old - item[1].new) / max(item[1].old, 1))
     notes = list(comparison.notes)
@@ -128,49 +130,35 @@ def render(comparison: Comparison) -> Iterator[str]:
             for old, new in comparison.columns
             if old and new
         },
-        kernels=[
-            {"cell": cell(pair), **_kernel(one)}
-            for pair, one in sorted(comparison.kernels, key=lambda item: _rank(item[1]))
-        ],
-        kernelCounts=kernel_words.counts_line(comparison),
+        kernels=kernels.table_of(comparison, cell),
         timings=[{"cell": cell(pair), **_timing(timing)} for pair, timing in comparison.timings],
         resources=[
-            {"cell": cell(pair), **asdict(one), "kernel": demangle(one.kernel)}
+            {"cell": cell(pair), **asdict(one), "kernel": short_name(one.kernel)}
             for pair, one in changes[:_MOST_RESOURCE_CHANGES]
         ],
     )
 
 
-def _rank(kernel: Kernel) -> int:
-    return list(_KERNELS).index(kernel.found.answer.values)
-
-
-def _kernel(kernel: Kernel) -> dict[str, Any]:
-    answer, look = kernel.found.answer, _KERNELS[kernel.found.answer.values]
-    if answer.witness:
-        about = [answer.witness.difference, kernel_words.blame(kernel), kernel.witness_folder]
-    else:
-        ran = f", which ran {answer.covered:.0%} of its instructions" if answer.covered else ""
-        inputs = counted(answer.inputs, "stated input" if kernel.by_launches else "input")
-        about = [f"On {inputs}{ran}" if answer.inputs else "", answer.reason]
-        about += [kernel_words.ON_OVERFLOW] * answer.differs_on_overflow
-    return {
-        "name": demangle(kernel.found.kernel),
-        "look": (look._replace(tone="good") if kernel.found.wrong == OLD else look)._asdict(),
-        "about": list(filter(None, about)),
-        "old": kernel.old,
-        "new": kernel.new,
-    }
+def _way(start: Path, folder: Path) -> str:
+    try:
+        return Path(os.path.relpath(folder.resolve(), start.resolve())).as_posix()
+    except ValueError:  # on another drive
+        return folder.resolve().as_posix()
 
 
 def _telling_code(comparison: Comparison) -> Iterator[tuple[Cubin, Cubin]]:
     """Machine code that changed along with a verdict, or in a user's own case."""
-    changed = {id(pair): output.code for pair, output in comparison.outputs}
     for finding in comparison.findings:
         for pair, _ in finding.cells:
-            if finding.change != Change.OUTPUT_CHANGED or (pair.new and pair.new.is_users):
-                for _, old, new in changed.get(id(pair), ()):
-                    yield (comparison.old, old), (comparison.new, new)
+            if (
+                pair.old
+                and pair.new
+                and (finding.change != Change.OUTPUT_CHANGED or pair.new.is_users)
+            ):
+                for before, after in zip(pair.old.steps, pair.new.steps, strict=False):
+                    old, new = before.machine_code, after.machine_code
+                    if old and new and old != new:
+                        yield (comparison.old, old), (comparison.new, new)
 
 
 def _places(pair: Pair) -> list[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """All that the page shows about one cell."""
 
+import posixpath
 from collections import Counter
 from functools import lru_cache
 from typing import Any
@@ -19,10 +20,10 @@ _REMEMBERED_ARTIFACTS = 4096
 
 
 class Details:
-    def __init__(self, run: Run, texts: Texts, comparable: bool) -> None:
+    def __init__(self, run: Run, texts: Texts, comparable: bool, place: str) -> None:
         """Without `comparable`, what serves to compare cells is left out: it takes most time."""
         self._comparable = comparable
-        self._run = run
+        self._run, self._place = run, place
         self._texts = texts
         self._kernels = lru_cache(_REMEMBERED_ARTIFACTS)(self._read_kernels)
         self._ptx = lru_cache(_REMEMBERED_ARTIFACTS)(self._store_ptx)
@@ -59,7 +60,7 @@ class Details:
             "stdout": step.stdout,
             "warnings": "\n".join(step.warnings),
         }
-        cubin, ptx = step.artifacts.get("cubin"), step.artifacts.get("ptx")
+        cubin, ptx = step.machine_code, step.artifacts.get("ptx")
         kernels, kernel_count = self._kernels(cubin) if cubin and self._comparable else ({}, 0)
         return _without_empty(
             result=step.describe(),
@@ -74,7 +75,12 @@ class Details:
             launches=launches_of(result, number, self._run.intact_artifact),
             phases=step.phases,
             facts=step.facts,
-            artifacts=step.artifacts,
+            machineCode=step.machine_code,
+            files={
+                kind: posixpath.join(self._place, name)
+                for kind, name in step.artifacts.items()
+                if (self._run.folder / name).exists()
+            },
             logs={name: self._log(log, urgent) for name, log in logs.items() if log},
             kernels=[(name, figures, demangle(name)) for name, figures in kernels.items()],
             moreKernels=kernel_count - len(kernels),

@@ -8,12 +8,12 @@ from conformance.cases import faults
 from conformance.model.known import KnownIssue
 from conformance.model.result import Outcome, Result
 from conformance.model.text import counted, one_line
-from conformance.reporting.page.blocks import Blocks, Texts
+from conformance.reporting.page.blocks import PackedItems, Texts
 from conformance.reporting.page.causes import Cause
 from conformance.reporting.page.details import Details
 from conformance.reporting.page.headings import heading
 from conformance.reporting.page.listings import Listings
-from conformance.reporting.page.looks import GRADES, SEALS, VALUES, Look
+from conformance.reporting.page.looks import EVIDENCE, GRADES, SEALS, Look
 from conformance.reporting.page.shell import Shell
 from conformance.runs.places import Column, Row
 from conformance.runs.reach import Reach
@@ -21,8 +21,8 @@ from conformance.runs.run_folder import Run
 
 _SCRIPTS = (
     "store", "blocks", "view", "filter", "controls", "layout", "squares", "matrix",
-    "diff", "plots", "values", "step", "cell", "findings", "reach", "hunted", "overview",
-    "kernels", "main",
+    "diff", "plots", "values", "step", "cell", "findings", "reach", "hunted", "overview", "counts",
+    "witness", "kernels", "main",
 )  # fmt: skip
 _SHELL = Shell("report", _SCRIPTS)
 
@@ -35,18 +35,20 @@ class Document:
         self.columns: dict[tuple[str, Column], int] = {}
         """By side and column."""
         self.looks = {
-            look: number for number, look in enumerate([*looks, *GRADES.values(), *VALUES.values()])
+            look: number
+            for number, look in enumerate([*looks, *GRADES.values(), *EVIDENCE.values()])
         }
         self.urgent: set[int] = set()
         """Cells whose logs come first within the budget, whatever their state."""
         self._rows: dict[Row, int] = {}
         self._rules: list[str] = []
         self._cells: list[list[float | None]] = []
-        self._marks: dict[int, list[int]] = {}
+        self._marks: dict[int, dict[int, None]] = {}
         self._gaps: dict[tuple[Look, str], Cause] = {}
-        self._faults: set[str] = set()
+        self._issues: dict[tuple[str, str], list[int]] = {}
+        """The cells that each known issue explains, by its fault and its reason."""
         self._own_issues: list[KnownIssue] = []
-        self._details = Blocks("details")
+        self._details = PackedItems("details")
         self.texts = Texts()
         self.listings = Listings(self.texts)
         self._lacks_artifacts = False
@@ -62,7 +64,7 @@ class Document:
 
     def mark(self, cell: int, look: Look) -> None:
         """Something about a cell besides its state, which the legend counts and filters by."""
-        self._marks.setdefault(self.looks[look], []).append(cell)
+        self._marks.setdefault(self.looks[look], {})[cell] = None
 
     def cells(
         self,
@@ -70,9 +72,13 @@ class Document:
         state_of: Callable[[Result, int], Look],
         side: str = "",
         comparable: bool = True,
+        place: str = "",
     ) -> Iterator[str]:
-        """`state_of` is called once for each result, with the number that its cell gets."""
-        details = Details(run, self.texts, comparable)
+        """`state_of` is called once for each result, with the number that its cell gets.
+
+        `place` leads from the page to the run's folder, if that is another.
+        """
+        details = Details(run, self.texts, comparable, place)
         self._own_issues += run.header.known_issues
         for result in run.results():
             number = len(self._cells)
@@ -94,11 +100,11 @@ class Document:
             reason = result.reason.strip().partition("\n")[0]
             self._gaps.setdefault((state, reason), Cause(state, reason)).cells.append(number)
         if result.fault:
-            self._faults.add(result.fault)
+            self._issues.setdefault((result.fault, result.known_issue), []).append(number)
         if result.grade and result.outcome != Outcome.PASS:
             self.mark(number, GRADES[result.grade])
-        if result.evidence:
-            self.mark(number, VALUES[result.evidence])
+        if result.evidence and result.outcome.is_verdict:
+            self.mark(number, EVIDENCE[result.evidence])
 
     def closing(
         self, reach: Reach, notes: Sequence[str], findings: Sequence[Cause], **sections: Any
@@ -114,7 +120,8 @@ class Document:
                 "columns": list(self._described_columns()),
                 "rows": list(zip(map(str, self._rows), self._rules, strict=True)),
                 "cells": self._cells,
-                "marks": self._marks,
+                "marks": {look: list(cells) for look, cells in self._marks.items()},
+                "issues": list(self._issues.items()),
                 "findings": [finding.described(self.looks) for finding in findings],
                 "gaps": [gap.described(self.looks) for gap in gaps],
                 "faults": self._promises(),
@@ -139,11 +146,12 @@ class Document:
             }
 
     def _promises(self) -> dict[str, dict[str, Any]]:
-        issues = [*faults.built_in(), *self._own_issues] if self._faults else []
+        names = {fault for fault, _ in self._issues}
+        issues = [*faults.built_in(), *self._own_issues] if names else []
         return {
             issue.bug: {"promise": issue.promise, "references": issue.references}
             for issue in issues
-            if issue.bug in self._faults and (issue.promise or issue.references)
+            if issue.bug in names and (issue.promise or issue.references)
         }
 
     def _omissions(self) -> Iterator[str]:

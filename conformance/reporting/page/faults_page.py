@@ -1,8 +1,10 @@
 """The page of known faults, in which anyone can look up their release and architecture."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from conformance.binaries.releases import NEWEST_KNOWN, first_to_know
@@ -26,6 +28,8 @@ MEANINGS = {
     Grade.POOR_DIAGNOSTIC: "The answer is right, but its message is missing or misleading",
     Grade.MISUSE: "The caller breaks a rule, or relies on what nobody promised, and pays for it",
 }
+SHOWN_ON = Path(__file__).with_name("shown_on.json")
+"""By fault, the architectures for which the emulator shows it. docs/tools has what measures it."""
 _SHELL = Shell("releases", ("bars", "fault", "faults"))
 _ARCHS = [f"sm_{number}" for number in ARCHS]
 _UNGRADED = Look("grade", "not graded", "○", "warn")
@@ -33,8 +37,8 @@ _NOTES = (
     "A release is the version of nvJitLink, with the compilers of its toolkit. "
     "`conformance doctor` shows which one you have.",
     "A fault's releases were measured on one architecture, and its architectures on one release.",
-    "Only faults of values were tried on every architecture. Nothing is known to tie the others "
-    "to one, unless their line says so.",
+    "Only faults of values were tried on every architecture. A fault counts for each one on which "
+    "it is not ruled out.",
     "A poor diagnostic and a hazard of misuse break no promise. The other grades do.",
     "What counts as a fault, and its grade, are model-labelled.",
 )
@@ -83,6 +87,7 @@ def render(faults: Sequence[Fault], releases: Sequence[str]) -> Iterator[str]:
                 for arch in _ARCHS
             },
             "onHardware": HELD_AGAINST_HARDWARE,
+            "shownOn": json.loads(SHOWN_ON.read_bytes()),
             "faults": described,
             "programs": programs,
             "notes": _NOTES,
@@ -109,8 +114,6 @@ def _described(
     for issue in sorted(fault.issues, key=lambda one: (gravity(one.grade), one.intermittent)):
         shown = examples(issue, list(releases))
         programs |= {one.case.id: program_of(one.case) for one in shown}
-        # Only wrong values were tried on every architecture.
-        was_tried = issue.archs or (issue.executed and issue.grade == Grade.WRONG_CODE)
         archs = [one for one in _ARCHS if replace(issue, versions={}).is_in({}, one)]
         entries.append(
             {
@@ -118,13 +121,15 @@ def _described(
                 "reason": issue.reason,
                 "releases": [one for one in releases if issue.is_in(of_toolkit(one))],
                 "elsewhere": "" if _is_of_the_toolkit(issue) else _ranges(issue),
-                "archs": archs if was_tried else None,
+                "archs": archs if issue.archs or issue.executed else None,
                 "evidence": _evidence(issue),
                 "instruction": issue.instruction,
                 "cure": issue.cure,
                 "promise": issue.promise,
                 "affects": issue.stage and issue.stage.reach,
-                "examples": [{**vars(one), "case": one.case.id} for one in shown],
+                "examples": [
+                    {**vars(one), "case": one.case.id, "arch": one.case.arch} for one in shown
+                ],
             }
         )
     return {"name": fault.name, "references": fault.references, "entries": entries}

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Self
 
 from conformance.binaries.names import demangle_text
+from conformance.model.errors import UsageError
 from conformance.model.text import counted
-from conformance.reporting.page.blocks import MOST_LOG_CHARACTERS, Texts
 from conformance.reporting.page.causes import Cause
 from conformance.reporting.page.looks import Look
+from conformance.reporting.page.programs import program_of
 from conformance.reporting.rerun import command_line
 from conformance.runs import findings
 from conformance.runs.findings import Harm, HuntFinding
@@ -44,19 +45,28 @@ class Hunted:
         return cls(found, by_cell, verdict.of(run, found)[:2] if is_explained else None)
 
 
-def cause_of(finding: HuntFinding, run: Run, numbers: Mapping[str, int], texts: Texts) -> Cause:
+def cause_of(finding: HuntFinding, run: Run, numbers: Mapping[str, int]) -> Cause:
     """`numbers` has each cell's number in the page, by its id."""
     from conformance.hunt.ranges import in_words
+    from conformance.suites import reader
 
     size = "reduced to" if finding.reduced else "not fully reduced,"
-    words = ["run", "--suite", str(finding.folder(run.folder) / SUITE)]
-    words += ["--toolkit", finding.toolkit, "--backend", finding.backend]
+    suite = finding.folder(run.folder) / SUITE
+    words = ["--suite", str(suite), "--toolkit", finding.toolkit, "--backend", finding.backend]
     words += ["--producer", finding.producer] * (finding.producer not in ("", finding.toolkit))
-    words += ["--require", "values"] * finding.harm.takes_a_launch
-    sources = {
-        path.name: texts.add(path.read_text("utf-8", "replace"), MOST_LOG_CHARACTERS, urgent=True)
-        for path in finding.sources(run.folder)
+    commands = {
+        "Write a report that stands alone": ["repro", *words, "--out", f"repro-{finding.name}"]
     }
+    if finding.fault:  # its suite knows of no fault, so `run` would call it a surprise
+        words = ["faults", "--fault", finding.fault, "--toolkit", finding.toolkit]
+        commands["Read the fault's record"] = words
+    else:
+        words += ["--require", "values"] * finding.harm.takes_a_launch
+        commands["Run it again"] = ["run", *words]
+    try:
+        program, lack = program_of(reader.load(suite).cases[0]), ""
+    except (UsageError, IndexError) as error:
+        program, lack, commands = [], f"Its program cannot be read: {error}", {}
     return Cause(
         _KNOWN if finding.fault else _NEW[finding.harm],
         finding.reason or finding.seen.partition("\n")[0] or finding.symptom,
@@ -67,13 +77,16 @@ def cause_of(finding: HuntFinding, run: Run, numbers: Mapping[str, int], texts: 
             "seen": demangle_text(finding.seen),
             "shown": "; ".join(finding.shown_by),
             "resembles": ", ".join(finding.resembles),
-            "where": ", ".join(filter(None, [finding.toolkit, finding.arch, finding.evidence])),
+            "where": f"{finding.toolkit}, through {finding.backend}",
+            "arch": finding.arch,
+            "evidence": finding.evidence,
             "stage": "" if finding.stage == "undecided" else finding.stage,
             "crossings": finding.crossings,
             "traits": ", ".join(finding.traits),
             "releases": in_words(finding.releases),
             "size": f"{size} {counted(finding.lines, 'line')}",
-            "command": command_line(words),
-            "sources": sources,
+            "commands": {title: command_line(own) for title, own in commands.items()},
+            "program": program,
+            "lack": lack,
         },
     )

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from conformance.model.grade import Grade
 from conformance.model.launch import Evidence
+from conformance.model.screening import SCREENED
 
 
 class Look(NamedTuple):
@@ -35,9 +36,10 @@ GRADES = {
     )
 }
 
-VALUES = {
+EVIDENCE: dict[str, Look] = {
     Evidence.LAUNCHED: Look("values", "launched", "●", "info"),
     Evidence.RECORDED: Look("values", "recorded", "◐", "info"),
     Evidence.EMULATED: Look("values", "emulated", "◍", "info"),
+    SCREENED: Look("values", SCREENED, "◇", "info"),
     Evidence.UNCHECKED: Look("values", "unchecked", "◌", "none"),
 }

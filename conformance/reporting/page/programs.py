@@ -1,12 +1,13 @@
 """A case's sources, flags and launches, for a reader to take in at a glance."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from conformance.backends.nvjitlink_api import flags_for
-from conformance.binaries.names import demangle
+from conformance.binaries.names import short_name
 from conformance.model.case import Case, Step
 from conformance.model.inputs import Archived, Blob, Compiled, Cut, Earlier, StepInput
 from conformance.model.kinds import Kind
@@ -30,11 +31,24 @@ def program_of(case: Case) -> list[dict[str, Any]]:
     return steps
 
 
+def texts_of(case: Case) -> dict[str, str]:
+    """Its sources and their headers, by name. A name with two texts is left out."""
+    texts: dict[str, set[bytes]] = defaultdict(set)
+    waiting = [item for step in case.steps for item in step.inputs]
+    for item in waiting:
+        waiting += _parts(item)
+        if isinstance(item.recipe, Blob) and item.kind.is_source:
+            texts[item.name].add(item.recipe.data)
+        for name, data in item.recipe.files.items() if isinstance(item.recipe, Compiled) else ():
+            texts[name].add(data)
+    return {name: min(own).decode(errors="replace") for name, own in texts.items() if len(own) == 1}
+
+
 def launch_of(launch: Launch) -> dict[str, Any]:
     shared = f", {launch.shared_bytes:,} bytes of shared memory" if launch.shared_bytes else ""
     return {
-        "kernel": demangle(launch.kernel),
-        "shape": f"grid {launch.grid}, block {launch.block}{shared}",
+        "kernel": short_name(launch.kernel),
+        "shape": f"grid {_size(launch.shape[:3])}, block {_size(launch.shape[3:])}{shared}",
         "arguments": [_argument(one, place) for place, one in enumerate(launch.arguments, 1)],
     }
 
@@ -42,6 +56,10 @@ def launch_of(launch: Launch) -> dict[str, Any]:
 def spelled(value: Number, dtype: str) -> str:
     """Numbers go into a page as text, which keeps all 64 bits, the sign of zero and NaN."""
     return f"{value:.9g}" if dtype == "f32" else repr(value)
+
+
+def _size(dimensions: Sequence[int]) -> str:
+    return " × ".join(map(str, dimensions)).removesuffix(" × 1").removesuffix(" × 1")  # noqa: RUF001
 
 
 def _argument(one: Argument, place: int) -> dict[str, str]:

@@ -1,16 +1,20 @@
 """The page of one run."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from conformance.model.grade import gravity
+from conformance.model.launch import Evidence
 from conformance.model.result import Outcome, Result
-from conformance.model.versions import numbers
+from conformance.model.screening import SCREENED, Values
+from conformance.model.versions import numbers, spans
 from conformance.reporting.page import hunted
 from conformance.reporting.page.causes import Cause
 from conformance.reporting.page.document import Document
-from conformance.reporting.page.looks import Look
+from conformance.reporting.page.looks import EVIDENCE, Look
 from conformance.reporting.page.wrong_values import WrongValues
 from conformance.runs.places import Column
+from conformance.runs.reach import Lack
 from conformance.runs.run_folder import Run
 from conformance.runs.tally import Tally, column_of, describe
 
@@ -25,18 +29,19 @@ _STATES = {
         Look("result", "surprise", "✕", "bad", urgent=True),
         Look("result", "suspect", "?", "bad", urgent=True),
         Look("result", "error", "!", "unsure", urgent=True),
-        Look("result", "known crash", "↯", "warn"),
         Look("result", "known issue", "○", "warn"),
         Look("result", "pass", "✓", "quiet"),
         Look("result", "unsupported", "·", "none"),
     )
 }
+_DIED = Look("of these", "crashed or hung", "↯", "warn")
 
 
 def render(run: Run, tally: Tally) -> Iterator[str]:
     causes: dict[tuple[str, str], Cause] = {}
     places: dict[str, int] = {}
     wrong_values = WrongValues()
+    counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     hunt = hunted.Hunted.of(run)
 
     def state_of(result: Result, number: int) -> Look:
@@ -51,23 +56,33 @@ def render(run: Run, tally: Tally) -> Iterator[str]:
         elif name in ("surprise", "error"):
             words = describe(result)
             causes.setdefault((name, words), Cause(_STATES[name], words)).cells.append(number)
-        died = result.outcome in (Outcome.CRASH, Outcome.TIMEOUT)
-        return _STATES["known crash" if name == "known issue" and died else name]
+        if result.outcome in (Outcome.CRASH, Outcome.TIMEOUT):
+            document.mark(number, _DIED)
+        for one in result.screened or ():
+            is_unchecked = one.answer.values == Values.UNCHECKED
+            document.mark(number, EVIDENCE[Evidence.UNCHECKED if is_unchecked else SCREENED])
+        counts[result.backend, result.toolkit][name] += 1
+        return _STATES[name]
 
-    document = Document([*_STATES.values(), *hunted.LOOKS])
+    document = Document([*_STATES.values(), _DIED, *hunted.LOOKS])
     verdict = (hunt and hunt.verdict) or tally.verdict(run.shortfall)
     yield document.opening(_title(tally), verdict, run)
     comparable = run.count <= _SMALL_RUN or _has_several_targets(run)
     yield from document.cells(run, state_of, comparable=comparable)
-    document.listings.add([(run, name) for name in names] for names in wrong_values.cubins())
-    found = [hunted.cause_of(f, run, places, document.texts) for f in hunt.findings] if hunt else []
+    wanted = ([(run, name) for name in names] for names in wrong_values.cubins())
+    document.listings.add(wanted, run.count)
+    found = [hunted.cause_of(f, run, places) for f in hunt.findings] if hunt else []
     others = sorted(
         causes.values(),
         key=lambda one: (document.looks[one.look], gravity(one.grade), -len(one.cells)),
     )
     idle = [f"{name} did not run: {why}" for name, why in tally.idle_backends().items()]
     notes = [*idle, *tally.notes, *([] if comparable else [_NO_RESOURCES])]
-    yield from document.closing(tally.reach, notes, [*found, *others])
+    rows = [(*labels, counts[labels]) for labels, _ in tally.sorted_rows()]
+    no_gap = tally.total["unsupported"] - sum(
+        g.cells for g in tally.reach.gaps if g.lack == Lack.RUN
+    )
+    yield from document.closing(tally.reach, notes, [*found, *others], counts=rows, noGap=no_gap)
 
 
 def _has_several_targets(run: Run) -> bool:
@@ -80,5 +95,5 @@ def _has_several_targets(run: Run) -> bool:
 def _title(tally: Tally) -> str:
     names = sorted({toolkit for _, toolkit in tally.rows}, key=numbers)
     releases = [name for name in names if numbers(name)] or names
-    span = f"{releases[0]} to {releases[-1]}" if len(releases) > 2 else " and ".join(releases)
+    span = spans(releases, releases)
     return f"CUDA link conformance: {span}" if span else "CUDA link conformance"

@@ -57,7 +57,7 @@ def _outputs(
         expect = unpack(dtype, pack(dtype, argument.expect or ()))
         if not got or (not expect and pack(dtype, got) == pack(dtype, argument.values or ())):
             continue
-        wrong = list(islice(_wrong_places(argument, after), _MOST_ELEMENTS + 1))
+        wrong = list(islice(wrong_places(argument, after), _MOST_ELEMENTS + 1))
         first = range(min(len(got), _FIRST_RIGHT if expect else _MOST_ELEMENTS))
         inputs = argument.values or ()
         yield {
@@ -76,7 +76,7 @@ def _outputs(
         }
 
 
-def _wrong_places(argument: Argument, after: Argument) -> Iterator[int]:
+def wrong_places(argument: Argument, after: Argument) -> Iterator[int]:
     got, margins = after.values or (), after.margins
     if argument.expect and first_difference(argument, argument.expect, got, margins):
         for at, (wanted, computed) in enumerate(zip(argument.expect, got, strict=False)):

@@ -11,32 +11,41 @@ from conformance.runs.places import Column, Row
 
 class _Launched(NamedTuple):
     age: tuple[Numbers, ...]
+    is_right: bool
     is_surprise: bool
     cubins: dict[int, str]
-    """By step. Of a wrong cell, only those that went wrong."""
+    """By step. A wrong cell has only those that went wrong."""
 
 
 class WrongValues:
     def __init__(self) -> None:
-        self._wrong: dict[tuple[Row, str], _Launched] = {}
-        self._right: dict[tuple[Row, str], list[_Launched]] = {}
+        self._cells: dict[tuple[Row, str], list[_Launched]] = {}
 
     def note(self, result: Result) -> None:
         cubins = {at: step.artifacts["cubin"] for at, step in result.launchable_steps.items()}
-        failed = {one.step for one in result.failures if one.check in OF_LAUNCHES} & cubins.keys()
-        if not cubins:
-            return
-        place = Row.of(result), result.backend
-        cell = _Launched(Column.of(result).age, result.is_surprise, cubins)
-        if result.outcome == Outcome.PASS:
-            self._right.setdefault(place, []).append(cell)
-        elif failed and (place not in self._wrong or self._wrong[place].age <= cell.age):
-            self._wrong[place] = cell._replace(cubins={at: cubins[at] for at in failed})
+        failed = {one.step for one in result.failures if one.check in OF_LAUNCHES}
+        is_right = result.outcome == Outcome.PASS
+        if own := {at: name for at, name in cubins.items() if is_right or at in failed}:
+            cell = _Launched(Column.of(result).age, is_right, result.is_surprise, own)
+            self._cells.setdefault((Row.of(result), result.backend), []).append(cell)
 
     def cubins(self) -> Iterator[list[str]]:
-        """Of the cells that the page sets side by side at first. Surprises come first."""
-        for place, wrong in sorted(self._wrong.items(), key=lambda item: not item[1].is_surprise):
-            right = sorted(self._right.get(place, ()), key=lambda cell: cell.age)
-            rivals = [cell for cell in right if cell.age < wrong.age][-1:] or right[:1]
-            for step in wrong.cubins if rivals or wrong.is_surprise else ():
-                yield [cell.cubins[step] for cell in (wrong, *rivals) if step in cell.cubins]
+        """Each wrong one, with the right one that the page sets beside it at first.
+
+        Surprises come first, then the first and the last release of a fault, then those between.
+        """
+        ranked = []
+        for cells in self._cells.values():
+            cells.sort(key=lambda cell: cell.age)
+            for at, cell in enumerate(cells):
+                before, after = (
+                    [c for c in some if c.is_right] for some in (cells[:at], cells[at:])
+                )
+                rivals = before[-1:] or after[:1]
+                if not cell.is_right and (rivals or cell.is_surprise):
+                    is_first = at == 0 or cells[at - 1].is_right
+                    is_last = at + 1 == len(cells) or cells[at + 1].is_right
+                    ranked.append(((cell.is_surprise, is_first, is_last), [cell, *rivals]))
+        for _, together in sorted(ranked, key=lambda item: item[0], reverse=True):
+            for step in together[0].cubins:
+                yield [cell.cubins[step] for cell in together if step in cell.cubins]

@@ -98,5 +98,5 @@ function start() {
     show({ release: releaseNamed(release) ?? release, arch, open, query, shown });
   }
   followAddress(follow, () => document.querySelector(".line[open]")?.scrollIntoView());
-  followSearch((query, record) => change({ query }, record));
+  followSearch(byId("search"), (query, record) => change({ query }, record));
 }

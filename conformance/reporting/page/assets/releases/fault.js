@@ -8,6 +8,7 @@ const SEEN = {
   launched: { name: "confirmed on a GPU", glyph: "●", tone: "quiet" },
   emulated: { name: "seen in the emulator", glyph: "◍", tone: "unsure" },
   linked: { name: "seen without a launch", glyph: "◆", tone: "info" },
+  open: { name: "not seen, and not ruled out", glyph: "·", tone: "none" },
 };
 
 const gradeOf = (entry) => index.grades.find((grade) => grade.name === entry.grade);
@@ -23,14 +24,20 @@ function entryOn(fault, release, arch) {
   return fault.entries.find((entry) => isThere(entry) && isFor(entry, arch));
 }
 
-const seenOn = (entry, arch) =>
-  SEEN[entry.evidence === "launched" && index.onHardware.includes(arch) ? "launched" : "emulated"];
+function seenOn(fault, entry, arch) {
+  const isOwn = entry.examples.some((example) => example.arch === arch);
+  if (!isOwn && !index.shownOn[fault.name]?.includes(arch)) return SEEN.open;
+  if (!entry.evidence) return SEEN.linked;
+  return entry.evidence === "launched" && index.onHardware.includes(arch) ? SEEN.launched : SEEN.emulated;
+}
 
 function archStrip(fault) {
-  if (!fault.entries.some((entry) => entry.archs)) return el("span", { class: "any muted" }, "not tried on each");
+  if (!fault.entries.some((entry) => entry.archs)) {
+    return el("span", { class: "any muted" }, "not tried on each");
+  }
   const found = ARCHS.map((arch) => {
     const entry = entryOn(fault, null, arch);
-    const look = entry && (entry.evidence ? seenOn(entry, arch) : SEEN.linked);
+    const look = entry && seenOn(fault, entry, arch);
     return { arch, look, said: look && `${arch}: ${look.name}` };
   });
   const sign = ({ arch, look, said }) =>
@@ -57,14 +64,18 @@ function faultLine({ fault, entry }) {
 const elsewhere = (fault) => distinct(fault.entries.flatMap((e) => e.elsewhere || [])).join("; ");
 const releasesOf = (some) => spans(new Set(some.flatMap((e) => e.releases)), index.releases);
 
-const archsOf = (fault, entry) => entry.archs?.filter((arch) => entryOn(fault, null, arch)) ?? [];
-
 function evidenceOf(fault, entry) {
   if (!entry.evidence) return "The suite shows it with the library itself. No kernel need run.";
-  const others = archsOf(fault, entry).filter((arch) => seenOn(entry, arch) === SEEN.emulated);
-  if (entry.evidence === "emulated") return [badge(SEEN.emulated), " No GPU has confirmed it."];
-  const emulated = others.length ? " The other architectures were emulated." : "";
-  return [badge(SEEN.launched), ` Launched on ${index.onHardware.join(", ")}.${emulated}`];
+  const told = (verb, look) => {
+    const archs = ARCHS.filter((arch) => seenOn(fault, entry, arch) === look);
+    return archs.length > 0 && ` ${verb} ${archs.join(", ")}.`;
+  };
+  return [
+    badge(SEEN[entry.evidence]),
+    entry.evidence === "emulated" && " No GPU has confirmed it.",
+    told("Launched on", SEEN.launched),
+    told("Emulated for", SEEN.emulated),
+  ];
 }
 
 /** The case that shows it on the chosen release, or else its best one. */
@@ -100,7 +111,7 @@ function faultDetails(fault, entry) {
       ["releases", releasesOf(ways.get(entry.reason) ?? [])],
       ...[...ways].map(otherWay).filter(Boolean),
       [ways.size ? "also in" : "in", elsewhere(fault)],
-      ["architectures", archsOf(fault, entry).join(", ")],
+      ["only for", entry.archs?.length < ARCHS.length && entry.archs.join(", ")],
       ["evidence", evidenceOf(fault, entry)],
       ["affects", entry.affects],
       ["cure", entry.cure],

@@ -62,7 +62,7 @@ function stepSections(cell, details, rival, rivalDetails) {
 async function cellPanel(cell, rival) {
   const [details, rivalDetails] = await Promise.all([detailsOf(cell), rival && detailsOf(rival)]);
   const { backend, side, heading, label } = cell.column;
-  const badges = [cell.state, cell.evidence].map((look) => look && [badge(look), " "]);
+  const badges = [cell.state, ...evidenceOf(cell)].map((look) => [badge(look), " "]);
   const place = [side && `${side} side`, backend, heading, details.arch];
   const linked = siblingsOf(cell).filter((sibling) => sibling.seconds !== undefined);
   const libraries = entries(details.libraries).map(([name, { version, path, sha256 }]) => [

@@ -56,6 +56,7 @@ function showControls(view, change) {
   const clear = () => change({ cause: null });
   const controls = [
     maps.length > 1 && choices("backend", backendButtons(view, change)),
+    maps.length > 1 && muted(`The counts are of the cells on ${view.map.name}.`),
     legend(view, change),
     view.cause && choices("only", toggle("chosen-finding", true, clear, `× ${view.cause.cause}`)),
   ];

@@ -22,17 +22,25 @@ const causeText = (cause) =>
   (cause.text ??= printable(
     [cause.cause, cause.fault, cause.grade?.name].join("\n"),
   ).toLowerCase());
+const cellText = (cell) =>
+  (cell.text ??= printable(
+    [cell.issue, ...[...cell.tags, ...cell.marks].map((look) => look.name)].join("\n"),
+  ).toLowerCase());
 
 /** Tags of one group widen the choice, and each further group or word narrows it. */
 function wantedBy({ query, tags, cause }) {
   const groups = [...Map.groupBy(tags, (tag) => tag.group).values()];
-  const words = wordsOf(query);
+  // The words of a grade stay together, or "wrong code" would find all that has both somewhere.
+  const isGrade = looks.some((look) => look.key === `grade:${wordsOf(query).join(" ")}`);
+  const words = isGrade ? [wordsOf(query).join(" ")] : wordsOf(query);
   return (cell) => {
     const pair = withOld(cell);
     const hasTag = (tag) => pair.some((one) => one.tags.includes(tag));
     const hasCause = (test) => pair.some((one) => one.causes.some((link) => test(link.cause)));
     const hasWord = (word) =>
-      rowText(cell.row).includes(word) || hasCause((one) => causeText(one).includes(word));
+      rowText(cell.row).includes(word) ||
+      pair.some((one) => cellText(one).includes(word)) ||
+      hasCause((one) => causeText(one).includes(word));
     return (
       (!cause || hasCause((one) => one === cause)) &&
       groups.every((group) => group.some(hasTag)) &&

@@ -50,8 +50,8 @@ const causeList = (some) => paged(some, FIRST_CAUSES, (page) => page.map(causeLi
 
 function showFindings() {
   const plain = findings.filter((finding) => !finding.hunted);
-  if (plain.length)
-    section("findings", `${counted(plain.length, "finding")}, by cause`, causeList(plain));
+  const title = `${counted(plain.length, "finding")}, by cause`;
+  if (plain.length) section("findings", title, causeList(plain));
 }
 
 /** The search narrows this list too. */
@@ -60,7 +60,7 @@ function showGaps(query) {
   const matching = gaps.filter((gap) => words.every((word) => causeText(gap).includes(word)));
   if (!gaps.length) return;
   const of = words.length ? `${number(matching.length)} of ` : "";
-  const title = `Not run: ${of}${counted(gaps.length, "reason")}`;
+  const title = `Unsupported: ${of}${counted(gaps.length, "reason")}`;
   section("gaps", title, matching.length > 0 && causeList(matching));
 }
 

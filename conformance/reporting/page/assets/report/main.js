@@ -19,6 +19,8 @@ function show(next) {
     const shownRows = lines.map((line) => line.row);
     pendingTrends = setTimeout(() => showTrends(next.map, shownRows), TYPING_PAUSE_MS);
   }
+  if (["kernel", "answers", "find"].some((part) => view[part] !== before[part])) showKernels();
+  if (view.cause !== before.cause || !before.map || !isFirstOpen) showHunted();
   if (view.query !== before.query) showGaps(view.query);
   if (view.query !== byId("search").value) byId("search").value = view.query;
   const stale = view.missing?.length && `This report has no ${view.missing.join(" and no ")}.`;
@@ -63,8 +65,17 @@ function scrollToCases() {
   if (view.cell) revealDetails();
 }
 
+/** Brings into sight what an address names. */
+function reveal() {
+  if (view.missing.length) scrollTo(0, 0);
+  else if (view.cell) scrollToCases();
+  else if (view.kernel) kernelLineOf(view.kernel).scrollIntoView();
+  else if (view.cause?.hunted) byId(`hunted-${view.cause.key}`).scrollIntoView();
+  else if (narrows(view)) scrollToCases();
+}
+
 function goTo(next) {
-  change({ cause: null, cell: null, rival: null, ...next });
+  change({ kernel: null, cause: null, cell: null, rival: null, ...next });
   scrollToCases();
   matrix.node.focus({ preventScroll: true });
 }
@@ -74,15 +85,17 @@ showNotes();
 byId("cases").hidden = !cells.length;
 if (cells.length) {
   showFindings();
-  showKernels();
+  showCounts();
   showTimings();
   showResources();
-  followAddress(() => show(viewOf(addressFields())), () => {});
-  showHunted();
-  followSearch((query, record) => narrow({ query }, record));
-  if (narrows(view) || view.cell || view.missing.length) scrollToCases();
+  followAddress(() => show(viewOf(addressFields())), reveal);
+  followSearch(byId("find"), (find, record) => change({ find, kernel: null }, record));
+  followSearch(byId("search"), (query, record) => narrow({ query }, record));
 
   const toMapOn = (key) => (event) => event.key === key && matrix.node.focus();
   byId("search").addEventListener("keydown", toMapOn("Enter"));
+  byId("find").addEventListener("keydown", ({ key }) => {
+    if (key === "Enter") setTimeout(() => document.querySelector("#kernels summary")?.focus());
+  });
   byId("cell").addEventListener("keydown", toMapOn("Escape"));
 }

@@ -19,6 +19,14 @@ function showReach() {
     ["Cells checked", el("p", { class: "figures" }, entries(done).map(figure))],
     ["Emulation", emulation],
     ["Not covered", lacks.map(lack)],
+    ["No gap", noGap()],
   ]);
-  fill(byId("reach"), el("div", { class: "card" }, lines)).hidden = false;
+  section("reach", "What the verdict rests on", el("div", { class: "card" }, lines));
+}
+
+/** Why more cells are unsupported than did not run. */
+function noGap() {
+  const why = "a built-in case that a release or a backend has no way to express";
+  if (index.noGap) return `${counted(index.noGap, "unsupported cell")}: each is ${why}.`;
+  return isComparison && gaps.length > 0 && `An unsupported cell is no gap if it is ${why}.`;
 }

@@ -31,7 +31,8 @@ function square(row, { column, isChange }, { labelled, selected, onChoose }) {
   const look = cell && (isChange ? changesOf(cell)[0] : cell.state);
   const kind = `slot ${isChange ? "change" : ""}`;
   if (!look) return el("span", { class: kind, role: "gridcell" });
-  const tags = isChange ? changesOf(cell) : [look, cell.evidence].filter(Boolean);
+  const died = isChange ? [] : cell.marks.filter((mark) => mark.group === "of these");
+  const tags = isChange ? changesOf(cell) : [look, ...died, ...evidenceOf(cell)];
   const said = `${row.name}, ${column.name}: ${tags.map((tag) => tag.name).join(", ")}`;
   const attributes = {
     id: !isChange && `square-${cell.id}`,
@@ -42,8 +43,12 @@ function square(row, { column, isChange }, { labelled, selected, onChoose }) {
     "aria-selected": String(!isChange && cell === selected),
     onclick: () => onChoose(cell),
   };
-  const evidence = labelled && !isChange && cell.evidence && el("small", {}, cell.evidence.glyph);
-  return el("span", attributes, labelled ? `${look.glyph} ${look.name}` : look.glyph, evidence);
+  // A narrow square has room for one sign: the first, unless something is unchecked.
+  const all = isChange ? [] : evidenceOf(cell);
+  const signs = labelled ? all : all.length && [all.find((one) => one.tone === "none") ?? all[0]];
+  const evidence = signs.length > 0 && el("small", {}, signs.map((one) => one.glyph));
+  const { glyph } = died[0] ?? look;
+  return el("span", attributes, labelled ? `${glyph} ${look.name}` : glyph, evidence);
 }
 
 function caseRow({ row, subjects }, slots, attributes, manner) {

@@ -5,6 +5,8 @@
 const FIRST_KERNELS = 6;
 
 const listed = (items) => (items?.length ? el("code", {}, items.join(", ")) : null);
+const fileLink = (path = "") =>
+  el("a", { class: "file", href: printable(path).split("/").map(encodeURIComponent).join("/") }, el("code", {}, path));
 const assignments = (object) => listed(entries(object).map(([name, value]) => `${name}=${value}`));
 
 async function textBlock(reference, decorate = (text) => text) {
@@ -61,14 +63,14 @@ function ptxDiff(sides) {
   return codeDiff("ptx", "PTX", references, sides.names, "This page does not hold both texts.");
 }
 
-const listingOf = (step) => index.listings[step.artifacts?.cubin];
+const listingOf = (step) => index.listings[step.machineCode];
 
 function machineCodeDiff(sides) {
-  const cubins = sides?.steps.map((step) => step.artifacts?.cubin);
+  const cubins = sides?.steps.map((step) => step.machineCode);
   if (!cubins?.every(Boolean) || cubins[0] === cubins[1]) return null;
-  const lack = prose(
-    `The cubins differ. To read them, run \`nvdisasm\` on ${cubins.join(" and ")}.`,
-  );
+  const [first, second] = sides.steps.map(({ files }) => files?.runnable ?? files?.cubin);
+  const where = [prose(" To read them, run `nvdisasm` on "), fileLink(first), " and ", fileLink(second)];
+  const lack = ["The cubins differ.", first && second && [where, ", from this page's folder."]];
   return codeDiff("machine", "Machine code", sides.steps.map(listingOf), sides.names, lack);
 }
 
@@ -109,7 +111,7 @@ async function stepSection(step, title, sides, cache) {
       facts([
         [`one link, cache ${cache}`, listed(phases)],
         ["measured", assignments(step.facts)],
-        ...entries(step.artifacts).map(([kind, path]) => [kind, el("code", {}, path)]),
+        ...entries(step.files).map(([kind, path]) => [kind, fileLink(path)]),
       ]),
     ),
   );

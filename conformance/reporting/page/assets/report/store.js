@@ -16,17 +16,24 @@ const isComparison = columns.some((column) => column.side);
 const cells = index.cells.map(([row, column, state, seconds, registers, codeSize], id) => {
   const cell = { id, row: rows[row], column: columns[column], state: looks[state] };
   cell.column.cells.set(cell.row, cell);
-  return Object.assign(cell, { seconds, registers, codeSize, tags: [cell.state], causes: [] });
+  return Object.assign(cell, { seconds, registers, codeSize, tags: [cell.state], marks: [], causes: [] });
 });
 
 for (const [number, ids] of entries(index.marks)) {
   const look = looks[number];
   for (const cell of ids.map((id) => cells[id])) {
-    if (look.group === "values") cell.evidence = look;
+    cell.marks.push(look);
     // The legend of a comparison never adds its two sides together.
     if (cell.column.side !== "old") cell.tags.push(look);
   }
 }
+
+for (const [words, ids] of index.issues) {
+  for (const id of ids) cells[id].issue = words.join("\n");
+}
+
+/** How its values are known: by its launches, by the screen, or both. */
+const evidenceOf = (cell) => cell.marks.filter((look) => look.group === "values");
 
 /** Findings, the gravest first, and then the reasons why cells did not run. */
 const causes = [...index.findings, ...index.gaps].map((entry, rank) => {
@@ -34,7 +41,9 @@ const causes = [...index.findings, ...index.gaps].map((entry, rank) => {
   cause.cells = entry.cells.map((id) => cells[id]);
   cause.cells.forEach((cell, at) => {
     cell.causes.push({ cause, detail: entry.details?.[at] });
-    if (!cell.tags.includes(cause.look)) cell.tags.push(cause.look);
+    // A cell has one state, or the legend would count it twice.
+    const isNew = cause.look.group !== cell.state.group && !cell.tags.includes(cause.look);
+    if (isNew) cell.tags.push(cause.look);
   });
   return cause;
 });

@@ -1,6 +1,7 @@
 // What the reader has chosen to see, and its form in the address.
 
 const NO_RIVAL = "nothing";
+const NOUNS = { on: "column", with: "column", show: "filter", values: "answer" };
 const firstMapWith = (some) => maps.find((map) => some.some((cell) => cell.column.map === map));
 const usualMap =
   firstMapWith(findings[0]?.cells ?? cells.filter((cell) => cell.state.tone !== "none")) ?? maps[0];
@@ -10,8 +11,11 @@ const wholeView = (map = usualMap) => ({ map, query: "", tags: [] });
 const causeView = (cause) => ({ ...wholeView(firstMapWith(cause.cells)), cause });
 const cellView = (cell) => ({ ...wholeView(cell.column.map), cell });
 
-function addressOfView({ map, query, tags, cause, cell, rival }) {
+function addressOfView({ kernel, answers = [], find, map, query, tags, cause, cell, rival }) {
   return addressOf([
+    ...answers.map((look) => ["values", look.name]),
+    ["find", find],
+    ["kernel", kernel?.key],
     ["backend", maps.length > 1 && map.name],
     ["finding", cause?.key],
     ...tags.map((tag) => ["show", tag.key]),
@@ -26,14 +30,22 @@ function addressOfView({ map, query, tags, cause, cell, rival }) {
 function viewOf(fields) {
   const missing = [];
   function named(field, items, nameOf, name = fields.get(field)) {
-    const found = name === null ? undefined : items.find((item) => nameOf(item) === name);
-    if (name !== null && !found) missing.push(`${field} “${name}”`);
+    if (name === null) return undefined;
+    // A column can go by a short release, as on the command line.
+    const isShort = (item) => NOUNS[field] === "column" && nameOf(item).startsWith(`${name}.`);
+    const found = items.find((item) => nameOf(item) === name) ?? items.findLast(isShort);
+    if (!found) missing.push(`${NOUNS[field] ?? field} “${name}”`);
     return found;
   }
   const cause = named("finding", causes, (one) => one.key);
   const map = named("backend", maps, (one) => one.name) ?? (cause && firstMapWith(cause.cells));
   const view = { ...wholeView(map), cause, query: fields.get("q") ?? "", missing };
-  view.tags = fields.getAll("show").flatMap((key) => named("show", looks, (l) => l.key, key) ?? []);
+  const allNamed = (field, items, nameOf) =>
+    fields.getAll(field).flatMap((name) => named(field, items, nameOf, name) ?? []);
+  view.tags = allNamed("show", looks, (look) => look.key);
+  view.answers = allNamed("values", answerLooks, (look) => look.name);
+  view.kernel = named("kernel", kernels, (kernel) => kernel.key);
+  view.find = fields.get("find") ?? "";
 
   const ownRows = rows.filter((row) => view.map.columns.some((column) => column.cells.has(row)));
   const row = named("case", ownRows, (one) => one.name);

@@ -46,8 +46,7 @@ function followAddress(show, reveal) {
 }
 
 /** A search is one step in the history, however many keys it took. */
-function followSearch(onInput) {
-  const search = byId("search");
+function followSearch(search, onInput) {
   let typing = false;
   const stop = () => (typing = false);
   search.addEventListener("blur", stop);
@@ -56,10 +55,15 @@ function followSearch(onInput) {
     onInput(search.value, typing ? replaceAddress : pushAddress);
     typing = true;
   });
-  document.addEventListener("keydown", (event) => {
-    if (event.key !== "/" || event.target === search || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    search.focus();
-    search.select();
-  });
 }
+
+// The key goes to the search box of the section that has the focus, or else of the one in sight.
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.target.type === "search" || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  const all = [...document.querySelectorAll("section:not([hidden]):has([type=search])")];
+  const inSight = all.find((one) => one.getBoundingClientRect().bottom > innerHeight / 3);
+  const own = all.find((one) => one.contains(event.target)) ?? inSight ?? all.at(-1);
+  own?.querySelector("[type=search]").focus();
+  own?.querySelector("[type=search]").select();
+});

@@ -80,6 +80,13 @@ function commandBox(command) {
   return el("div", { class: "command" }, box, copier);
 }
 
+/** `commands` are by what each is for. */
+function commandColumns(commands) {
+  const column = ([title, command]) =>
+    el("div", { class: "stack" }, el("h4", {}, title), commandBox(command));
+  return el("div", { class: "halves" }, entries(commands).map(column));
+}
+
 /** The first `textColumns` columns are text, the others numbers. */
 function table(headings, rows, textColumns = 1) {
   const attributes = (at) => ({ class: at < textColumns && "text", "data-label": headings[at] });
