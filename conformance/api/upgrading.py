@@ -56,6 +56,7 @@ class Upgrading:
     requirements: Requirements = USUAL
     progress: Progress = unseen
     _notes: list[str] = field(default_factory=list)
+    _passed_over: dict[str, str] = field(default_factory=dict)
     _timings: dict[Pair, Timing] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -67,6 +68,7 @@ class Upgrading:
         target = targets.expand(self.choices[0])[0]
         cases, left_out = given_files.cases_for(given, target, archs)
         self._notes += left_out
+        self._passed_over = dict.fromkeys(given_files.unnamed_python(given), given_files.NAME_IT)
         return cases
 
     def run(self, suite: Suite) -> None:
@@ -89,7 +91,7 @@ class Upgrading:
         ]
         planned = {cell.case.id for side in (before, after) for cell in side.plan.cells}
         idle = [case.id for case in suite.cases if case.suite and case.id not in planned]
-        self._joined.cases_without_cells = idle
+        self._joined.cases_without_cells, self._joined.passed_over = idle, self._passed_over
         self._rerunner = Rerunner(before.plan.cells, after.plan.cells)
         repeat_changes(self._joined, self._rerunner, self.progress)
         cells = {cell.id: cell for side in (before, after) for cell in side.plan.cells}

@@ -24,6 +24,7 @@ def repro(
     from conformance.triage import symptoms
     from conformance.triage.bisection import behaviour
     from conformance.triage.export.bundle import export
+    from conformance.triage.export.confirm import CANNOT_LAUNCH
 
     require_empty(out)
     symptom = symptoms.parse(when) if when is not None else None
@@ -35,7 +36,8 @@ def repro(
     else:
         say(f"{cell.id}: {result.reason or behaviour(result)}")
         for trial in done.trials:
-            say(f"  {trial.program} on {trial.version}: {trial.ending}")
+            why = ", for want of a GPU" * (trial.agrees and trial.status == CANNOT_LAUNCH.status)
+            say(f"  {trial.program} on {trial.version}: {trial.ending}{why}")
         say(done.summary, "green" if done.confirmed else "yellow")
         say(f"Wrote {out / 'README.md'}")
     raise typer.Exit(0 if done.confirmed else 1)

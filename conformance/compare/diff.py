@@ -32,6 +32,8 @@ class Joined:
     notes: list[str] = field(default_factory=list)
     cases_without_cells: list[str] = field(default_factory=list)
     """A user's cases that are about none of the chosen backends."""
+    passed_over: dict[str, str] = field(default_factory=dict)
+    """A user's files that have kernels and became no case, each with the reason."""
     screen: kernels.Screen | None = None
     """The answers on the user's kernels. If left out, `compare` screens them by itself."""
     _outputs: dict[tuple[Pair, bool], OutputDiff] = field(default_factory=dict)
@@ -60,6 +62,8 @@ def join(old: Run, new: Run, known_issues: Iterable[KnownIssue] = ()) -> Joined:
             "cells join by case, backend, architecture and conditions"
         )
     notes = list(_caveats(old, new, before, columns))
+    hints = (side.compile_hint for pair in pairs for side in (pair.new, pair.old) if side)
+    notes[:0] = [f"Hint: {hint}." for hint in dict.fromkeys(hints) if hint]
     return Joined(old, new, columns, pairs, notes)
 
 
@@ -106,6 +110,8 @@ def compare(
         reach.miss(Lack.RUN, "it is about none of the chosen backends", case)
         if not coverage.is_stood_in_for(case, judged):
             doubts.append(f"{case} is about none of the chosen backends")
+    for name, why in joined.passed_over.items():
+        reach.miss(Lack.VALUES, why, name, binding=True)
     if kernel_findings.rests_on_nothing(screen, reach, requirements):
         doubts.append("no output holds any code")
     doubts += requirements.unmet(reach)

@@ -1,5 +1,6 @@
 """Cases for files, folders and wheels that come with no suite."""
 
+import zipfile
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -27,6 +28,7 @@ from conformance.model.options import Options
 from conformance.model.suite import Suite
 from conformance.suites import files, known_issues
 
+NAME_IT = "a Python file has to be run for its kernels, so it is checked only if you name it"
 _OLDEST_EMULATED = 75
 
 
@@ -55,6 +57,8 @@ def cases_for(
     left_out = [f"Left out, as {why}: {_few(names)}." for why, names in library.left_out.items()]
     if not library.pieces:
         named = ", ".join(map(str, given.paths))
+        if python := unnamed_python(given):
+            left_out.append(f"For {_few(python)}: {NAME_IT}.")
         raise UsageError(" ".join([f"{named}: there is no device code to link.", *left_out]))
     if given.options.arch:
         archs = [given.options.arch]
@@ -74,6 +78,21 @@ def cases_for(
     cases = [_case(link, given.options, ways) for link in kept or links]
     start = f"{_plain_id(given.unnamed_folder.as_posix())}/" if given.unnamed_folder else ""
     return [replace(case, id=case.id.removeprefix(start)) for case in cases], left_out
+
+
+def unnamed_python(given: GivenFiles) -> list[str]:
+    """The files with numba kernels in the folders and wheels. Nothing runs them unasked."""
+    named = {path.resolve() for path in given.paths}
+    found = []
+    for path in given.paths:
+        if path.is_dir():
+            sources = (one for one in _visible(path, "*.py") if one.resolve() not in named)
+            found += [str(one) for one in sources if numba_sources.has_kernels(one.read_bytes())]
+        elif path.suffix.lower() == ".whl":
+            with zipfile.ZipFile(path) as wheel:
+                names = (name for name in wheel.namelist() if name.endswith(".py"))
+                found += [name for name in names if numba_sources.has_kernels(wheel.read(name))]
+    return found
 
 
 def with_own(own: Sequence[Case], suites: Sequence[Path], issue_files: Sequence[Path]) -> Suite:
@@ -105,13 +124,18 @@ def _library(given: GivenFiles) -> Shipment:
 def _lone_sources(paths: Sequence[Path]) -> Iterator[Path]:
     """The CUDA sources in folders, but for those that lie beside what a cache made of them."""
     for folder in filter(Path.is_dir, paths):
-        for source in sorted(folder.rglob("*.cu")):
-            is_hidden = any(part.startswith(".") for part in source.relative_to(folder).parts)
+        for source in _visible(folder, "*.cu"):
             made = (
                 one for one in source.parent.iterdir() if one.name.startswith(f"{source.stem}.")
             )
-            if not is_hidden and not any(one.suffix in (".ptx", ".ltoir") for one in made):
+            if not any(one.suffix in (".ptx", ".ltoir") for one in made):
                 yield source
+
+
+def _visible(folder: Path, pattern: str) -> Iterator[Path]:
+    for path in filter(Path.is_file, sorted(folder.rglob(pattern))):
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts):
+            yield path
 
 
 def _described(piece: Piece, target: Target) -> Piece:

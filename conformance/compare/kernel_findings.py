@@ -6,8 +6,8 @@ from conformance.binaries.names import demangle
 from conformance.cases import faults
 from conformance.compare.changes import Change, Difference
 from conformance.compare.kernels import Kernel, Kernels, Screen, launches_of
-from conformance.compare.known_faults import told
 from conformance.compare.pairing import Pair
+from conformance.engine.opinions import fit_in_words
 from conformance.model.case import CAPTURED, GIVEN_AS_FILES
 from conformance.model.grade import Grade
 from conformance.model.launch import Evidence
@@ -42,10 +42,14 @@ def _of_witness(pair: Pair, kernel: Kernel) -> Difference:
     if found.wrong == OLD:
         cause = f"the upgrade cures a miscompile: {fault.reason if fault else name}"
         return Difference(
-            Change.FIXED, cause, detail, Grade.WRONG_CODE, fault.name if fault else ""
+            Change.FIXED,
+            cause,
+            f"{detail} as before",
+            Grade.WRONG_CODE,
+            fault.name if fault else "",
         )
     if fault:
-        cause = f"this fits the known fault {fault.name}: {told(fault)}"
+        cause = fit_in_words(found.faults, versions)
         return Difference(Change.VALUES_CHANGED, cause, detail, fault.grade, fault.name)
     grade = Grade.WRONG_CODE if found.wrong == NEW else None
     return Difference(Change.VALUES_CHANGED, f"{name} computes other values", detail, grade)
@@ -69,6 +73,10 @@ def account_for(pair: Pair, kernels: Kernels, reach: Reach) -> None:
     elif result.evidence == Evidence.UNCHECKED:
         was_checked = bool(pair.old and pair.old.is_evidenced)
         reach.miss(Lack.VALUES, result.why_unchecked, case, binding=was_checked)
+    elif why := next(filter(None, (step.about_templates for step in result.steps)), ""):
+        # A suite may be about its other kernels, but given files stand for all that they hold.
+        binding = result.source == GIVEN_AS_FILES or not kernels.has_code
+        reach.miss(Lack.VALUES, why, case, binding=binding, also=Lack.SCREEN)
     elif doubt := next((one.doubt for one in kernels.stated if one.doubt), ""):
         reach.miss(Lack.VALUES, doubt, case)
     elif has_output and not kernels.has_code and pair.new.passed:

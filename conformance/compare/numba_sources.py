@@ -3,8 +3,10 @@
 import ast
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from conformance.headers import python_modules
 from conformance.model.errors import UsageError, unknown
 from conformance.model.inputs import Blob, Compiled, StepInput
 from conformance.model.kinds import Kind
@@ -27,6 +29,7 @@ def inputs(
             raise UsageError(f"{path} has no @cuda.jit kernel at its top level")
         seen += functions
         source = StepInput(name=path.name, recipe=Blob(data, Kind.CUDA))
+        modules = python_modules.beside(data, path.parent)
         for name, kernel in kernels.items():
             stated = [signatures[name]] if name in signatures else list(_signatures(kernel))
             if not stated:
@@ -36,12 +39,19 @@ def inputs(
                 )
             for signature in stated:
                 settings = {"function": name, "signature": signature}
-                recipe = Compiled("numba", (source,), kind, extras=settings)
+                recipe = Compiled("numba", (source,), kind, files=modules, extras=settings)
                 title = f"{path.as_posix()}/{name}" + f" {signature}" * (len(stated) > 1)
                 made[title] = StepInput(name=path.name, recipe=recipe)
     for name in signatures.keys() - seen:
         raise unknown("function with a signature", name, seen)
     return made
+
+
+def has_kernels(source: bytes) -> bool:
+    with suppress(SyntaxError, ValueError):
+        nodes = ast.walk(ast.parse(source)) if b"numba" in source and b"cuda" in source else ()
+        return any(_jit(node) for node in nodes if isinstance(node, ast.FunctionDef))
+    return False
 
 
 def _parsed(path: Path, data: bytes) -> list[ast.stmt]:

@@ -22,7 +22,8 @@ class Met:
 
 def in_result(result: Result, where: str) -> list[Met]:
     names = {name for step in result.steps for name in step.faults}
-    names.update(*(one.faults for one in result.screened or ()))
+    # Where several faults fit a wrong kernel, it is not known to have met any one of them.
+    names.update(*(one.faults for one in result.screened or () if len(one.faults) == 1))
     return [
         Met(
             name=fault.name,

@@ -1,4 +1,4 @@
-"""The cause and cure of the refusals that front ends built on LLVM meet in libNVVM."""
+"""The cause and cure of a source that NVRTC or libNVVM refuses."""
 
 import re
 
@@ -22,6 +22,16 @@ _MATHS = re.compile(
     r"\bcall [^@\n]*@llvm\.(sin|cos|tan|exp|exp2|exp10|log|log2|log10|powi?)\.f(32|64)"
 )
 _ORDERING = re.compile(r"^\s*(?:%\S+ = )?(load atomic|store atomic|fence)\b", re.MULTILINE)
+
+_MISSING_HEADER = re.compile(r'(?:cannot|could not) open source file "([^"\n]+)"')
+_OF_THE_HOST = re.compile(r"\w+|(std\w+|math|string|assert|float|limits|time|unistd|sys/\w+)\.h")
+_IN_LIBCUDACXX = {
+    "array", "atomic", "cassert", "cfloat", "climits", "cmath", "complex", "cstddef", "cstdint",
+    "limits", "tuple", "type_traits", "utility",
+}  # fmt: skip
+_WITHOUT_HOST_CODE = (
+    "put what is for the host under #ifndef __CUDACC_RTC__, or give the PTX that nvcc makes of it"
+)
 
 # `{}` stands for a value in the compiler's own words.
 _BY_MESSAGE = {
@@ -56,7 +66,7 @@ def hint(request: Request, log: str) -> str:
         if payload.kind == Kind.NVVM_IR and not payload.data.startswith(text.BITCODE_MAGICS)
     }
     if not any(payload.kind == Kind.NVVM_IR for payload in request.inputs):
-        return ""
+        return _for_nvrtc(log)
     for pattern, cure in _BY_MESSAGE.items():
         if found := re.search(pattern, log):
             return cure.format(found[1])
@@ -65,6 +75,22 @@ def hint(request: Request, log: str) -> str:
         lines = module.split("\n")[int(place[2]) - 1 :]
         return _newer_syntax(lines[0][int(place[3]) :].lstrip(", ")) if lines else ""
     return _unsupported("\n".join(modules.values())) if "unsupported operation" in log else ""
+
+
+def _for_nvrtc(log: str) -> str:
+    """Most refusals of working code come from a file that was written for nvcc."""
+    if missing := _MISSING_HEADER.search(log):
+        name = missing[1]
+        if not _OF_THE_HOST.fullmatch(name):
+            return (
+                f"if {name} is yours, give its folder with --compile-flag=-I, or in compile.include"
+            )
+        twin = f"c{name[:-2]}" if name.endswith(".h") else name
+        cure = f"include <cuda/std/{twin}> instead, or " if twin in _IN_LIBCUDACXX else ""
+        return f"NVRTC has no host headers such as <{name}>; {cure}{_WITHOUT_HOST_CODE}"
+    if "host functions are not allowed in JIT mode" in log or "host variables are not" in log:
+        return f"NVRTC compiles only device code; {_WITHOUT_HOST_CODE}"
+    return ""
 
 
 def _newer_syntax(rest_of_line: str) -> str:

@@ -60,7 +60,7 @@ def without_unread(cells: Sequence[Cell]) -> Case:
                 return Archived(tuple(map(of_input, members)))
             case Cut(whole):
                 return replace(recipe, whole=of_recipe(whole))
-            case Compiled() if recipe.files:
+            case Compiled() if recipe.files and recipe.producer != "numba":
                 needed = [_needed(cell, recipe) for cell in cells]
                 paths = sorted(set().union(*needed))
                 # One compiler may read a header that another only asks for.

@@ -115,6 +115,13 @@ def faults_in(
     return ()
 
 
+def fit_in_words(names: Iterable[str], versions: Mapping[str, str]) -> str:
+    """Names every fault that fits, since the cure for one need not cure another."""
+    fitting = filter(None, (faults.named(name, versions) for name in names))
+    told = [f"the known fault {one.name}: {one.reason} {one.cure}".strip() for one in fitting]
+    return f"this fits {' Or it is '.join(told)}" if told else ""
+
+
 def _any(votes: Sequence[Vote], side: str) -> bool:
     return any(vote.side == side for vote in votes)
 

@@ -51,21 +51,19 @@ def require_same_start(earlier: Run, header: Header, on_any_host: bool = False) 
         return {library.sha256 for library in header.libraries}
 
     before = earlier.header
+    rules = {"rules of this program": (before.rules, header.rules)}
     work = {
         "cases, programs, inputs, targets or conditions": (before.plan, header.plan),
         "shards": (before.shard, header.shard),
     }
-    judges = {
-        "rules of this program": (before.rules, header.rules),
+    means = {
         "launch records": (before.records, header.records),
         "choices of --screen": (before.screens, header.screens),
-    }
-    host = {
         "libraries": (builds(before), builds(header)),
         "drivers or GPUs": ((before.driver, before.gpu), (header.driver, header.gpu)),
         "known issues": (before.known_issues, header.known_issues),
     }
-    for what, (old, new) in (work if on_any_host else {**judges, **work, **host}).items():
+    for what, (old, new) in (work if on_any_host else {**rules, **work, **means}).items():
         if old != new:
             raise UsageError(
                 f"cannot resume {earlier.folder}: the {what} differ from those it began with; "

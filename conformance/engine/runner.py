@@ -11,11 +11,11 @@ from conformance import checks
 from conformance.binaries.errors import FormatError
 from conformance.checks.outputs import NoOutput, cubin_of, module_of
 from conformance.checks.verdict import Verdict, holds, judge
-from conformance.engine import advice, compiler_hints, execution, launchers, post_lto
+from conformance.engine import advice, compiler_hints, execution, launchers, post_lto, templates
 from conformance.engine.matrix import Cell
 from conformance.engine.staging import CompileError, Stage
 from conformance.model import inputs
-from conformance.model.case import Step
+from conformance.model.case import CAPTURED, Step
 from conformance.model.conditions import Cache, Conditions
 from conformance.model.errors import ConformanceError, HarnessError, UnknownTarget, Unsupported
 from conformance.model.failure import LEFT_OUT, Failure
@@ -109,7 +109,7 @@ def guarded(cell: Cell, work: Callable[[], Finished]) -> Finished:
         finished = work()
     except CompileError as error:
         finished = Finished(unfinished(cell, Outcome.ERROR, str(error)))
-        finished.result.failures = (error.failure,)
+        finished.result.failures, finished.result.compile_hint = (error.failure,), error.hint
     except Unsupported as reason:
         finished = Finished(unfinished(cell, Outcome.UNSUPPORTED, str(reason)))
         if isinstance(reason, UnknownTarget):
@@ -187,6 +187,11 @@ def _run(cell: Cell, finished: Finished) -> None:
         step, request = cell.case.steps[index], job.steps[index].request
         record = _record(step, request, observation, seen, finished.artifacts)
         record.compile_seconds = stage.compile_seconds.get(index)
+        # A captured program has named every instance that it uses.
+        if not cell.case.id.startswith(CAPTURED):
+            with suppress(NoOutput, FormatError):
+                kernels = module_of(observation).kernels
+                record.unnamed_templates = templates.without_an_instance(step, kernels)
         if step.producer is None and (not step.calls or step.result == "linked"):
             request = with_earlier_outputs(request, seen) or request
             with_lto = request.options.effective.lto

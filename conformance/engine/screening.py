@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from conformance.binaries import cubin
-from conformance.cases import faults
 from conformance.checks.outputs import the_one_named
 from conformance.checks.verdict import Verdict
 from conformance.engine import builds, opinions, runner
@@ -132,7 +131,13 @@ def _failure(found: Screened, result: Result) -> Failure:
     assert found.answer.witness
     _give_hint(result, found.step, found.faults)
     seen = "; ".join(
-        filter(None, [found.answer.witness.difference, found.told("that build", "this one")])
+        filter(
+            None,
+            [
+                found.answer.witness.difference,
+                found.told("the unoptimised build", "the optimised one"),
+            ],
+        )
     )
     return Failure(check=SCREEN, step=found.step, where=found.kernel, seen=seen)
 
@@ -147,6 +152,4 @@ def _name_faults_of_wrong_values(finished: Finished) -> None:
 
 def _give_hint(result: Result, step: int, names: Iterable[str]) -> None:
     record = result.steps[step - 1]
-    for fault in filter(None, (faults.named(name, result.versions) for name in names)):
-        told = f"this fits the known fault {fault.name}: {fault.reason} {fault.cure}"
-        record.hint = record.hint or told.strip()
+    record.hint = record.hint or opinions.fit_in_words(names, result.versions)

@@ -73,6 +73,8 @@ class StepRecord(Account):
     artifacts: dict[str, str] = field(default_factory=dict)
     """Paths inside the run folder, by kind."""
     why_not_runnable: str = ""
+    unnamed_templates: list[str] = field(default_factory=list)
+    """The template kernels of a user's sources that have no instance in the output."""
     observed: dict[str, bool] = field(default_factory=dict)
     """Whether each unspecified property held."""
     launches: list[Launch] = field(default_factory=list)
@@ -82,6 +84,18 @@ class StepRecord(Account):
     def machine_code(self) -> str | None:
         """The artifact in which its kernels can run, if any does."""
         return self.artifacts.get(RUNNABLE) or self.artifacts.get("cubin")
+
+    @property
+    def about_templates(self) -> str:
+        """Says that a template kernel went uncompiled, if one did."""
+        return next(
+            (
+                f"the template kernel {name} is compiled only if an instance is named, as in "
+                f"--name-expression '{name}<int>', or name_expressions in a suite"
+                for name in self.unnamed_templates
+            ),
+            "",
+        )
 
     @property
     def answer(self) -> str:
@@ -169,6 +183,8 @@ class Result:
     """The foremost failures in short, stable words."""
     reason: str = ""
     """A failure in full, or why there is no verdict."""
+    compile_hint: str = ""
+    """The cause and cure of a source that did not compile, where they are known."""
     unmet: dict[str, str] = field(default_factory=dict)
     """The version range that made the cell unsupported."""
     inexpressible: bool = False

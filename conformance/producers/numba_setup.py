@@ -2,6 +2,7 @@
 
 import ctypes
 import runpy
+import sys
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
@@ -61,4 +62,5 @@ def aim_at(arch: str) -> tuple[int | str, ...]:
 def function_in(source: Payload, name: str) -> Any:
     path = Path(Path(source.name).name)
     path.write_bytes(source.data)
+    sys.path.insert(0, str(Path.cwd()))  # the modules that lay beside it are here too
     return runpy.run_path(str(path), run_name=path.stem)[name]

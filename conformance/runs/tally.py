@@ -98,7 +98,8 @@ class Tally:
         }
         lacks = [answer.reason for answer in answers if answer.values == Values.UNCHECKED]
         self.reach.done["screened"] += len(answers) > len(lacks)
-        lacks += filter(None, (step.why_not_runnable for step in result.steps))
+        for step in result.steps:
+            lacks += filter(None, [step.why_not_runnable, step.about_templates])
         if (
             not answers
             and result.outcome == Outcome.PASS

@@ -8,6 +8,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from conformance.binaries import archive, detect, fixtures, limits
+from conformance.headers import python_modules
 from conformance.headers.disk import is_file
 from conformance.headers.sources import home_of, inside, whole
 from conformance.model import tables
@@ -206,7 +207,7 @@ class InputReader:
         if not kind.is_source or not how["enabled"]:
             return source
         if is_python:
-            recipe = _by_numba(source, how)
+            recipe = replace(_by_numba(source, how), files=python_modules.beside(data, path.parent))
         else:
             flags = (*(f"-I{folder}" for folder in how.get("include", ())), *how.get("flags", ()))
             if "headers" in how:

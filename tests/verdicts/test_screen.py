@@ -142,7 +142,7 @@ def test_a_changed_kernel_that_is_unchecked_cannot_be_told(upgrade, cli, tmp_pat
 
 
 def test_an_output_with_no_code_is_no_evidence(upgrade, tmp_path):
-    (tmp_path / "empty.cu").write_text("template <class T> __global__ void never(T *p) {}")
+    (tmp_path / "empty.cu").write_text("template <class T> __device__ void never(T *p) {}")
     (tmp_path / "k.cu").write_text(SOUND)
     cases = (f'[[case]]\nid = "{name}"\ninputs = "{name}.cu"\n' for name in ("empty", "k"))
     (tmp_path / "suite.toml").write_text("".join(cases))
@@ -189,7 +189,7 @@ def test_so_do_run_and_the_plugin(cli, without_launches, tmp_path):
 def test_a_fault_that_the_assembler_s_unoptimised_build_shares_is_found_too(cli, without_launches):
     without_launches("magic-header")
     ran = cli("link", "k.cu", "--toolkit=12.9")
-    assert ran.returncode == 1 and "agrees with that build" in ran.stdout
+    assert ran.returncode == 1 and "agrees with the unoptimised build" in ran.stdout
 
 
 def test_a_kernel_that_only_the_new_side_has_is_screened_alone(upgrade, without_launches, tmp_path):

@@ -11,7 +11,6 @@ from conformance.diagnosis import met_faults
 from conformance.diagnosis.met_faults import Met
 from conformance.diagnosis.support.pieces import KEEPER, Shipment, Way
 from conformance.engine import prefetch, processes, runner
-from conformance.engine.advice import suspicions
 from conformance.engine.advice.link import DEFINED_TWICE, all_logs, undefined_in
 from conformance.engine.matrix import Cell
 from conformance.engine.runner import Finished
@@ -31,7 +30,6 @@ from conformance.model.versions import numbers
 ANY_ARCH = ""
 """Stands for the architecture of host code, which fails for all of them or for none."""
 _SLOW_SECONDS = 3.0
-_UNNAMED = "has a template kernel that was not compiled; name an instance with --name-expression"
 
 
 class Standing(StrEnum):
@@ -133,8 +131,8 @@ def _attempt(
             unjudged = "has functions that no kernel calls, which need a longer --timeout"
         elif its_state != Standing.LINKS:
             state, message = its_state, f"once a caller keeps its functions: {why}"
-    if state == Standing.LINKS and not message and _lacks_a_template_kernel(way, finished):
-        unjudged = _UNNAMED
+    if state == Standing.LINKS and not message and finished.result.steps[-1].unnamed_templates:
+        unjudged = finished.result.steps[-1].about_templates
     message = unjudged or message
     if state != Standing.LINKS and together[1:]:
         message = f"with {', '.join(one.piece.name for one in together[1:])}: {message}"
@@ -162,10 +160,6 @@ def _kernels(finished: Finished) -> list[str] | None:
     passed = finished.result.steps[-1:] if finished.result.outcome == Outcome.PASS else []
     paths = [step.artifacts[Kind.CUBIN] for step in passed if Kind.CUBIN in step.artifacts]
     return cubin.read(finished.artifacts[paths[0]]).kernels if paths else None
-
-
-def _lacks_a_template_kernel(way: Way, finished: Finished) -> bool:
-    return suspicions.has_template_kernel(way.piece.input) and _kernels(finished) == []
 
 
 def _is_the_companions_fault(result: Result) -> bool:

@@ -19,6 +19,7 @@ def add_to(record: StepRecord, link: Link) -> None:
     match link.seen.result:
         case StepResult.SUCCEEDED if link.seen.outputs:
             record.warnings += [*met.values(), *suspicions.of(link)]
+            record.warnings += filter(None, [record.about_templates])
         case StepResult.TIMEOUT:
             record.hint = suspicions.slow_for_want_of_a_cubin(link) or ""
         case StepResult.REJECTED:

@@ -10,11 +10,9 @@ from conformance.binaries.names import demangle
 from conformance.checks.outputs import NoOutput, module_of
 from conformance.checks.rules import reported_errors
 from conformance.engine.advice.link import Link, modules
-from conformance.model.inputs import Blob, Compiled, StepInput
 from conformance.model.kinds import Kind
 from conformance.model.text import first_error
 
-_TEMPLATE_KERNEL = re.compile(rb"\btemplate\s*<[^;{}]{0,400}\b__global__")
 _WITHOUT_RDC = "was built without relocatable device code, so the linker ignores it"
 # Both must be passed, so that a busy host does not make a small link look slow.
 _SLOW_SECONDS = 1.0
@@ -65,15 +63,5 @@ def _lost_kernels(link: Link, kernels: list[str]) -> str | None:
             return (
                 f"the output has no kernel, though {item.name} defines {demangle(item.kernels[0])}"
             )
-    if templated := [item.name for item in link.step.inputs if has_template_kernel(item)]:
-        return (
-            f"the output has no kernel; a template kernel in {templated[0]} is compiled only if it "
-            "is named, as in --name-expression 'kernel<int>', or name_expressions in a suite"
-        )
     cure = "; under LTO, a kernel in NVVM IR stays only if @llvm.used lists it"
     return "the output has no kernel" + (cure if link.options.lto else "")
-
-
-def has_template_kernel(item: StepInput) -> bool:
-    source = item.recipe.sources[0].recipe if isinstance(item.recipe, Compiled) else None
-    return isinstance(source, Blob) and bool(_TEMPLATE_KERNEL.search(source.data))
