@@ -8,50 +8,39 @@ import argparse
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from conformance import emulator
-from conformance.checks.values import judge_launch
-from conformance.engine import launching, runner, targets
-from conformance.engine.launchers import Task, why_no_gpu_for
+from conformance.engine import execution, runner, targets
+from conformance.engine.launchers import InEmulator, OnGpu
+from conformance.hunt import together
 from conformance.hunt.recipe import Recipe
-from conformance.model.conditions import Conditions
-from conformance.model.errors import ConformanceError
 from conformance.model.launch import Evidence
-from conformance.runs import arrays, run_folder
+from conformance.runs import run_folder
 
 BATCH = 10
-STACK_BYTES = 32 << 10
 UNREMARKABLE = ("right", "right, as on the GPU", "wrong, as on the GPU")
 
 
-def tasks(result, read):
-    for at, step in result.launchable_steps.items():
-        for number, launch in enumerate(step.launches, 1):
-            whole = replace(launch, arguments=arrays.whole(launch.arguments, read))
-            yield Task(at, number, whole, read(step.artifacts["cubin"]))
+def compared(result, read):
+    """Its cell, a few words for how the emulator stands to its launches, and what went wrong."""
+    emulated = execution.settle(result, read, {}, [InEmulator()])
+    if not emulated.has_values:
+        return result.cell, "unchecked", emulated.why_unchecked or emulated.reason
+    words = "wrong" if emulated.failures else "right"
+    if not result.has_values:
+        return result.cell, words, emulated.reason
+    if bool(emulated.failures) != bool(result.failures):
+        return result.cell, "FALSE ALARM" if emulated.failures else "MISSED", emulated.reason
+    is_same = replies(emulated) == replies(result)
+    words += ", as on the GPU" if is_same else ", with other values than on the GPU"
+    words += ", unwritten" * any(one.reply.unwritten for one in emulated.launched)
+    return result.cell, words, emulated.reason
 
 
-def compared(task, on_gpu):
-    """A few words for how the emulator's reply stands to the GPU's, and its failure if any."""
-    launch = task.exact
-    if task.module.has_unbounded_stack(launch.kernel):
-        launch = replace(launch, stack_bytes=launch.stack_bytes or STACK_BYTES)
-    try:
-        reply = emulator.emulate(task.cubin, launch)
-    except ConformanceError as reason:
-        return "unchecked", str(reason)
-    failure = judge_launch(launch, reply)
-    said = f"{failure}: {failure.seen}" if failure else ""
-    if not on_gpu:
-        return "wrong" if failure else "right", said
-    if bool(failure) != bool(judge_launch(launch, on_gpu)):
-        return "FALSE ALARM" if failure else "MISSED", said
-    seen = [(one.ending, [repr(a.values) for a in one.computed]) for one in (reply, on_gpu)]
-    how = "as on the GPU" if seen[0] == seen[1] else "with other values than on the GPU"
-    return f"{'wrong' if failure else 'right'}, {how}" + ", unwritten" * reply.unwritten, said
+def replies(result):
+    """A large output is named by its content, so it is compared too. As text, NaNs are equal."""
+    return [(one.reply.ending, repr(one.reply.computed)) for one in result.launched]
 
 
 def try_programs(options, start):
@@ -62,15 +51,13 @@ def try_programs(options, start):
     linked = []
     for number in range(start, min(start + BATCH, options.count)):
         cells = [cell for cell, _ in recipe.cells(number, targets.expand(choice))]
-        cell = cells[number % len(cells)]
-        done = runner.link(cell)
-        linked += [(cell.case_id, one) for one in tasks(done.result, done.artifacts.__getitem__)]
-    emulator.prepare(task.cubin for _, task in linked)
+        linked.append(runner.link(cells[number % len(cells)]))
+    together.prepare(linked, on_disk=False)
     found = []
-    for name, task in linked:
-        fits = not why_no_gpu_for(task)
-        on_gpu = launching.on_gpu(task.cubin, task.exact, Conditions()) if fits else None
-        found.append((name, *compared(task, on_gpu)))
+    for one in (one for one in linked if one.result.launchable_steps):
+        read = one.artifacts.__getitem__
+        launched = execution.settle(one.result, read, {}, [OnGpu(one.result.conditions)])
+        found.append(compared(launched, read))
     return found
 
 
@@ -81,18 +68,10 @@ def programs(options):
 
 
 def records(options):
-    distinct = {}
     for run in map(run_folder.read, options.runs):
         for result in run.results():
-            held = {(one.step, one.number): one for one in result.launched}
-            for task in tasks(result, run.intact_artifact):
-                one = held.get((task.step, task.number))
-                if one and one.evidence in (Evidence.LAUNCHED, Evidence.RECORDED):
-                    computed = arrays.whole(one.reply.computed, run.intact_artifact)
-                    distinct[task.key] = result.cell, task, replace(one.reply, computed=computed)
-    emulator.prepare(task.cubin for _, task, _ in distinct.values())
-    for name, task, reply in distinct.values():
-        yield name, *compared(task, reply)
+            if result.evidence in (Evidence.LAUNCHED, Evidence.RECORDED):
+                yield compared(result, run.intact_artifact)
 
 
 def main():

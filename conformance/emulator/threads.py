@@ -52,6 +52,11 @@ class Threads(Selection):
     def bits64(self, source: Operand) -> Array:
         return self.bits(source) | self.bits(source, 1).astype(np.uint64) << 32
 
+    def long(self, source: Operand) -> Array:
+        """Read 64 bits for a conversion or a double. There an immediate gives the high word."""
+        is_short = source.kind is OperandKind.IMMEDIATE
+        return source.word.astype(np.uint64) << 32 if is_short else self.bits64(source)
+
     def u32(self, source: Operand) -> Array:
         return _signed(self.bits(source), source)
 
@@ -69,9 +74,8 @@ class Threads(Selection):
 
     def float(self, source: Operand, of: Format, half: int = 0) -> Array:
         """A 16-bit number is taken from the half that the operand names, or else from `half`."""
-        if of.width == 64:  # an immediate gives only the high word
-            is_short = source.kind is OperandKind.IMMEDIATE
-            bits = source.word.astype(np.uint64) << 32 if is_short else self.bits64(source)
+        if of.width == 64:
+            bits = self.long(source)
         elif of.width == 16:
             halves = source.suffix.split("_")
             is_high = halves[half % len(halves)] == "H1" if source.suffix else half

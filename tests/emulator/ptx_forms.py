@@ -219,6 +219,8 @@ def conversions():
     for to, how in product(("f16x2", "bf16x2"), ("rn", "rz", "rn.relu", "rn.satfinite")):
         yield plain(f"cvt.{how}.{to}.f32", "f32", 2, to, 80)
     yield from (Form(f"shr.u32 t32, a32, {n}; cvt.rn.f32.{of} d32, t32;") for n, of in ((8, "u8"), (24, "s8"), (16, "s16")))  # fmt: skip
+    for of, value in product(("s64", "u64"), ("0xffbf800000000000", "0x500000000", "5", "-5")):
+        yield Form(f"mov.b64 t64, {value}; cvt.rm.f32.{of} d32, t64;")
 
 
 def approximations():

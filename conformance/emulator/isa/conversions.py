@@ -47,7 +47,7 @@ def integer_to_float(t: Threads, op: Instruction) -> None:
     d, a = op.operands
     to, of, mode = _float_type(op), _integer_type(op), floats.rounding(t, op)
     if of.itemsize == 8:
-        value = ieee.from_integers(t.u64(a).view(of), to, mode)
+        value = ieee.from_integers((t.u64(a) if a.sign else t.long(a)).view(of), to, mode)
     else:
         value = (t.u32(a) >> _PARTS[a.suffix]).astype(of).astype(np.float64)
     t.write_bits(d, ieee.encode(value, to, mode), to.width)
