@@ -8,6 +8,7 @@ import argparse
 import compileall
 import os
 import random
+import re
 import resource
 import subprocess
 import sys
@@ -31,10 +32,12 @@ def timed(tree: Path, changes: list[str], flags: list[str]) -> dict[str, float]:
     """Seconds on the clock, and of processor time with all the hunt's processes."""
     command = [sys.executable, "-c", "\n".join([*changes, _MAIN]), "hunt", *flags]
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    env = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+    path = os.pathsep.join(filter(None, [str(tree), os.environ.get("PYTHONPATH")]))
+    env = {**os.environ, "CUDA_VISIBLE_DEVICES": "", "PYTHONPATH": path}
     done = subprocess.run(command, cwd=tree, env=env, capture_output=True, text=True, check=False)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    if "linked by" not in done.stdout:
+    counts = re.search(r"in (\d+) programs linked by (\d+) routes", done.stdout.replace(",", ""))
+    if not counts or int(counts[2]) < 0.95 * int(counts[1]):  # failing to link is quick
         sys.exit(done.stdout + done.stderr)
     used = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     return {"clock": time.perf_counter() - start, "processor": used}

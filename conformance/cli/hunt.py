@@ -149,6 +149,9 @@ def _close(planned: "Hunt", as_json: bool) -> int:
         if status == 2:
             say(f"error: {sentence}", err=True)
     else:
+        if avoided := planned.avoided:
+            steered = counted(len(avoided), "known fault")
+            say(f"The programs were steered around {steered}; --meet all looks for those too.")
         say(sentence, STATUS_COLOURS[status])
         say(f"Report: {run.folder / 'report.html'}")
     return status
@@ -160,7 +163,7 @@ def _show(finding: "HuntFinding", folder: Path) -> None:
     cells = counted(len(finding.cells), "cell")
     if finding.fault:
         say(f"Known fault {finding.fault}, in {cells}: {finding.reason}")
-        say(f"  {'; '.join(finding.shown_by)}\n" if finding.shown_by else "")
+        say(f"  {'; '.join(finding.shown_by)}\n  {finding.folder(folder)}\n")
         return
     stage = "" if finding.stage == "undecided" else f" from the {finding.stage}"
     stage = stage.replace("the LTO", "LTO")

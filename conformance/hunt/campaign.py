@@ -50,9 +50,14 @@ class Hunt:
 
     @property
     def numbers(self) -> range:
-        """Of the programs in this shard."""
+        """The numbers of the programs in this shard."""
         index, count = self.settings.shard or (1, 1)
         return range(self.first + index - 1, self.first + (self.programs or 10**15), count)
+
+    @property
+    def avoided(self) -> set[str]:
+        """The known faults that its programs are steered around, on any of its targets."""
+        return {name for row in self.ground for one in row for name in self.recipe.avoided(one)}
 
     def run(self, on_program: Callable[[list[dict[str, Any]]], None]) -> None:
         """`on_program` gets the records of each program's cells."""

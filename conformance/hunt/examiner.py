@@ -106,7 +106,8 @@ class Examiner:
         alike = recognition.lookalikes(symptom, stage, set(traits), self.result)
         # A large program has the traits of many faults, so only a fault's own cure tells.
         is_telling = reduced or not harm.takes_a_launch
-        tried = (one for one in alike if is_telling or recognition.cured(one, subject))
+        curable = [one for one in alike if recognition.cured(one, subject)]
+        tried = curable + [one for one in alike if is_telling and one not in curable]
         matches = (recognition.confirm(one, subject, self.result, self.shows) for one in tried)
         telling = (
             sorted(set(traits) - _INCIDENTAL) if harm.takes_a_launch else subject.route_traits()

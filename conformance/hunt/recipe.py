@@ -40,7 +40,7 @@ class Recipe:
             command += f" --{flag} {','.join(names)}" if (names := getattr(self, flag)) else ""
         made: dict[object, Subject] = {}
         for target in targets:
-            allowed, cures = self._allowed(target), self._cures(target)
+            allowed, cures = self._allowed(target), tuple(sorted({*self.avoided(target).values()}))
             languages = self._languages(seed, allowed)
             if (allowed, cures) not in made:
                 always, flat = allowed & set(self.focus), languages != [Language.CUDA]
@@ -59,12 +59,17 @@ class Recipe:
         too_new = {name for name, since in FIRST_ARCH.items() if split_arch(target.arch)[0] < since}
         return frozenset({*FEATURES, *routes.ROUTE_FEATURES} - {*self.without, *too_new})
 
-    def _cures(self, target: Target) -> tuple[str, ...]:
-        """The rewrites that steer around the faults which it is known to have."""
+    def avoided(self, target: Target) -> dict[str, str]:
+        """The target's known faults that are steered around, each with its rewrite."""
         present = () if ALL in self.meet else faults.present(target.versions, target.arch)
-        names = {issue.rewrite for fault in present for issue in fault.issues}
-        met = {i.rewrite for fault in present if fault.name in self.meet for i in fault.issues}
-        return tuple(sorted(names - met - {""}))
+        cures = {
+            fault.name: issue.rewrite
+            for fault in present
+            for issue in fault.issues
+            if issue.rewrite
+        }
+        met = {cures[name] for name in self.meet if name in cures}
+        return {name: cure for name, cure in cures.items() if cure not in met}
 
     def _languages(self, seed: str, allowed: Set[str]) -> list[Language]:
         """Those of one program, the first for its first route."""

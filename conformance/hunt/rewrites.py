@@ -12,7 +12,18 @@ from typing import Any
 
 from conformance.hunt.language import tree, walks
 from conformance.hunt.language.lowering import stored
-from conformance.hunt.language.types import I8, I64, U32, U64, Array, Scalar, Struct, Type, promoted
+from conformance.hunt.language.types import (
+    BOOL,
+    I8,
+    I64,
+    U32,
+    U64,
+    Array,
+    Scalar,
+    Struct,
+    Type,
+    promoted,
+)
 from conformance.hunt.routes import Route
 from conformance.hunt.subject import Subject
 from conformance.model.kinds import Kind
@@ -27,6 +38,7 @@ def of_program(program: tree.Program, names: Iterable[str]) -> tree.Program:
     - `hide a|b in c|d` hides those values from the optimiser where these operations read them;
     - `drop a|b` leaves out operations that are wrong by themselves.
     """
+    hide = _Hider(program).hiding
     of_nodes: list[_Change] = []
     of_operations: dict[str, list[_Change]] = defaultdict(list)
     for name in (part for both in names for part in both.split("; ")):
@@ -34,7 +46,7 @@ def of_program(program: tree.Program, names: Iterable[str]) -> tree.Program:
         if verb in ("hide", "drop"):
             inner, _, outer = rest.rpartition(" in ")
             for operation in _operations(outer):
-                of_operations[operation].append(partial(_hiding, inner) if inner else _dropped)
+                of_operations[operation].append(partial(hide, inner) if inner else _dropped)
         elif name not in _OF_ROUTES:
             of_nodes.append(_OF_NODES[name](program))
 
@@ -62,6 +74,9 @@ def cured(subject: Subject, name: str) -> Subject:
 
 def _hidden(value: tree.Expr) -> tree.Expr:
     t = tree.scalar_type(value)
+    if t.kind == "float":
+        zero = tree.Cast(t, _hidden(tree.Literal(U32, 0)))
+        return tree.Op(f"add.{t.name}", (value, zero))
     return tree.cast(t, tree.Op(f"hidden.{promoted(t).name}", (tree.cast(promoted(t), value),)))
 
 
@@ -75,19 +90,50 @@ def _operations(patterns: str) -> set[str]:
 
 
 def _is_among(node: tree.Expr, patterns: str) -> bool:
-    if type(node) is tree.Op and node.name in _operations(patterns):
-        return True
-    is_narrow = type(node) is not tree.Cast and tree.scalar_type(node).bits < 32
-    return bool({type(node).__name__.lower(), "narrow" * is_narrow} & set(patterns.split("|")))
+    """A pattern may also be a kind of node, or `narrow`. A float counts only by its whole name."""
+    listed, t = patterns.split("|"), tree.scalar_type(node)
+    if type(node) is not tree.Op:
+        is_narrow = type(node) is not tree.Cast and t.bits < 32
+        return t.is_integer and bool(
+            {type(node).__name__.lower(), "narrow" * is_narrow} & {*listed}
+        )
+    if not t.is_integer:
+        return node.name in listed
+    family, operands = node.operation.family, node.operands
+    negates = family == "sub" and operands[0] == tree.Literal(t, 0)
+    negates |= family == "mul" and tree.Literal(t, t.wrap(-1)) in operands
+    is_narrow = t.bits < 32 and "narrow" in listed
+    return node.name in _operations(patterns) or is_narrow or (negates and "neg" in listed)
 
 
-def _hiding(patterns: str, node: tree.Op) -> tree.Op:
-    def hide(value: tree.Expr) -> tree.Expr:
-        if _is_among(value, patterns) and tree.scalar_type(value).is_integer:
-            return _hidden(value)
-        return replace(value, operand=hide(value.operand)) if type(value) is tree.Cast else value
+class _Hider:
+    def __init__(self, program: tree.Program) -> None:
+        self._values: dict[tree.Expr, list[tree.Expr]] = defaultdict(list)
+        for node in walks.walk(program):
+            if type(node) is tree.Declare and type(node.var.type) is Scalar:
+                self._values[node.var].append(node.value)
+            elif type(node) is tree.Assign and type(node.place) is tree.Var:
+                self._values[node.place].append(node.value)
 
-    return tree.Op(node.name, tuple(map(hide, node.operands)))
+    def hiding(self, patterns: str, node: tree.Op) -> tree.Op:
+        return tree.Op(node.name, tuple(self._hide(one, patterns) for one in node.operands))
+
+    def _hide(self, value: tree.Expr, patterns: str) -> tree.Expr:
+        if type(value) is tree.Cast:
+            return replace(value, operand=self._hide(value.operand, patterns))
+        is_number = value.type is not BOOL
+        return _hidden(value) if is_number and self._may_be(value, patterns, set()) else value
+
+    def _may_be(self, value: tree.Expr, patterns: str, seen: set[str]) -> bool:
+        """An optimiser sees through conversions and variables, so this does too."""
+        if type(value) is tree.Cast:
+            return self._may_be(value.operand, patterns, seen)
+        if _is_among(value, patterns):
+            return True
+        if type(value) is not tree.Var or value.name in seen:
+            return False
+        seen.add(value.name)
+        return any(self._may_be(one, patterns, seen) for one in self._values[value])
 
 
 def _dropped(node: tree.Op) -> tree.Expr:
@@ -129,6 +175,12 @@ def _hidden_before_unsigned_floats(node: Any) -> Any:
         to_float and type(node.operand) is tree.Cast and node.operand.type.kind == "unsigned"
     )
     return replace(node, operand=_hidden(node.operand)) if was_signed else node
+
+
+def _first_address(node: Any) -> Any:
+    either = (node.then, node.otherwise) if type(node) is tree.Select else (None,)
+    are_plain = all(type(one) is tree.Address and type(one.place) is tree.Var for one in either)
+    return node.then if are_plain else node
 
 
 def _hidden_members_in_recursion(program: tree.Program) -> _Change:
@@ -203,6 +255,7 @@ _OF_NODES: dict[str, Callable[[tree.Program], _Change]] = {
     "no weak rivals": lambda _: _setting(
         tree.Function, lambda one: one.linkage == "overriding", linkage="extern"
     ),
+    "no choice between addresses of variables": lambda _: _first_address,
     "widen as unsigned": lambda _: _widening_by_steps,
     "hidden members in recursion": _hidden_members_in_recursion,
     "hidden before unsigned floats": lambda _: _hidden_before_unsigned_floats,

@@ -41,6 +41,8 @@ class RouteSetting:
     """For NVRTC."""
     lto: bool | None = None
     """Whether it is only for links with LTO, or only for those without."""
+    since: str = ""
+    """The first nvJitLink that takes this value, if that came later than the option."""
 
 
 SETTINGS = {
@@ -48,7 +50,10 @@ SETTINGS = {
         f"ptxas-O{n}": RouteSetting({"ptxas_options": [f"-O{n}"]}, (f"--ptxas-options=-O{n}",))
         for n in range(3)
     },
-    **{f"Ofc-{n}": RouteSetting({"fast_compile": n}, lto=True) for n in ("min", "mid", "max")},
+    **{
+        f"Ofc-{level}": RouteSetting({"fast_compile": level}, lto=True, since=since)
+        for level, since in (("min", "12.9"), ("mid", "12.9"), ("max", ""))
+    },
     "debug": RouteSetting({"debug": True}, ("-G",), lto=False),
     "lineinfo": RouteSetting({"lineinfo": True}, ("-lineinfo",)),
     "few-registers": RouteSetting({"max_registers": 32}, ("--maxrregcount=32",)),

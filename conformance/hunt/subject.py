@@ -14,7 +14,7 @@ from conformance.hunt.language.exchanges import COLLECTIVES
 from conformance.hunt.language.operations import COMPARISONS
 from conformance.hunt.language.signature import Parameter, Signature
 from conformance.hunt.language.types import Array, Field, Node, Pointer, Scalar, Struct
-from conformance.hunt.routes import Language, Route
+from conformance.hunt.routes import SETTINGS, Language, Route
 from conformance.model.case import Case
 from conformance.model.check import Check
 from conformance.model.kinds import Kind
@@ -67,6 +67,8 @@ class Subject:
         # The first releases whose wheels have nvcc and nvFatbin.
         since = "13.0" if route.archived else "12.4" if route.fatbins else "12.0"
         needs = {"producer": f">={since}"}
+        for first in filter(None, (SETTINGS[one].since for one in route.settings)):
+            needs["nvjitlink"] = f">={first}"
         if route.cuts and route.uses_lto:
             needs["nvjitlink"] = ">=13.4"  # before it, known faults stop every such chain
         area = Area("hunt")

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from conformance.cases import faults
+from conformance.engine.matrix import Cell
 from conformance.engine.targets import Choice, expand
 from conformance.hunt import ground, recipe, recognition, rewrites
 from conformance.hunt.generation.idioms import op
@@ -95,6 +96,26 @@ def test_hiding_a_value_leaves_it_as_it_was():
     cured = rewrites.cured(subject, "hide neg in min|max")
     assert "threadIdx.z" in cured.sources[0]
     assert cured.signature.parameters == subject.signature.parameters
+
+
+def test_a_value_is_hidden_behind_a_variable_and_in_another_spelling():
+    var, zero = tree.Var("v", I32), tree.Literal(I32, 0)
+    before = tree.Declare(var, X), tree.Assign(var, op("sub", zero, var))
+    subject = observing(op("max", var, X), *before)
+    assert "threadIdx.z" in rewrites.cured(subject, "hide neg in min|max").sources[0]
+    assert rewrites.cured(subject, "hide not in min|max") == subject
+
+
+def test_steering_by_inputs_leaves_the_code_as_it_is():
+    subject = observing(op("abs", tree.Given(I32, (I32.least,))))
+    cured = rewrites.cured(subject, "no least ints beside abs")
+    assert cured.traits() == ["abs"] and cured.signature.parameters[0].values == [I32.most]
+
+
+def test_an_option_value_is_drawn_only_for_the_releases_that_take_it():
+    subject = CLAMP.by(replace(Route.plain(Kind.LTOIR), settings=("Ofc-min",)))
+    targets = expand(Choice(toolkits=["12.6.77", "13.5.79"]))
+    assert [bool(Cell(subject.case("a"), one).gap()) for one in targets] == [True, False]
 
 
 def test_a_hunt_steers_around_the_faults_of_its_release_unless_told_to_meet_them():

@@ -21,6 +21,7 @@ _THEMES = (
     ("add", "sub", "neg", "mul", "mulhi", "umulhi", "funnelshift_l", "funnelshift_r", "shl"),
     ("and", "or", "xor", "not", "lop3_2d", "lop3_d0", "prmt_b32", "shl", "shr", "bfi_b32"),
     ("add", "sub", "neg", "abs", "min", "max", "or", "and", "shl", "shr", "mul"),
+    ("add", "sub", "neg", "shl", "shr", "addc_u32", "subc_u32", "cnot_b32", "bfind_u32", "clz"),
 )
 """Operations that an assembler merges into one instruction, or works out ranges for."""
 
@@ -37,6 +38,7 @@ class Tangle:
         self._variables = [self.draft.var(dice.choice(types)) for _ in range(dice.randint(2, 4))]
         self._constancy = dice.choice((0.3, 0.6, 0.9))
         self._nesting = dice.choice((0.0, 0.3, 0.5))
+        self._favourite = dice.choice((0, 0, 1, -1, dice.value(I32)))
         self._compared: list[tuple[Expr, Expr]] = []
         # Few operations, so that the same ones meet each other often.
         theme = dice.choice(_THEMES)
@@ -65,12 +67,23 @@ class Tangle:
         return self.dice.choice(fitting) if is_themed else self.scope.operation(t)
 
     def _first(self, t: Scalar) -> Expr:
-        if self.dice.chance(0.25):
+        if self.dice.chance(0.2):
             return self._literal(t)
+        if t.is_integer and self.dice.chance(0.12):
+            return cast(t, self._late_constant(promoted(t)))
         is_thread = self.dice.uniformity < 1 and self.dice.chance(0.25)
         return cast(t, tree.Thread()) if is_thread else self.scope.given(t)
 
+    def _late_constant(self, t: Scalar) -> Expr:
+        """Early passes take it for a variable, so late ones have to fold its uses."""
+        by = self.dice.randrange(1, t.bits)
+        raised = op("shl", self.scope.given(t), Literal(U32, by))
+        zero = op("shl", raised, Literal(U32, t.bits - by))
+        return zero if self.dice.chance(0.5) else op("or", zero, self._literal(t))
+
     def _literal(self, t: Scalar) -> Expr:
+        if self.dice.chance(0.15):
+            return Literal(t, t.convert(self._favourite))
         if t.is_integer and self.dice.chance(0.2):
             return Literal(t, t.wrap(self.dice.getrandbits(t.bits)))
         is_small = self.dice.chance(0.5)

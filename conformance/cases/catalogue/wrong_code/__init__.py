@@ -3,6 +3,7 @@
 Most were found and reduced by `conformance hunt`. Their odd details are what it takes.
 """
 
+import re
 from collections.abc import Callable, Sequence
 
 from conformance.cases.dsl import cpp, link, ptx
@@ -46,6 +47,9 @@ _SPELLINGS = {
     "i32": "int", "u32": "unsigned", "i64": "long long", "u64": "unsigned long long",
     "f32": "float", "f64": "double",
 }  # fmt: skip
+_CONSTRAINTS = {"16": "h", "32": "r", "64": "l"}
+_SCRATCH = {"p": "pred", "h": "b16", "t": "b32", "n": "b32", "w": "b64"}
+"""The registers that `in_ptx` declares for code that uses them."""
 Given = tuple[str, Sequence[Number] | Number]
 """A dtype, with a value for each thread, or with one that is passed by value."""
 
@@ -70,3 +74,16 @@ def sets_y(
     body = "\n  ".join([*loads, f"{_SPELLINGS[y]} y;", *code.splitlines(), "out[threadIdx.x] = y;"])
     text = f"{before}{ENTRY}({', '.join(parameters)}) {{\n  {body}\n}}\n"
     return program(text).expect(Launch(arguments=(expected, *arguments), block=threads))
+
+
+def in_ptx(code: str, function: Callable[..., Number], y: str = "i32", **given: Given) -> Step:
+    """Like `sets_y`, for PTX in which `%0` is `y` and the given variables follow from `%1`."""
+
+    def bound(name: str, dtype: str, mode: str = "") -> str:
+        return f'"{mode}{_CONSTRAINTS[dtype[1:]]}"({name})'
+
+    used = (f".reg .{t} {name};" for name, t in _SCRATCH.items() if re.search(rf" {name},", code))
+    text = '"\n    " '.join(filter(None, [" ".join(used), *code.splitlines()]))
+    operands = ", ".join(bound(name, dtype) for name, (dtype, _) in given.items())
+    statement = f'asm("{{ {text} }}"\n    : {bound("y", y, "=")} : {operands});'
+    return sets_y(statement, function, y, "", **given)

@@ -1,6 +1,6 @@
 """PTX instructions that the assembler expands, folds or combines wrongly."""
 
-from conformance.cases.catalogue.wrong_code import sets_y, wrapped
+from conformance.cases.catalogue.wrong_code import in_ptx, sets_y, wrapped
 from conformance.cases.dsl import PTX_ISA, Area
 
 case = Area("wrong-code", arch="sm_90")
@@ -160,4 +160,24 @@ case(
         b=("u32", (0, 1)),
         c=("u32", (5, 5)),
     ),
+)
+case(
+    "saturating-difference-from-the-least-int",
+    PTX_ISA,
+    "Taking the least int from 1 saturates upwards.",
+    in_ptx("sub.sat.s32 %0, 1, %1;", lambda x: min(1 - x, MOST), x=("i32", (5, LEAST))),
+    arch="sm_120",
+)
+case(
+    "carry-of-a-complemented-long",
+    PTX_ISA,
+    "The carry out of a 64-bit sum takes in both words of a complemented term.",
+    in_ptx(
+        "not.b64 w, %2; add.cc.u64 w, %1, w; addc.u64 %0, 0, 0;",
+        lambda a, b: int(a > b),
+        y="u64",
+        a=("u64", (2**40, 2**40)),
+        b=("u64", (2**41, 5)),
+    ),
+    arch="sm_120",
 )

@@ -110,3 +110,33 @@ case(
         )
     ),
 )
+case(
+    "read-through-a-chosen-pointer",
+    LANGUAGE,
+    "A read through a pointer to one of two variables sees the last write to it.",
+    program(
+        ENTRY
+        + """(int *__restrict__ out, double *__restrict__ flags, const int *__restrict__ in,
+    const double *__restrict__ choices, const unsigned *__restrict__ words) {
+  int i = threadIdx.x;
+  flags[i] = (words[i] ? 0.0 : 1.0) + 0;
+  int x = in[i];
+  double choice = choices[i];
+  int a = x, b = 1;
+  int *p = choice ? &b : &a;
+  a = 0;
+  out[i] = *p;
+}"""
+    ).expect(
+        Launch(
+            block=2,
+            arguments=(
+                Argument(expect=(0, 1)),
+                Argument(dtype="f64", expect=(0.0, 0.0)),
+                Argument(values=(5, 5)),
+                Argument(dtype="f64", values=(0.0, 1.0)),
+                Argument(dtype="u32", values=(1, 1)),
+            ),
+        )
+    ),
+)

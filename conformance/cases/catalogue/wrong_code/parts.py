@@ -1,7 +1,7 @@
 """Bytes and half words that are taken out of a word, or narrowed and widened again."""
 
-from conformance.cases.catalogue.wrong_code import MATH_API, sets_y, wrapped
-from conformance.cases.dsl import LANGUAGE, Area
+from conformance.cases.catalogue.wrong_code import MATH_API, in_ptx, sets_y, wrapped
+from conformance.cases.dsl import LANGUAGE, PTX_ISA, Area
 
 case = Area("wrong-code", arch="sm_90")
 
@@ -44,4 +44,26 @@ case(
     "The magnitude of the least short, as an int, is 32768.",
     sets_y("y = abs(x);", abs, x=("i16", (-7, -32768))),
     arch="sm_120",
+)
+case(
+    "larger-half-word-compared-with-zero",
+    PTX_ISA,
+    "The larger of 0 and a half word equals 0 only if that half word does.",
+    in_ptx(
+        "max.u16 h, 0, %1; cvt.u32.u16 t, h; setp.eq.s32 p, t, 0; selp.b32 %0, 7, t, p;",
+        lambda x: x or 7,
+        x=("u16", (0, 3)),
+    ),
+)
+case(
+    "pair-from-a-short-parameter",
+    MATH_API,
+    "An unsigned short that is widened for __vadd2 has 0 in its upper half.",
+    sets_y("y = __vadd2(x, 1);", lambda other, x: x + 1, other=("u16", 0xFFFF), x=("u16", 3)),
+)
+case(
+    "larger-of-constant-pairs",
+    MATH_API,
+    "__vmaxu2 of constants gives the larger of their low halves.",
+    sets_y("y = __vmaxu2(255, 1);", lambda: 255, y="u16"),
 )

@@ -1,6 +1,6 @@
-"""Values that are the same in all threads, which newer GPUs work on in a datapath of their own."""
+"""Values that are the same in all threads, which GPUs keep in constants or in a datapath apart."""
 
-from conformance.cases.catalogue.wrong_code import MATH_API, sets_y
+from conformance.cases.catalogue.wrong_code import MATH_API, in_ptx, sets_y
 from conformance.cases.dsl import PTX_ISA, Area
 
 case = Area("wrong-code", arch="sm_120")
@@ -28,4 +28,13 @@ case(
         a=("u32", 3),
         b=("u32", 10),
     ),
+)
+case(
+    "extension-by-a-parameter",
+    PTX_ISA,
+    "szext keeps as many bits as a parameter of the kernel says.",
+    in_ptx(
+        "szext.clamp.u32 %0, %1, %2;", lambda x, n: x % 2**n, x=("u32", (255, 220)), n=("u32", 3)
+    ),
+    arch="sm_80",
 )
