@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from conformance.emulator.batch import WARP
 from conformance.emulator.ieee import Array
 from conformance.emulator.trial import Use
 from conformance.model.launch import Launch
@@ -36,7 +37,7 @@ class Basis(StrEnum):
     MATCHED = "matched"
     """Their results agree in every thread whose output is right, and differ in this one."""
     STORED = "stored"
-    """They made the two outputs. No thread is right, so nothing earlier could be matched."""
+    """They made the two outputs. Nothing earlier could be matched."""
     ONE_STORE = "one store"
     """Only one build writes the output at all."""
     ENDING = "ending"
@@ -96,7 +97,18 @@ class _Slice:
     sources: dict[Moment, list[Moment]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        waiting = list(self._made(self.stored, self.store.thread)) if self.stored else []
+        made = list(self._made(self.stored, self.store.thread)) if self.stored else []
+        self.last = made[0] if made else self.store
+        """The step that made the output."""
+        self._follow(made)
+
+    def follow_address(self) -> None:
+        """For an access that goes where the other build's does not."""
+        for value, thread in self._foreign_reads(self.store):
+            if value.slot in self.store.event.address_slots or value.is_predicate:
+                self._follow(list(self._made(value, thread)))
+
+    def _follow(self, waiting: list[Moment]) -> None:
         threads = {self.store.thread}
         while waiting and len(self.sources) < _MOST_STEPS and len(threads) <= _MOST_THREADS:
             if (step := waiting.pop(0)) not in self.sources:
@@ -111,11 +123,6 @@ class _Slice:
                 if maker.thread != step.thread and maker in self.results:
                     return maker
         return None
-
-    @property
-    def last(self) -> Moment:
-        """The step that made the output."""
-        return next(iter(self.results), self.store)
 
     def _made(self, value: HeldValue, thread: int) -> Iterator[Moment]:
         if (maker := int(value.makers[value.place_of(thread)])) >= 0:
@@ -158,8 +165,10 @@ def parting(old: KernelCode, new: KernelCode, launch: Launch) -> Parting | None:
     """Raises `Unsupported` for a long run. A difference in what is printed is not followed."""
     endings = [runs.run(build, [launch], math.inf).seen[0].ending for build in (old, new)]
     if endings[0] != endings[1]:
-        sides = zip((old, new), endings, strict=True)
-        trails = [_ending(build, launch) if ending else None for build, ending in sides]
+        sides = zip((old, new), (new, old), endings, strict=True)
+        trails = [
+            _ending(build, other, launch) if ending else None for build, other, ending in sides
+        ]
         return Parting(Basis.ENDING, trails[0], trails[1]) if any(trails) else None
     launches = [launch, *variations(old, new, launch)]
     (old_run, before), (new_run, after) = traced(old, launches), traced(new, launches)
@@ -169,6 +178,9 @@ def parting(old: KernelCode, new: KernelCode, launch: Launch) -> Parting | None:
         _slice(trace, other, run.span(0, output[0])[0] + output[1])
         for run, trace, other in ((old_run, before, after), (new_run, after, before))
     ]
+    if len({own and own.store.thread for own in slices}) > 1:
+        for own in filter(None, slices):
+            own.follow_address()
     basis, marks = _marks(*slices)
     trails = [
         _trail(build, own, mark) if own and mark else None
@@ -275,13 +287,25 @@ def _holder(step: Moment, value: HeldValue) -> int:
     return int(givers[0]) if len(givers) else thread
 
 
-def _ending(build: KernelCode, launch: Launch) -> Trail | None:
+def _ending(build: KernelCode, other: KernelCode, launch: Launch) -> Trail | None:
     """The emulator stops at once, so the last instruction is the one that faulted."""
-    _, trace = traced(build, [launch])
+    (_, trace), (_, other_trace) = traced(build, [launch]), traced(other, [launch])
     if not trace.events:
         return None
     last = trace.events[-1]
-    return Trail("", [_note(build, Moment(last, -1), "marked")])
+    # Nothing says which thread faulted, but one whose address is its own is likely to have.
+    strays = (
+        int(thread)
+        for value in last.reads
+        if value.slot in last.address_slots
+        for thread, word in zip(value.threads[:WARP], value.words, strict=False)
+        if not other_trace.holding(int(thread), int(word))
+    )
+    if (thread := next(strays, None)) is None:
+        return Trail("", [_note(build, Moment(last, -1), "marked")])
+    own = _Slice(trace, other_trace, Moment(last, thread), None)
+    own.follow_address()
+    return _trail(build, own, own.store)
 
 
 def _trail(build: KernelCode, own: _Slice, mark: Moment) -> Trail:

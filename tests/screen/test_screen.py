@@ -126,5 +126,9 @@ def test_what_cannot_be_traced_further_says_so():
     assert marked("by_a_fault") == ("ending", None, "LDG")
     assert marked("one_more_store") == ("one store", None, "STG")
     assert marked("always") == ("stored", "IADD3", "IADD3")
+    faulting = screen.compare(build(1), build(2), "by_a_fault").witness
+    assert "on the way" in {
+        one.role for one in screen.where_they_part(build(1), build(2), faulting).new.notes
+    }
     printing = screen.compare(build(1), build(2), "in_print").witness
     assert screen.where_they_part(build(1), build(2), printing) is None

@@ -3,7 +3,7 @@
 const BASES = {
   matched:
     "The marked instructions are the first that were found to differ in this thread, and to agree " +
-    "in the threads whose outputs agree.",
+    "in the threads whose outputs agree. The mistake itself may be an instruction that is missing.",
   stored:
     "The marked instructions made the two outputs. No earlier pair could be matched, so the " +
     "cause may lie before them.",
@@ -11,9 +11,7 @@ const BASES = {
   ending: "One build ends with an error, at the marked instruction.",
 };
 const INVERTED = " One build keeps this test inverted, so equal truths mean different things.";
-const SHADED =
-  " Shaded lines lead to the output with values that the other build never has. The mark shows " +
-  "where the values part in the emulator. The mistake may be an instruction that is missing.";
+const SHADED = " Shaded lines lead there with values that the other build never has.";
 
 function excerptRow(row) {
   if (!row) return el("div", { class: "muted" }, el("span"), "⋮");
@@ -45,7 +43,7 @@ function partingParts({ parting, sides, wrong }) {
   );
   return [
     el("div", { class: "halves" }, both),
-    el("p", { class: "muted fine" }, BASES[parting.basis], parting.inverted && INVERTED, parting.sides.every(Boolean) && SHADED),
+    el("p", { class: "muted fine" }, BASES[parting.basis], parting.inverted && INVERTED, SHADED),
   ];
 }
 
