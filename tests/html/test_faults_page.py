@@ -94,6 +94,7 @@ def test_a_fault_opens_to_its_program_its_instruction_and_its_evidence(published
     page.evaluate("location.hash = 'arch=sm_120&open=uniform-negation-loses-borrow'")
     expect(line).to_contain_text("No GPU has confirmed it")
     expect(line).to_be_in_viewport()
+    expect(page.locator("#answer")).to_contain_text("not ruled out for sm_120")
     page.locator("#arch").select_option("sm_90")
     expect(line).to_have_count(0)
     page.evaluate("location.hash = 'release=12.9&q=negation&open=max-of-three-loses-negation'")

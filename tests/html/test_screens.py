@@ -79,4 +79,5 @@ def test_the_releases_that_a_library_supports(real_support, opened, audit):
     expect(page.locator("#answer")).to_contain_text(re.compile(r"12.1.105 refused: .*bump-12.9"))
     expect(page.locator(".line[open] dt")).to_contain_text(["links on", "12.0.140", "12.1.105"])
     expect(page.locator("#requirements pre")).to_have_text("nvidia-nvjitlink-cu12>=12.9.86")
+    expect(page.locator("#wrong-code")).to_contain_text("max(max(a, -b), c)")
     audit(page)

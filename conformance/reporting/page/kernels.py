@@ -79,7 +79,11 @@ def _witness(line: KernelLine, witness: Witness, is_traced: bool) -> dict[str, A
     commands = {}
     if folder := kernel.witness_folder:
         commands["Confirm it on a GPU"] = ["execute", folder]
-    if folder and kernel.builds:
+    # The programs of `repro` do not judge what a kernel prints.
+    is_in_values = witness.old.ending != witness.new.ending or any(
+        one.expect for one in witness.launch.arguments
+    )
+    if folder and kernel.builds and is_in_values:
         name = Path(folder).name
         words = ["--suite", str(Path(folder, SUITE)), *target_words(suspect)]
         commands["Write a report that stands alone"] = ["repro", *words, "--out", f"repro-{name}"]

@@ -32,11 +32,7 @@ def render(found: Support, paths: Sequence[str]) -> Iterator[str]:
         f"{one.reason} {one.cure}"
         for one in found.met
     ]
-    wrong_code = [
-        f"Known wrong code in {spans(fault.releases, releases)}, which only your own kernels can "
-        f"rule out: {fault.reason}"
-        for fault in found.faults
-    ]
+    wrong_code = [(spans(fault.releases, releases), fault.reason) for fault in found.faults]
     groups: dict[str, Mapping[str, Range]] = {
         "The whole library": {"all files": found},
         "By architecture": found.architectures,
@@ -53,7 +49,8 @@ def render(found: Support, paths: Sequence[str]) -> Iterator[str]:
             ],
             "answers": {release: _answer(release, found) for release in releases},
             "requirements": found.requirements,
-            "notes": [*met, *found.notes, *wrong_code],
+            "notes": [*met, *found.notes],
+            "wrongCode": wrong_code,
         }
     )
 

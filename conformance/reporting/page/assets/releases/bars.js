@@ -70,7 +70,10 @@ function line(name, summary, inside) {
 }
 
 function offer(field, values) {
-  const select = fill(byId(field), ["any", ...values].map((name) => el("option", {}, name)));
+  const select = fill(
+    byId(field),
+    ["any", ...values].map((name) => el("option", {}, name)),
+  );
   select.addEventListener("change", () => change({ [field]: values[select.selectedIndex - 1] }));
   select.parentNode.hidden = false;
 }

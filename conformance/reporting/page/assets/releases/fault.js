@@ -28,7 +28,9 @@ function seenOn(fault, entry, arch) {
   const isOwn = entry.examples.some((example) => example.arch === arch);
   if (!isOwn && !index.shownOn[fault.name]?.includes(arch)) return SEEN.open;
   if (!entry.evidence) return SEEN.linked;
-  return entry.evidence === "launched" && index.onHardware.includes(arch) ? SEEN.launched : SEEN.emulated;
+  return entry.evidence === "launched" && index.onHardware.includes(arch)
+    ? SEEN.launched
+    : SEEN.emulated;
 }
 
 function archStrip(fault) {
@@ -94,12 +96,12 @@ const withCode = (text) =>
 
 function faultDetails(fault, entry) {
   const example = exampleOf(fault, entry);
-  const ways = Map.groupBy(fault.entries.filter((e) => e.releases.length), (e) => e.reason);
+  const ways = Map.groupBy(
+    fault.entries.filter((e) => e.releases.length),
+    (e) => e.reason,
+  );
   const otherWay = ([reason, own]) =>
-    reason !== entry.reason && [
-      `on ${releasesOf(own)}`,
-      [badge(gradeOf(own[0])), " ", reason],
-    ];
+    reason !== entry.reason && [`on ${releasesOf(own)}`, [badge(gradeOf(own[0])), " ", reason]];
   const link = addressOf([["open", fault.name]]);
   const about = [
     entry.instruction && [
@@ -125,7 +127,10 @@ function faultDetails(fault, entry) {
       example.caveats.length > 0 && muted(prose(`(${example.caveats.join("; ")})`)),
     ],
   ];
-  const program = example && [el("h4", {}, "The program"), programBlock(index.programs[example.case])];
+  const program = example && [
+    el("h4", {}, "The program"),
+    programBlock(index.programs[example.case]),
+  ];
   const column = (content) => content && el("div", { class: "stack" }, content);
   return el("div", { class: "halves" }, column(program), column(about));
 }

@@ -23,9 +23,12 @@ function answerFor(present) {
     const count = present.filter(({ entry }) => entry.grade === name).length;
     return count ? `${count} ${name}` : [];
   });
-  const where = release && arch ? ` for ${arch}` : "";
   const detail = grades.length ? `: ${grades.join(", ")}` : "";
-  return `${release ?? arch} ${verb} ${counted(present.length, "known fault")}${where}${detail}.`;
+  const count = counted(present.length, "known fault");
+  if (!arch) return `${release} ${verb} ${count}${detail}.`;
+  const seen = present.filter(({ fault, entry }) => seenOn(fault, entry, arch) !== SEEN.open);
+  const who = release ? `${release} ${verb}` : "There are";
+  return `${who} ${count} not ruled out for ${arch}${detail}. Seen for ${arch} itself: ${seen.length}.`;
 }
 
 function legend(present) {
@@ -61,7 +64,11 @@ function show(next) {
   const wanted = present.filter(isWanted).sort((a, b) => age(a) - age(b));
   const others = there(index.faults.filter((fault) => !isOfTheToolkit(fault))).filter(isWanted);
   const byGrade = ({ name, meaning }) =>
-    group(name, meaning, wanted.filter(({ entry }) => entry.grade === name));
+    group(
+      name,
+      meaning,
+      wanted.filter(({ entry }) => entry.grade === name),
+    );
   const archHeading = (arch) => slot("arch", arch, arch.slice("sm_".length), arch === view.arch);
   const titled = (title, axis) => el("div", {}, muted(title), axis);
   showMap({
@@ -72,7 +79,11 @@ function show(next) {
     ],
     body: [
       index.grades.map(byGrade),
-      group("In wrappers and the driver", "These belong to no release, and are counted apart", others),
+      group(
+        "In wrappers and the driver",
+        "These belong to no release, and are counted apart",
+        others,
+      ),
       !wanted.length && !others.length && el("p", { class: "empty" }, "No fault matches."),
     ],
     legend: legend(present),

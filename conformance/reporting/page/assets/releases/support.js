@@ -20,7 +20,10 @@ function show(next) {
   showMap({
     head: [muted("nvJitLink"), releaseAxis()],
     body: count ? index.groups.map(group) : el("p", { class: "empty" }, "No line matches."),
-    legend: choices("", states.map((state) => key(index.looks[state]))),
+    legend: choices(
+      "",
+      states.map((state) => key(index.looks[state])),
+    ),
     answer: index.answers[knownRelease()],
     count: `${count} of ${counted(allLines.length, "line")}`,
   });
@@ -29,5 +32,10 @@ function show(next) {
 if (index.requirements.length) {
   const title = "Requirements, one for each CUDA major";
   section("requirements", title, index.requirements.map(commandBox));
+}
+if (index.wrongCode.length) {
+  const count = counted(index.wrongCode.length, "known fault");
+  const title = `${count} of these releases, which only your own kernels can rule out`;
+  section("wrong-code", "Wrong code", fold(title, facts(index.wrongCode)));
 }
 start();

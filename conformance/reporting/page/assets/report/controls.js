@@ -48,7 +48,8 @@ function legend(view, change) {
     );
   }
   const groups = Map.groupBy(present, (look) => look.group);
-  const title = (group) => (isComparison && OF_THE_NEW_SIDE.includes(group) ? `new ${group}` : group);
+  const title = (group) =>
+    isComparison && OF_THE_NEW_SIDE.includes(group) ? `new ${group}` : group;
   return [...groups].map(([group, own]) => choices(title(group), own.map(entry)));
 }
 

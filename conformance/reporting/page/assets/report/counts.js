@@ -14,7 +14,10 @@ function showCounts() {
     ...states.map((look) => figure(own[look.name], look)),
     figure(sum(Object.values(own))),
   ];
-  const totals = states.map((look) => [look.name, sum(index.counts.map((one) => one[2][look.name]))]);
+  const totals = states.map((look) => [
+    look.name,
+    sum(index.counts.map((one) => one[2][look.name])),
+  ]);
   const rows = [...index.counts, ["all", "", Object.fromEntries(totals)]].map(line);
   const headings = ["backend", "toolkit", ...states.map((look) => look.name), "cells"];
   const card = el("div", { class: "card scroll" }, table(headings, rows, 2));

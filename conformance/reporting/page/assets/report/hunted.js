@@ -44,7 +44,11 @@ function huntedLine(finding, at) {
   const summary = [
     badge(finding.look),
     el("span", {}, finding.cause),
-    el("span", { class: "muted" }, `${finding.hunted.size}; ${counted(finding.cells.length, "cell")}`),
+    el(
+      "span",
+      { class: "muted" },
+      `${finding.hunted.size}; ${counted(finding.cells.length, "cell")}`,
+    ),
   ];
   return openable(`hunted-${finding.key}`, isOpen, onToggle, summary, () => huntedDetails(finding));
 }

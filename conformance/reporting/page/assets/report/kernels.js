@@ -53,7 +53,12 @@ function kernelDetails(kernel) {
   const tried = kernel.inputs > 0 && `Both builds ran on ${counted(kernel.inputs, "input")}.`;
   const about = facts([
     ["kernel", kernel.whole !== kernel.name && el("code", {}, kernel.whole)],
-    ["values", kernel.values === "identical" ? "The machine code is the same, so nothing had to run." : tried],
+    [
+      "values",
+      kernel.values === "identical"
+        ? "The machine code is the same, so nothing had to run."
+        : tried,
+    ],
     ["remarks", !kernel.witness && kernel.remarks.join("\n")],
     ["case", [cellLink(kernel.cell), " has its logs, and the changes in its code."]],
   ]);

@@ -46,7 +46,13 @@ function square(row, { column, isChange }, { labelled, selected, onChoose }) {
   // A narrow square has room for one sign: the first, unless something is unchecked.
   const all = isChange ? [] : evidenceOf(cell);
   const signs = labelled ? all : all.length && [all.find((one) => one.tone === "none") ?? all[0]];
-  const evidence = signs.length > 0 && el("small", {}, signs.map((one) => one.glyph));
+  const evidence =
+    signs.length > 0 &&
+    el(
+      "small",
+      {},
+      signs.map((one) => one.glyph),
+    );
   const { glyph } = died[0] ?? look;
   return el("span", attributes, labelled ? `${glyph} ${look.name}` : glyph, evidence);
 }

@@ -6,7 +6,11 @@ const FIRST_KERNELS = 6;
 
 const listed = (items) => (items?.length ? el("code", {}, items.join(", ")) : null);
 const fileLink = (path = "") =>
-  el("a", { class: "file", href: printable(path).split("/").map(encodeURIComponent).join("/") }, el("code", {}, path));
+  el(
+    "a",
+    { class: "file", href: printable(path).split("/").map(encodeURIComponent).join("/") },
+    el("code", {}, path),
+  );
 const assignments = (object) => listed(entries(object).map(([name, value]) => `${name}=${value}`));
 
 async function textBlock(reference, decorate = (text) => text) {
@@ -69,7 +73,12 @@ function machineCodeDiff(sides) {
   const cubins = sides?.steps.map((step) => step.machineCode);
   if (!cubins?.every(Boolean) || cubins[0] === cubins[1]) return null;
   const [first, second] = sides.steps.map(({ files }) => files?.runnable ?? files?.cubin);
-  const where = [prose(" To read them, run `nvdisasm` on "), fileLink(first), " and ", fileLink(second)];
+  const where = [
+    prose(" To read them, run `nvdisasm` on "),
+    fileLink(first),
+    " and ",
+    fileLink(second),
+  ];
   const lack = ["The cubins differ.", first && second && [where, ", from this page's folder."]];
   return codeDiff("machine", "Machine code", sides.steps.map(listingOf), sides.names, lack);
 }

@@ -16,7 +16,14 @@ const isComparison = columns.some((column) => column.side);
 const cells = index.cells.map(([row, column, state, seconds, registers, codeSize], id) => {
   const cell = { id, row: rows[row], column: columns[column], state: looks[state] };
   cell.column.cells.set(cell.row, cell);
-  return Object.assign(cell, { seconds, registers, codeSize, tags: [cell.state], marks: [], causes: [] });
+  return Object.assign(cell, {
+    seconds,
+    registers,
+    codeSize,
+    tags: [cell.state],
+    marks: [],
+    causes: [],
+  });
 });
 
 for (const [number, ids] of entries(index.marks)) {

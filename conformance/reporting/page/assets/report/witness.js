@@ -31,13 +31,20 @@ function excerpt(side, name, isWrong) {
     "figure",
     { class: `source excerpt ${isWrong ? "wrong" : ""}` },
     el("figcaption", {}, el("strong", {}, name), ` ${about}`),
-    place && el("p", { class: "origin" }, el("span", { class: "muted" }, `${place}  `), highlighted(text, CXX)),
+    place &&
+      el(
+        "p",
+        { class: "origin" },
+        el("span", { class: "muted" }, `${place}  `),
+        highlighted(text, CXX),
+      ),
     el("div", { class: "listing" }, side.rows.map(excerptRow)),
   );
 }
 
 function partingParts({ parting, sides, wrong }) {
-  if (!parting) return muted("This page does not trace this witness. Its case has both builds' code.");
+  if (!parting)
+    return muted("This page does not trace this witness. Its case has both builds' code.");
   const both = parting.sides.map(
     (side, at) => side && excerpt(side, sides[at], wrong === ["old", "new"][at]),
   );
@@ -53,17 +60,25 @@ function witnessParts({ witness, remarks }) {
     el("code", { class: at > 0 && wrong === ["old", "new"][at - 1] && "up" }, text);
   const outputs = [
     el("h4", {}, "Both values"),
-    el("div", { class: "scroll both" }, table(["", ...sides], witness.values.map((row) => row.map(value)))),
+    el(
+      "div",
+      { class: "scroll both" },
+      table(
+        ["", ...sides],
+        witness.values.map((row) => row.map(value)),
+      ),
+    ),
     moreValues > 0 && muted(`${number(moreValues)} more differ.`),
   ];
   const input = [el("h4", {}, "The witness"), facts(launchFacts(witness.launch, false))];
   const column = (content) => el("div", { class: "stack" }, content);
   return [
     el("p", {}, remarks[1]),
-    fault && facts([
-      ["known fault", [el("code", {}, fault.name), ` fits this code. ${fault.reason}`]],
-      ["cure", fault.cure],
-    ]),
+    fault &&
+      facts([
+        ["known fault", [el("code", {}, fault.name), ` fits this code. ${fault.reason}`]],
+        ["cure", fault.cure],
+      ]),
     el("div", { class: "halves" }, column(input), column(outputs)),
     el("h4", {}, "Where the builds part"),
     partingParts(witness),

@@ -2,7 +2,12 @@
 
 function sourceBlock([name, text]) {
   const code = highlighted(text, /\.(ptx|ll|py)$/.test(name) ? ASSEMBLY : CXX);
-  return el("figure", { class: "source" }, el("figcaption", {}, name), el("pre", { tabindex: 0 }, code));
+  return el(
+    "figure",
+    { class: "source" },
+    el("figcaption", {}, name),
+    el("pre", { tabindex: 0 }, code),
+  );
 }
 
 function launchFacts({ kernel, shape, arguments: all }, withExpected = true) {
