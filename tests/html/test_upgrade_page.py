@@ -182,7 +182,7 @@ def test_the_page_opens_on_the_kernels_and_a_difference_opens_to_its_instruction
     page.keyboard.press("Enter")
     page.reload()
     witness = page.locator("#kernels [open]")
-    expect(witness).to_contain_text("The new side is wrong")
+    expect(witness).to_contain_text(re.compile("The new side is wrong.*clamp-then-compare fits"))
     expect(witness.locator(".both th")).to_have_text(["", "old 12.4.127", "new 12.6.85"])
     expect(witness.locator("mark")).to_contain_text(["ISETP", "VIMNMX.RELU"])
     source = (real_upgrade.parent / "k.cu").read_text().splitlines()

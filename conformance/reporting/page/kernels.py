@@ -73,7 +73,7 @@ def _witness(line: KernelLine, witness: Witness, is_traced: bool) -> dict[str, A
     kernel, pair = line.kernel, line.pair
     suspect = pair.old if line.is_cured else pair.new
     assert suspect and pair.new
-    fault = faults.named(kernel.found.faults[0], suspect.versions) if kernel.found.faults else None
+    fitting = filter(None, (faults.named(name, suspect.versions) for name in kernel.found.faults))
     # With a reason, the other build is the new release's own, and not the old side's.
     other = f"old {pair.old.toolkit}" if pair.old and not kernel.found.answer.reason else ""
     commands = {}
@@ -90,7 +90,7 @@ def _witness(line: KernelLine, witness: Witness, is_traced: bool) -> dict[str, A
     return {
         "sides": [other or "unoptimised", f"new {pair.new.toolkit}"],
         "wrong": kernel.found.wrong,
-        "fault": fault and {"name": fault.name, "reason": fault.reason, "cure": fault.cure},
+        "faults": [{"name": one.name, "reason": one.reason, "cure": one.cure} for one in fitting],
         "launch": launch_of(witness.launch),
         **_both_values(witness),
         "parting": parting_of(kernel) if is_traced else None,

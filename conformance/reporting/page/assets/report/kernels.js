@@ -12,7 +12,10 @@ let kernelsInSight = FIRST_KERNEL_LINES;
 
 const kernelText = (kernel) =>
   (kernel.text ??= [kernel.whole, kernel.key, kernel.values, kernel.evidence, kernel.remarks]
-    .concat(kernel.witness?.fault?.name, kernel.cured && "cured")
+    .concat(
+      kernel.witness?.faults.map((one) => one.name),
+      kernel.cured && "cured",
+    )
     .filter(Boolean)
     .join("\n")
     .toLowerCase());

@@ -11,7 +11,7 @@ const BASES = {
   ending: "One build ends with an error, at the marked instruction.",
 };
 const INVERTED = " One build keeps this test inverted, so equal truths mean different things.";
-const SHADED = " Shaded lines lead there with values that the other build never has.";
+const SHADED = " Shaded lines carry values that the other build never has.";
 
 function excerptRow(row) {
   if (!row) return el("div", { class: "muted" }, el("span"), "⋮");
@@ -55,7 +55,7 @@ function partingParts({ parting, sides, wrong }) {
 }
 
 function witnessParts({ witness, remarks }) {
-  const { sides, wrong, fault, moreValues } = witness;
+  const { sides, wrong, faults, moreValues } = witness;
   const value = (text, at) =>
     el("code", { class: at > 0 && wrong === ["old", "new"][at - 1] && "up" }, text);
   const outputs = [
@@ -74,11 +74,12 @@ function witnessParts({ witness, remarks }) {
   const column = (content) => el("div", { class: "stack" }, content);
   return [
     el("p", {}, remarks[1]),
-    fault &&
+    faults.map(({ name, reason, cure }) =>
       facts([
-        ["known fault", [el("code", {}, fault.name), ` fits this code. ${fault.reason}`]],
-        ["cure", fault.cure],
+        ["known fault", [el("code", {}, name), ` fits this code. ${reason}`]],
+        ["cure", cure],
       ]),
+    ),
     el("div", { class: "halves" }, column(input), column(outputs)),
     el("h4", {}, "Where the builds part"),
     partingParts(witness),
