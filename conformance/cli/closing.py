@@ -70,7 +70,9 @@ def _show(tally: Tally) -> None:
         say(f"  {one_line(example.cell)}{rate}{others}")
         if example.reason and example.reason not in group.heading:
             say(f"  {one_line(demangle_text(example.reason), 400)}")
-        for hint in filter(None, (step.hint for step in example.steps[-1:])):
+        for hint in filter(
+            None, [example.compile_hint, *(step.hint for step in example.steps[-1:])]
+        ):
             say(f"  hint: {one_line(hint, 400)}")
     if len(tally.groups) > _MOST_GROUPS:
         say(f"\nThe report has {counted(len(tally.groups) - _MOST_GROUPS, 'more group')}.")

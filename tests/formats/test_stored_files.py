@@ -26,12 +26,16 @@ def holds(read, stored):
     return read == stored
 
 
-def test_a_run_of_format_1_loses_nothing():
-    header, *results, _ = map(json.loads, (V1 / "results.jsonl").read_text().splitlines())
-    run = run_folder.read(V1)
-    assert run.shortfall is None and len(results) == 6
-    assert holds({"type": "header", **to_plain(run.header)}, header)
+def read_whole(path):
+    header, *results, _ = map(json.loads, path.read_text().splitlines())
+    run = run_folder.read(path)
+    assert run.shortfall is None and holds({"type": "header", **to_plain(run.header)}, header)
     assert holds([{"type": "result", **to_plain(result)} for result in run.results()], results)
+    return run.results()
+
+
+def test_a_run_of_format_1_loses_nothing():
+    assert len(list(read_whole(V1 / "results.jsonl"))) == 6
 
 
 def test_a_suite_and_known_issues_of_format_1_still_explain_that_run():
@@ -91,9 +95,17 @@ def test_launch_records_of_format_1_are_still_found_by_their_suite(cli):
 
 
 def test_a_run_of_format_3_loses_nothing():
-    header, *results, _ = map(json.loads, (V3 / "results.jsonl").read_text().splitlines())
-    run = run_folder.read(V3)
-    assert run.shortfall is None and holds({"type": "header", **to_plain(run.header)}, header)
-    assert holds([{"type": "result", **to_plain(result)} for result in run.results()], results)
-    launched, screened = run.results()
+    launched, screened = read_whole(V3 / "results.jsonl")
     assert (launched.evidence, screened.screened[0].answer.values) == ("emulated", "different")
+    template, host = read_whole(V3 / "sources.jsonl")
+    assert template.steps[0].unnamed_templates == ["fill"] and "NVRTC" in host.compile_hint
+
+
+def test_a_result_of_format_1_that_format_2_merged_still_opens(tmp_path):
+    header, *results, footer = map(json.loads, (V1 / "results.jsonl").read_text().splitlines())
+    merged = [with_failures(one) for one in results]
+    for step in (step for one in merged for step in one["steps"]):
+        step.update(compiled=None, prebuilt=None)
+    lines = (json.dumps(one) + "\n" for one in (header | {"format": 2}, *merged, footer))
+    (tmp_path / "results.jsonl").write_text("".join(lines))
+    assert list(run_folder.read(tmp_path).results()) == list(run_folder.read(V1).results())
