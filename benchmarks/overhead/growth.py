@@ -32,7 +32,7 @@ def main() -> None:
         for cells in arguments.cells:
             write_suite(folder / "many.toml", [cubins[n % 100] for n in range(cells)], False)
             command = ["run", "--suite", "many.toml", "--toolkit", arguments.toolkit]
-            command += ["--backend", "nvjitlink", "--out", "run", "--overwrite"]
+            command += ["--backend", "nvjitlink", "--no-screen", "--out", "run", "--overwrite"]
             start = time.perf_counter()
             done = subprocess.run(
                 [sys.executable, "-c", CONTROLLER, *command],
