@@ -1,7 +1,8 @@
 """Bytes and half words that are taken out of a word, or narrowed and widened again."""
 
-from conformance.cases.catalogue.wrong_code import MATH_API, in_ptx, sets_y, wrapped
+from conformance.cases.catalogue.wrong_code import ENTRY, MATH_API, in_ptx, program, sets_y, wrapped
 from conformance.cases.dsl import LANGUAGE, PTX_ISA, Area
+from conformance.model.launch import Argument, Launch
 
 case = Area("wrong-code", arch="sm_90")
 
@@ -66,4 +67,33 @@ case(
     MATH_API,
     "__vmaxu2 of constants gives the larger of their low halves.",
     sets_y("y = __vmaxu2(255, 1);", lambda: 255, y="u16"),
+)
+case(
+    "saturation-that-is-always-zero",
+    PTX_ISA,
+    "cvt.sat.u16 of a value that is never positive gives 0.",
+    program(
+        ENTRY
+        + """(unsigned *wide, unsigned short *out, int *copy, const short *in, const int *other) {
+  short x = in[threadIdx.x];
+  int z = other[threadIdx.x];
+  wide[threadIdx.x] = x;
+  unsigned short y;
+  asm("cvt.sat.u16.s32 %0, %1;" : "=h"(y) : "r"(min(-x, (int)x)));
+  out[threadIdx.x] = y;
+  copy[threadIdx.x] = z ^ -(int)threadIdx.z;
+}"""
+    ).expect(
+        Launch(
+            block=2,
+            arguments=(
+                Argument(expect=(8, -42)),
+                Argument(dtype="u16", expect=(0, 0)),
+                Argument(expect=(1, 2)),
+                Argument(dtype="i16", values=(8, -42)),
+                Argument(values=(1, 2)),
+            ),
+        )
+    ),
+    arch="sm_120",
 )
