@@ -71,7 +71,7 @@ def scratch_bytes(trials: Sequence[Trial], sizes: Sizes) -> int:
 
 
 class Registers(dict[int, Array]):
-    """By slot, with a value for each thread. A register is made when it is first used."""
+    """The registers by slot, with a value for each thread. Each is made when first used."""
 
     def __init__(self, fills: Array) -> None:
         self.fills = fills
@@ -95,7 +95,7 @@ class Batch:
         self._block_sizes = np.array([math.prod(one.block) for one in trials])[self.trial_of_block]
         warps = -(-self._block_sizes // WARP)
         self.first_warp = np.cumsum(warps) - warps
-        """Of each block."""
+        """The number of each block's first warp."""
         self.block_of_warp = np.repeat(np.arange(len(warps)), warps)
         self.trial_of_warp = self.trial_of_block[self.block_of_warp]
         self.count = WARP * len(self.block_of_warp)
@@ -119,7 +119,7 @@ class Batch:
         return _coordinate(self.rank, np.repeat(shapes[self.trial_of_warp], WARP, axis=0), axis)
 
     def block_index(self, axis: int) -> Array:
-        """For each block."""
+        """Each block's coordinate in its grid."""
         shapes = np.array([one.grid for one in self._trials])
         return _coordinate(self.block_number, shapes[self.trial_of_block], axis)
 

@@ -55,7 +55,7 @@ def parameters_at(image: Image) -> int:
 
 
 def constants(image: Image, kernel: str, trial: Trial) -> dict[int, bytes]:
-    """By their offset in bank 0. A kernel that reads any other of its slots is not modelled."""
+    """The constants that the driver puts in bank 0, by offset. No other slot is modelled."""
     word, address = struct.Struct("<I").pack, struct.Struct("<Q").pack
     bank = addresses.of_bank(0)
     is_recent = image.generation >= 90
@@ -100,7 +100,7 @@ def regions(image: Image, kernel: str, trial: Trial) -> dict[int, bytes]:
 
 
 def shared_bytes(image: Image, kernel: str, trial: Trial) -> int:
-    """For each block, with the part that the system keeps for itself."""
+    """The size of a block's shared memory, with the part that the system keeps for itself."""
     static = image.module.resources[kernel].shared
     if image.generation >= 90:  # the linker counts that part, if there is any other
         static = max(static, _RESERVED_SHARED)

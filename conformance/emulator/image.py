@@ -35,7 +35,7 @@ class Image:
     """The addresses of each section of code."""
     code: bytearray = field(default_factory=bytearray)
     contents: dict[tuple[int, str], bytearray] = field(default_factory=dict)
-    """By region, and by the kernel that it is private to, if any."""
+    """The bytes of each region, by its number and the kernel that it is private to, if any."""
     variables: dict[str, tuple[int, int, int]] = field(default_factory=dict)
     """The region, offset and size of each."""
     services: list[str] = field(default_factory=list)

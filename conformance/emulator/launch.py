@@ -141,7 +141,7 @@ class Seen(NamedTuple):
     ending: str
     printed: str
     contents: list[bytes]
-    """Of each argument, unless the trial ended badly."""
+    """The bytes of each argument, unless the trial ended badly."""
 
 
 def seen(state: State, trial: int, launch: Launch) -> Seen:

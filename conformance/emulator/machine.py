@@ -136,7 +136,7 @@ class _Runner:
         return "ILLEGAL_INSTRUCTION" if is_data else "ILLEGAL_ADDRESS"
 
     def _follow(self, flow: Flow, threads: Threads, next_pc: int) -> None:
-        """Those of `threads` that `flow` leaves out go on with the next instruction."""
+        """Move the threads that `flow` names. The others go on with the next instruction."""
         warps, moved = self.warps, flow.threads
         target = next_pc if flow.target is None else flow.target
         if isinstance(target, np.ndarray) and (target == target[0]).all():

@@ -55,7 +55,7 @@ class Memory:
         self._views[size][places >> size.bit_length() - 1] = values
 
     def region(self, trial: int, region: int) -> Array:
-        """Its bytes, as a view."""
+        """A view of the bytes of one region of one trial."""
         start = self.starts[trial, region]
         return self.bytes[start : start + self.sizes[trial, region]]
 

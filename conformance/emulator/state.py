@@ -39,7 +39,7 @@ class Observer:
 
 class State:
     warps: Warps
-    """Of the batch that is running."""
+    """The warps of the batch that is running."""
 
     def __init__(
         self, image: Image, kernel: str, trials: Sequence[Trial], style: Style = AS_A_GPU

@@ -49,7 +49,7 @@ class Style:
     strict: bool = False
     """End a trial at any access outside its memory, even one that a GPU would let pass."""
     fused: bool = True
-    """Without it, a multiply-add rounds twice."""
+    """Whether a multiply-add rounds once. If not, it rounds twice."""
     jitter: int = 0
     """A seed by which each instruction rounds up or down, where it should round to nearest.
 

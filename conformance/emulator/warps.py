@@ -59,7 +59,7 @@ class Warps:
         """The running threads, by the address of their next instruction."""
         self.status = np.where(batch.exists, np.int8(RUNNING), np.int8(EXITED))
         self.pc = np.zeros(batch.count, np.int64)
-        """Of the threads that are not running."""
+        """The addresses at which the threads stand that are not running."""
         self.members = np.zeros((BARRIERS, count), np.uint32)
         """For each convergence barrier and warp, the lanes that it waits for."""
         self.insists = np.zeros(batch.count, bool)
@@ -69,7 +69,7 @@ class Warps:
         self.apart = np.zeros(batch.count, bool)
         """Whether it is then to run with those lanes alone."""
         self.collective_end = np.zeros(batch.count, np.int64)
-        """Where it goes on after an instruction that it lent to threads from elsewhere."""
+        """The address at which a thread goes on after an instruction that it lent to others."""
         self.since = np.zeros(batch.count, np.int64)
         """When it last stopped running, by the `clock`, which counts choices."""
         self.clock = 1
@@ -81,7 +81,7 @@ class Warps:
         self.votes = np.zeros(batch.count, np.int8)
         """What a thread brought to a barrier, which `tally` counts when the barrier opens."""
         self.reduction = np.zeros(batch.count, np.int8)
-        """Which result of the votes it asked for."""
+        """The kind of result that each thread asked of a barrier's votes."""
         self.tally = np.zeros((2, len(batch.first_warp)), np.int64)
         """For each block, the true and the false votes."""
         self.openings = np.zeros(len(batch.first_warp), np.int64)
@@ -132,7 +132,7 @@ class Warps:
                 self.add(address, ids[addresses == address])
 
     def _one_group(self, warps: Array, pc: Array, choice: Array) -> Array:
-        """Of the two sides of a branch, the smaller goes first, as on hardware."""
+        """Order the two sides of a branch: the smaller goes first, as on hardware."""
         low, high = (choice & (key == _least(key, choice)) for key in (pc, -pc))
         wins_ties = high[np.arange(len(warps)), choice.argmax(axis=1)] != self.style.other_ties
         takes_high = (high.sum(axis=1) < low.sum(axis=1) + wins_ties) != self.style.backwards

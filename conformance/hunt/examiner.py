@@ -42,7 +42,7 @@ class Examiner:
     target: Target
     symptom: HuntSymptom
     result: Result
-    """Of the cell that showed it."""
+    """The result of the cell that showed the symptom."""
     _failed: dict[Subject, Finished] = field(default_factory=dict)
     _linked: dict[Subject, tuple[Cell, Finished]] = field(default_factory=dict)
 
@@ -73,7 +73,7 @@ class Examiner:
         return False if is_sound(result, harm) else None
 
     def narrowed(self, subject: Subject) -> Iterator[Subject]:
-        """With only the probe whose value is wrong, and then with only that value."""
+        """Propose the program with only its wrong probe, and then with only the wrong value."""
         if (
             subject not in self._failed
             or (at := _first_wrong(subject, self._failed[subject])) is None

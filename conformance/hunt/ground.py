@@ -12,7 +12,7 @@ from conformance.model.versions import minor, numbers
 from conformance.toolkits import catalogue
 
 _ARCHS = (90, 120, 80, 100, 75, 89, 86, 90, 120, 100, 103, 121, 110)
-"""Those that most code is built for come twice."""
+"""The architectures take turns in this order. Those that most code is built for come twice."""
 _WITHOUT_A_PATCH = re.compile(r"all|\d+\.\d+|[\d.]*\.\.[\d.]*")
 
 Ground = Sequence[Sequence[Target]]

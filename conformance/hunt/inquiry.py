@@ -27,7 +27,7 @@ from conformance.model.result import Result, Status
 from conformance.runs.findings import HuntFinding
 
 _MOST_CAUSES = 3
-"""Of the wrong values in one cell."""
+"""No more causes than this are looked for among the wrong values of one cell."""
 _PATIENCE = 600
 """Seconds for reducing one program. With a hang, every trial takes the whole time limit."""
 _COMMON = 3
@@ -78,7 +78,7 @@ class Inquiry:
     _culprits: list[_Culprit] = field(default_factory=list)
 
     def run(self) -> list[Report]:
-        """One for each program."""
+        """Link and check the programs, and give a report for each."""
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         with compiled_cache.set_aside():  # nobody will compile these again
             linked: list[tuple[Errand, list[_Linked]]] = []
@@ -105,7 +105,7 @@ class Inquiry:
         return report
 
     def _causes(self, subject: Subject, examiner: Examiner) -> list[HuntFinding]:
-        """At least one. Each probe that is to blame is set aside, so that it hides no other."""
+        """Find a failure's causes. Each guilty probe is set aside, so that it hides no other."""
         if same := self._same_words(subject, examiner):
             return [self._count_with(same)]
         causes: list[HuntFinding] = []

@@ -16,7 +16,7 @@ from conformance.suites.writer import SUITE
 
 
 def measure(out: Path, choice: targets.Choice, workers: int) -> None:
-    """For each finding that is not a known fault, on the toolkits of `choice`."""
+    """Try each finding that is not a known fault on the toolkits of `choice`."""
     new = {one.name: one for one in findings.read_all(out) if not one.fault}
     cells = {
         (name, target.linker_version): Cell(case, target)

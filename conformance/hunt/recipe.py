@@ -18,7 +18,7 @@ from conformance.model.kinds import Kind
 
 ALL = "all"
 _MOST_DRAWS = 200
-"""Of routes, for a target that can express few of them."""
+"""Drawing routes stops here, for a target that can express few of them."""
 _SHARES = {Language.PTX: 6, Language.CUDA: 3, Language.NVVM: 1}
 
 
@@ -72,7 +72,7 @@ class Recipe:
         return {name: cure for name, cure in cures.items() if cure not in met}
 
     def _languages(self, seed: str, allowed: Set[str]) -> list[Language]:
-        """Those of one program, the first for its first route."""
+        """Draw the languages of one program, in the order in which its routes take them."""
         offered = [one for one in _SHARES if one in allowed]
         if NOT_FLAT & set(self.focus):
             return [Language.CUDA]
@@ -81,7 +81,7 @@ class Recipe:
 
 
 def program_of(case_or_cell: str) -> int:
-    """From an id such as `hunt/7.12/3-lto`."""
+    """Read a program's number from an id such as `hunt/7.12/3-lto`."""
     return int(case_or_cell.split("/")[1].partition(".")[2])
 
 

@@ -50,7 +50,7 @@ def confirm(issue: KnownIssue, subject: Subject, result: Result, shows: Asks) ->
 
 
 def cured(issue: KnownIssue, subject: Subject) -> Subject | None:
-    """With that fault's cure, if it has one that changes this program."""
+    """The program with that fault's cure, if it has one that changes this program."""
     changed = rewrites.cured(subject, issue.rewrite) if issue.rewrite else subject
     return None if changed == subject else changed
 

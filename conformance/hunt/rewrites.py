@@ -82,7 +82,7 @@ def _hidden(value: tree.Expr) -> tree.Expr:
 
 @cache
 def _operations(patterns: str) -> set[str]:
-    """By their family, or by their whole name, as in `neg.i64`."""
+    """The operations that the patterns name, by their family or in whole, as in `neg.i64`."""
     named = tree.OPERATIONS.items()
     return {
         name for name, one in named if is_named(name, patterns) or is_named(one.family, patterns)

@@ -38,7 +38,7 @@ class Language(StrEnum):
 class RouteSetting:
     options: Mapping[str, Any] = field(default_factory=dict)
     flags: tuple[str, ...] = ()
-    """For NVRTC."""
+    """The flags that NVRTC gets."""
     lto: bool | None = None
     """Whether it is only for links with LTO, or only for those without."""
     since: str = ""
@@ -85,7 +85,7 @@ class Route:
         return cls((form,) * MOST_MODULES, language=language)
 
     def among(self, present_modules: Iterable[int]) -> "Route":
-        """Without what it says of modules that the program lacks."""
+        """Fit this route to a program that has only these modules."""
         modules = frozenset(present_modules)
         archived = self.archived & modules
         # Whether an archive serves a module that comes after it is unspecified.
@@ -163,7 +163,7 @@ class Route:
 def draw(
     seed: str, allowed: Set[str], languages: Sequence[Language] = (Language.CUDA,)
 ) -> Iterator[Route]:
-    """Without end, and in each language by turns."""
+    """Draw routes without end, in each language by turns."""
     unwritable = {
         Language.CUDA: set(),
         Language.NVVM: {"cubins", "fatbins", "archives"},

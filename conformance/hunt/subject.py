@@ -36,7 +36,7 @@ class Subject:
 
     @cached_property
     def sources(self) -> dict[int, str]:
-        """By module."""
+        """The text of each module, by its number."""
         return _WRITERS[self.route.language](self.program, self.signature)
 
     def by(self, route: Route) -> "Subject":
@@ -77,7 +77,7 @@ class Subject:
         return replace(area.cases[0], drawn_by=tuple(drawn_by))
 
     def _initial_values(self, route: Route) -> Iterator[Check]:
-        """Of the variables that the host may look up, which a link therefore has to keep."""
+        """Check the variables that the host may look up, which a link therefore has to keep."""
         if "kernels-used" in route.settings or route.language == Language.NVVM:
             return
         for one in self.program.definitions:
@@ -88,7 +88,7 @@ class Subject:
                     yield Holds(one.name, tuple(values), item.name)
 
     def traits(self) -> list[str]:
-        """The same for two reduced programs of one cause, as far as that can be had."""
+        """Name what it is made of. Two reduced programs of one cause most often agree in this."""
         return sorted({*self.program_traits(), *self.route_traits()})
 
     def program_traits(self) -> set[str]:

@@ -54,7 +54,7 @@ class HuntFinding:
     traits: list[str] = field(default_factory=list)
     """What the program and its route are made of."""
     route: list[str] = field(default_factory=list)
-    """Those of the route alone."""
+    """The traits of the route alone."""
     fault: str = ""
     """The name of the known fault that this is taken for."""
     reason: str = ""
@@ -111,7 +111,7 @@ def write(finding: HuntFinding, run_folder: Path) -> None:
 
 
 def write_program(finding: HuntFinding, run_folder: Path, files: Mapping[str, bytes]) -> None:
-    """In place of its earlier one."""
+    """Write a finding's program in place of its earlier one."""
     if (folder := finding.folder(run_folder)).is_dir():
         own_files.remove_listed(folder)
     own_files.write_listed(folder, files)

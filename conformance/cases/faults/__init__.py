@@ -16,7 +16,7 @@ from conformance.suites import known_issues
 
 _FOLDER = Path(__file__).parent
 ARCHS = (75, 80, 86, 89, 90, 100, 103, 110, 120, 121)
-"""Those on which faults of wrong code were tried."""
+"""The architectures on which faults of wrong code were tried."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def present(versions: Mapping[str, str], arch: str = "") -> list[Fault]:
 
 
 def wrong_code(versions: Mapping[str, str], arch: str = "") -> list[Fault]:
-    """Those of `present` with which a link succeeds, and its kernel is wrong."""
+    """The faults with which these versions link a kernel that is wrong."""
     return [fault for fault in present(versions, arch) if fault.grade == Grade.WRONG_CODE]
 
 
@@ -89,7 +89,7 @@ def met_by_shape(shape: Set[Shape], versions: Mapping[str, str], arch: str = "")
 
 
 def named(name: str, versions: Mapping[str, str] | None = None) -> Fault | None:
-    """As it is with these versions, or else at its gravest."""
+    """The fault of that name, as it is with these versions, or else at its gravest."""
     return next((f for f in (present(versions) if versions else listed()) if f.name == name), None)
 
 

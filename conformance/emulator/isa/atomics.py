@@ -15,7 +15,7 @@ from conformance.emulator.threads import Threads
 from conformance.emulator.trial import Space, Use
 
 Update = Callable[..., Array]
-"""From the old value and the instruction's operands to the new value."""
+"""An atomic operation maps the old value and the instruction's operands to the new value."""
 
 
 def _swap_if_equal(old: Array, wanted: Array, new: Array) -> Array:

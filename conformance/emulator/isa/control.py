@@ -28,7 +28,7 @@ def _elsewhere(t: Threads) -> Array:
 
 
 def _chosen(t: Threads, operands: tuple[Operand, ...]) -> Threads | None:
-    """Those for which a predicate among the operands holds, on top of the guard."""
+    """The threads for which a predicate among the operands holds, on top of the guard."""
     conditions = [one for one in operands if one.kind is OperandKind.PREDICATE]
     return t.where(t.truth(conditions[0])) if conditions else t
 

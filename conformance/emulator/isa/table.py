@@ -17,7 +17,7 @@ class Flow(NamedTuple):
 
     threads: Threads
     target: int | Array | None = None
-    """Where they go on, if not there."""
+    """The address at which the threads go on, unless that is the next instruction."""
     status: int | Array = RUNNING
 
 

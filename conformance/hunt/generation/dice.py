@@ -62,7 +62,7 @@ class Dice(random.Random):
         return converted
 
     def edge(self, of: Scalar) -> Number:
-        """As often an end of its range as not."""
+        """Draw a value that is an end of the type's range as often as not."""
         is_end = of.is_integer and self.chance(0.5)
         return self.choice((of.least, of.most, of.wrap(-1), 0)) if is_end else self.value(of)
 

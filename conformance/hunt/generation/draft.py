@@ -11,7 +11,7 @@ from conformance.hunt.language.tree import Expr, Var
 from conformance.hunt.language.types import BOOL, Array, Field, Pointer, Scalar, Struct, Type
 
 _MOST_SCALARS = 14
-"""In one struct."""
+"""A struct gets no more fields once it holds so many scalars."""
 
 
 @dataclass
@@ -30,11 +30,11 @@ class Draft:
         return Var(self.name("v"), of)
 
     def module(self, dice: Dice) -> int:
-        """Mostly not the kernel's."""
+        """Draw a module for a definition, most often another than the kernel's."""
         return 0 if self.modules == 1 or dice.chance(0.15) else dice.randrange(1, self.modules)
 
     def value_type(self, dice: Dice) -> Type:
-        """One that can be passed and assigned."""
+        """Draw a type that can be passed and assigned."""
         if dice.uses("structs", 0.45):
             return self._struct(dice, packed=dice.uses("packed", 0.4), nests=True)
         return BOOL if dice.uses("logic", 0.08) else dice.scalar_type()
@@ -101,7 +101,7 @@ class Draft:
         return Var(name, of)
 
     def linkage(self, dice: Dice, code: object) -> tree.Linkage:
-        """For a function. Copies of an inline one must be alike, so it uses nothing static."""
+        """Draw a function's linkage. Inline copies must be alike, so they use nothing static."""
         if not dice.uses("linkage", 0.6):
             return "extern"
         statics = {d.name for d in self.definitions if getattr(d, "linkage", None) == "static"}

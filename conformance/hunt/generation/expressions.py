@@ -71,7 +71,7 @@ class Scope:
     """Variables, and what pointer variables point at."""
     writable: list[Expr] = field(default_factory=list)
     threads: int = 0
-    """Set in the kernel, the one place that inputs reach."""
+    """The number of threads, in the kernel's own scope. Inputs reach no other."""
     modifying: float = 0.25
     """The chance that an operand is negated, narrowed or the like."""
 
@@ -98,7 +98,7 @@ class Scope:
         self.writable += [place] * writable
 
     def expression(self, of: Type, depth: int | None = None) -> Expr:
-        """Of a scalar, a struct, or for an initialiser an array."""
+        """Draw an expression of a scalar or a struct type, or an array's initialiser."""
         if isinstance(of, Scalar):
             return self._scalar(of, self.dice.randint(1, 4) if depth is None else depth, [])
         alike = [part for place in self.readable for part in parts(place) if part.type == of]
@@ -109,7 +109,7 @@ class Scope:
         return aggregate(of, lambda item: self.expression(item, self.dice.choice((0, 0, 1))))
 
     def short(self) -> Expr:
-        """One or two operations, with much of what an assembler folds into them."""
+        """Draw one or two operations, with much of what an assembler folds into them."""
         self.modifying = 0.45
         value = self._compound(self.dice.scalar_type(), int(self.dice.chance(0.35)), [])
         while tree.scalar_type(value).is_integer and self.dice.chance(0.45):
@@ -201,7 +201,7 @@ class Scope:
         return self._of_kind(kind, t)
 
     def fitted(self, chosen: Operation, operands: list[Expr]) -> list[Expr]:
-        """Most often with a fitting constant for a last operand that is a distance or selector."""
+        """Most often, replace an operand that is a distance or a selector by a fitting constant."""
         dice, last = self.dice, operands[-1]
         if chosen.feature == "shifts" and (dice.chance(0.5) or isinstance(last, Literal)):
             last = Literal(U32, dice.randrange(chosen.result.bits))

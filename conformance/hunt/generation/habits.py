@@ -93,7 +93,7 @@ class Habits:
             self._declare(tree.Lookup(value, 2 << bits) if looks_up else value)
 
     def _word(self) -> Var:
-        """Often put together from narrow loads, which an optimiser then takes apart again."""
+        """Draw a word, often joined from narrow loads that an optimiser then takes apart again."""
         part = integer(self.dice.choice((8, 16, 16, 32)), signed=False)
         word, *others = (cast(U32, self._given(part)) for _ in range(32 // part.bits))
         for n, one in enumerate(others, 1):

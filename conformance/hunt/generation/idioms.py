@@ -36,7 +36,7 @@ def beside_thread(value: Expr) -> Expr:
 
 
 def modified(dice: Dice, value: Expr) -> Expr:
-    """In a way that an assembler can fold into the instruction that reads it, or that bounds it."""
+    """Change a value in a way that bounds it, or that folds into the instruction that reads it."""
     t = promoted(scalar_type(value))
     whole, bits = cast(t, value), dice.randrange(1, t.bits)
     truth = op(dice.choice(COMPARISONS), whole, Literal(t, dice.value(t)))

@@ -102,7 +102,7 @@ def _observing(body: Sequence[Statement], values: Iterable[Expr], dice: Dice) ->
 
 
 def _storable(value: Expr) -> Iterator[Expr]:
-    """As the types that a launch's buffers can have."""
+    """Convert or split a value into the types that a launch's buffers can have."""
     t = scalar_type(value)
     if t.bits > 64:
         yield from (cast(U64, value), cast(U64, op("shr", value, Literal(U32, 64))))

@@ -210,7 +210,7 @@ class Body:
         return self._tables("virtual")
 
     def divergence(self) -> list[Statement]:
-        """After it, threads that took different ways must meet again."""
+        """Draw code after which threads that took different ways must meet again."""
         ways = [name for name in _NESTING if name in self.dice.features]
         made: list[Statement] = getattr(self, f"_{self.dice.choice(ways)}")() if ways else []
         return made

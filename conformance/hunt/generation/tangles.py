@@ -47,7 +47,7 @@ class Tangle:
         ]
 
     def draw(self) -> tuple[Block, list[Expr]]:
-        """Its statements, and the values to observe."""
+        """Draw the statements of a tangle, and the values to observe after them."""
         declared = [tree.Declare(var, self._first(scalar_type(var))) for var in self._variables]
         body = self._block(self.dice.randint(3, 7), 0, _MOST_ROUNDS, [])
         # A value with one use is merged into that use more readily than one that is stored too.
@@ -97,7 +97,7 @@ class Tangle:
         return cast(t, self.dice.choice(among))
 
     def _condition(self, counters: list[Var]) -> Expr:
-        """Often of the same two values as the last, in another order or with another sign."""
+        """Draw a comparison, often of the last one's values in another order or signedness."""
         dice = self.dice
         t = promoted(scalar_type(self._variables[-1]))
         if self._compared and dice.chance(0.4):
@@ -151,7 +151,7 @@ class Tangle:
         return tuple(made)
 
     def _loop(self, depth: int, rounds: int, counters: list[Var]) -> Statement:
-        """One that is empty, or goes round once, changes what the assembler knows of the next."""
+        """Draw a loop. Even an empty one changes what the assembler knows of the next."""
         dice = self.dice
         most = dice.randint(1, rounds if dice.chance(0.2) else min(rounds, 4))
         counter = Var(self.draft.name("i"), dice.choice((I32, U32, U32)))

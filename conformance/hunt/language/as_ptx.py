@@ -39,7 +39,7 @@ def _compared(t: Scalar) -> str:
 
 
 def instruction_of(operation: Operation) -> str:
-    """With `%0` for its result, and `%1` onwards for its operands."""
+    """The PTX of an operation, with `%0` for its result and `%1` onwards for its operands."""
     family, t = operation.family, operation.operands[0]
     if operation.instruction:
         return operation.instruction

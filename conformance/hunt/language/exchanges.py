@@ -13,7 +13,7 @@ MOST_THREADS = 64
 MOST_BLOCKS = 2
 
 Compute = Callable[[Sequence[int], int, int], int]
-"""From the values of a warp or block, a thread's place in it and that thread's selector."""
+"""A thread's result follows from its warp's or block's values, its place and its selector."""
 
 
 _SHUFFLE = "{{ .reg .b32 n; and.b32 n, %2, 31; shfl.sync.{}.b32 %0, %1, n, {}, -1; }}"
@@ -40,10 +40,10 @@ class Collective:
     """`warp` or `block`: the threads that take part."""
     type: Scalar
     body: str
-    """Of a function of the value `v` and the selector `n`."""
+    """The body of a C++ function of the value `v` and the selector `n`."""
     compute: Compute
     instruction: str = ""
-    """In PTX, with `%0` for the result, `%1` for the value and `%2` for the selector."""
+    """The same as PTX, with `%0` for the result, `%1` the value and `%2` the selector."""
 
 
 def _in_a_warp() -> Iterator[Collective]:

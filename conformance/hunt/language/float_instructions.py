@@ -19,7 +19,7 @@ def all_on_floats() -> Iterator[Operation]:
 
 
 def _of_halves() -> Iterator[Operation]:
-    """On floats that are rounded to 16 bits and widened again, so no NaN shows its bits."""
+    """These operations round floats to 16 bits and widen them again, so no NaN shows its bits."""
 
     def through(half: Scalar, opcode: str, arity: int, exact: Compute, since: int) -> Operation:
         t, names = half.name, "abc"[:arity]

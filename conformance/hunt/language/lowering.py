@@ -304,7 +304,7 @@ class Lowering(ABC):
         self.label(end)
 
     def _loop(self, node: tree.Loop) -> None:
-        """One that counts up has its test at the bottom, and one that counts down at the top."""
+        """A loop that counts up has its test at the bottom, and one that counts down at the top."""
         name, of = node.counter.name, tree.scalar_type(node.counter)
         whole, is_up = promoted(of), node.step > 0
         count = self._value(node.count)

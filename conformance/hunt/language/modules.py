@@ -16,7 +16,7 @@ _WEAK = "__attribute__((weak)) "
 
 
 def write(program: Program, signature: Signature) -> dict[int, str]:
-    """By module. Those with nothing in them are left out."""
+    """Write the C++ of each module that has something in it, by its number."""
     texts = (_Module(program, number, signature).text() for number in range(tree.MOST_MODULES))
     return {number: text for number, text in enumerate(texts) if text}
 

@@ -27,7 +27,7 @@ class Operation:
     helper: str = ""
     """A function that the guarded spelling calls, or the only spelling if there is one."""
     instruction: str = ""
-    """In PTX, with `%0` for the result, where that is not one plain instruction of its family."""
+    """Its PTX, with `%0` for the result, unless that is one plain instruction of its family."""
     first_arch: int = 0
 
     @property
@@ -140,7 +140,7 @@ def _bitwise(t: Scalar) -> Iterator[Operation]:
 
 
 def _hidden(t: Scalar) -> Operation:
-    """Its operand, unchanged, though no optimiser can know that. Blocks have one dimension."""
+    """An operation that gives its operand, though no optimiser knows that `threadIdx.z` is 0."""
     zero = f"{{ .reg .b{t.bits} z; .reg .b32 t; mov.u32 t, %tid.z; cvt.u{t.bits}.u32 z, t;"
     code = f"{zero} neg.s{t.bits} z, z; xor.b{t.bits} %0, %1, z; }}"
     spelling = f"({{0}} ^ -({t.spelling})threadIdx.z)"

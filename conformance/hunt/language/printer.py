@@ -12,7 +12,7 @@ _SUFFIXES = {"i32": "", "u32": "u", "i64": "ll", "u64": "ull"}
 
 
 def declarator(of: Type, name: str = "", const: bool = False) -> str:
-    """As in `const int (*name)[4]`. With no name, the type alone."""
+    """Write a declaration such as `const int (*name)[4]`, or with no name the type alone."""
     if isinstance(of, Array):
         return declarator(of.item, f"{name}[{of.length}]", const)
     if isinstance(of, Pointer):
@@ -24,7 +24,7 @@ def declarator(of: Type, name: str = "", const: bool = False) -> str:
 
 
 def literal(of: Scalar, value: Number) -> str:
-    """Of exactly that type, and safe beside any operator."""
+    """Write a literal of exactly that type, which is safe beside any operator."""
     if of.kind == "bool":
         return "true" if value else "false"
     if isinstance(value, float):
@@ -66,7 +66,7 @@ class Printer:
         return self.names.get(name, name)
 
     def whole(self, node: Expr) -> str:
-        """Where it needs no brackets around it."""
+        """Write an expression for a place where it needs no brackets around it."""
         text = self.operand(node)
         depth = 0
         for position, character in enumerate(text, 1):
@@ -147,7 +147,7 @@ class Printer:
         return f"{name}({self.whole(node.operand)})"
 
     def block(self, block: Block) -> list[str]:
-        """Its lines, indented by one level."""
+        """Write the lines of a block, indented by one level."""
         return [f"  {line}" for statement in block for line in self._statement(statement)]
 
     def _statement(self, node: tree.Statement) -> Iterator[str]:

@@ -37,7 +37,7 @@ class Given(Node):
 
     type: Scalar
     values: tuple[Number, ...]
-    """One for each thread, or just one if it is `uniform`."""
+    """A value for each thread, or just one if it is `uniform`."""
     uniform: bool = False
     """Passed by value, which lets the assembler keep it in a uniform register."""
 
@@ -236,7 +236,7 @@ class Exchange(Node):
     value: Expr
     selector: Expr
     module: int | None = None
-    """Where its function is defined, unless that is inline."""
+    """The module that defines its function, unless that is inline."""
 
 
 Statement = Declare | Assign | CopyBytes | If | Loop | Switch | Jump | Call | Exchange
@@ -298,7 +298,7 @@ class Program(Node):
     probes: tuple[Probe, ...]
     definitions: tuple[Definition, ...]
     threads: int
-    """In all its blocks together."""
+    """The number of threads in all blocks together."""
     blocks: int = 1
     flat: bool = False
     """Whether it keeps to what can be written as PTX or NVVM IR too."""

@@ -47,7 +47,7 @@ class Scalar:
         return True
 
     def convert(self, value: Number) -> Any:
-        """As C++ does it, and 0 where C++ leaves it undefined."""
+        """Convert a value as C++ does, or to 0 where C++ leaves that undefined."""
         if self.kind == "bool":
             return int(value != 0)
         if self.kind == "float":
@@ -122,7 +122,7 @@ class Field(Node):
     name: str
     type: "Type"
     width: int | None = None
-    """Set for a bit-field."""
+    """The number of bits, if it is a bit-field."""
 
     def hold(self, value: Any) -> Any:
         """What is left of a value once it is stored here."""

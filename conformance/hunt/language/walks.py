@@ -61,7 +61,7 @@ def references(item: object) -> set[str]:
 
 
 def pruned(program: Program) -> Program:
-    """Without the definitions that no probe reaches."""
+    """Drop the definitions that no probe reaches."""
     by_name = {one.name: one for one in program.definitions}
     reached: set[str] = set()
     pending = references(program.probes)
@@ -72,7 +72,7 @@ def pruned(program: Program) -> Program:
 
 
 def recurses(program: Program) -> bool:
-    """Only then does a function call one that is not defined before it."""
+    """A program recurses if a function calls one that is not defined before it."""
     later = {one.name for one in program.definitions}
     for one in program.definitions:
         if references(one) & later:

@@ -45,7 +45,7 @@ def _swapped(item: T, old: Node, new: Node) -> T:
 
 
 def _shorter(items: tuple[T, ...]) -> Iterator[tuple[T, ...]]:
-    """Without halves, then quarters, down to single items; the later ones first."""
+    """Propose the items without each half, each quarter and so on, the later ones first."""
     size = len(items)
     while size > 1:
         size = (size + 1) // 2
@@ -82,7 +82,7 @@ def no_dead_code(program: Program) -> Iterator[Program]:
 
 
 def _without_dead_code(program: Program) -> Program:
-    """Without the variables that are at most assigned to, and the statements left empty."""
+    """Drop the variables that are at most assigned to, and the statements left empty."""
     nodes = list(walks.walk(program))
     mentions = Counter(node.name for node in nodes if isinstance(node, tree.Var))
     statements = [node for node in nodes if isinstance(node, Statement)]
@@ -203,7 +203,7 @@ def simpler_expressions(program: Program) -> Iterator[Program]:
 
 
 def _operands(node: Expr) -> list[Expr]:
-    """Its scalar operands, and theirs where they are only converted."""
+    """The scalar operands of an expression, and theirs where they are only converted."""
     inner: Sequence[Expr] = ()
     match node:
         case tree.Op():
@@ -299,7 +299,7 @@ def _drop(items: tuple[T, ...], place: int) -> tuple[T, ...]:
 
 
 def _without_parameter(program: Program, function: tree.Function, place: int) -> Program:
-    """Of every function, since those in one table or cycle share a signature."""
+    """Drop a parameter, also from the functions that share a table with this one."""
     dispatches = (one for one in program.definitions if isinstance(one, tree.Dispatch))
     family = {function.name}
     for one in (one for one in dispatches if function.name in one.functions):

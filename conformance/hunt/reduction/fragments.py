@@ -35,7 +35,7 @@ def of(program: Program, depths: tuple[int, ...]) -> Program:
 class _Cutter:
     samples: Mapping[int, Mapping[int, Number]]
     values: Mapping[str, Expr]
-    """Of the variables that never change."""
+    """The values of the variables that never change."""
     threads: int
 
     def cut(self, node: Expr, depth: int) -> Expr | None:
@@ -80,7 +80,7 @@ def _observable(fragment: Expr) -> Expr:
 
 
 def _turned(fragment: Expr, by: int) -> Expr:
-    """With its inputs moved round the threads, so that no two fragments share their work."""
+    """Move a fragment's inputs round the threads, so that no two fragments share their work."""
 
     def change(node: object) -> object:
         if isinstance(node, tree.Given) and (at := by % len(node.values)):

@@ -23,7 +23,7 @@ def _of_programs(edit: edits.Edit) -> Pass[Subject]:
 
 
 def _plainer_routes(subject: Subject) -> Iterator[Subject]:
-    """Each is a step towards PTX in one link, so they come to an end."""
+    """Propose routes that are each a step nearer to one link of PTX."""
     modules = subject.sources.keys()
     route = subject.route.among(modules)
     plain = Route.plain(Kind.PTX, route.language)
@@ -49,7 +49,7 @@ def _one_module_without_lto(subject: Subject) -> Iterator[Subject]:
 
 
 def _as_cuda(subject: Subject) -> Iterator[Subject]:
-    """It is the shortest to read, and the slowest to try."""
+    """Propose the program as C++, which is the shortest to read and the slowest to try."""
     if subject.route.language != Language.CUDA:
         yield subject.by(replace(subject.route, language=Language.CUDA))
 
