@@ -151,7 +151,7 @@ class CapturedLink:
 
 
 def _suite_call(call: Call) -> str:
-    return _SUITE_CALLS[call.function.partition("CapturedLink")[2]]
+    return _SUITE_CALLS[call.function.partition("Link")[2]]
 
 
 def _jit_flags(call: Call) -> list[str]:

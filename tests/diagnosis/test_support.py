@@ -263,7 +263,10 @@ def test_a_bad_marker_is_one_message(cli, tmp_path, marker):
 
 def test_a_message_for_a_range_names_its_release_unless_it_holds_for_all():
     found = conformance.support(fixtures.path("ltoir/bump-13.5.ltoir"), toolkit=SOME[1:3])
-    assert found.limits[0].message.startswith("on 12.1.105: bump-13.5.ltoir is newer")
+    assert found.limits[0].message.startswith("bump-13.5.ltoir is newer")
+    ptx = fixtures.path("objects/bump-13.5.ptx")
+    found = conformance.support(ptx, toolkit=SOME[1:3], arch="sm_120")
+    assert found.limits[0].message.startswith("on 12.1.105: ")
 
 
 def test_the_faults_that_the_files_meet_come_first(cli):

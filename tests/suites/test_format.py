@@ -12,6 +12,7 @@ from conformance import checks
 from conformance.binaries import limits
 from conformance.model.kinds import Kind
 from conformance.reporting.rerun import rerun_command
+from conformance.runs.run_folder import Header
 
 EVERYTHING = Path(__file__).with_name("everything.toml").read_text()
 MANUAL = Path(__file__).parents[2] / "docs/suites.md"
@@ -138,7 +139,7 @@ def test_only_quotes_prefer_the_header_beside_a_source(
 
 def test_the_rerun_command_finds_a_case_that_lists_architectures(load, run, cli):
     first, _ = run(load('[[case]]\nid="a"\ninputs=["kernel.cu", "func.cu"]\narch=[80, 90]'))
-    again = cli(*shlex.split(rerun_command(first))[1:], "--json")
+    again = cli(*shlex.split(rerun_command(first, Header()))[1:], "--json")
     assert first.cell in [result["cell"] for result in again.results], again.stderr
 
 

@@ -112,5 +112,5 @@ def test_an_emulated_miscompile_is_bisected_reduced_and_exported(cli, tmp_path):
     (small,) = cli("reduce", suite, *sides, "--budget=8", "--out=small", "--json").records
     assert small["verified"] and small["trials"]
     exported = cli("repro", "--suite=small/suite.toml", *sides, "--out=report")
-    assert exported.returncode == 1 and "emulating the machine code" in exported.stdout
+    assert exported.returncode == 0 and "Confirmed by emulation" in exported.stdout
     assert "is 258, not 0 (emulated for sm_90)" in (tmp_path / "report/README.md").read_text()
