@@ -15,7 +15,6 @@ from conformance.runs.whole_file import write_whole
 FORMAT = 1
 FINDINGS = "findings"
 RECORD = "finding.json"
-_SOURCE = re.compile(r"module\d\.(cu|ptx|ll)")
 
 
 class Harm(StrEnum):
@@ -78,9 +77,6 @@ class HuntFinding:
 
     def folder(self, run_folder: Path) -> Path:
         return run_folder / FINDINGS / self.name
-
-    def sources(self, run_folder: Path) -> list[Path]:
-        return sorted(p for p in self.folder(run_folder).glob("*") if _SOURCE.fullmatch(p.name))
 
 
 def read_all(run_folder: Path) -> list[HuntFinding]:

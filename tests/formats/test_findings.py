@@ -14,7 +14,7 @@ def test_a_finding_of_format_1_opens_whole_with_its_program():
     (finding,) = findings.read_all(STORED)
     stored = json.loads((finding.folder(STORED) / "finding.json").read_text())
     assert stored.items() <= to_plain(finding).items()
-    (source,) = finding.sources(STORED)
+    (source,) = finding.folder(STORED).glob("module*")
     assert "max(max(x0, -x1), x2)" in source.read_text()
     (case,) = reader.load(finding.folder(STORED) / "suite.toml").cases
     assert case.steps[0].launches[0].arguments[0].expect == (0, 2, 536870912, 32769)

@@ -19,7 +19,7 @@ from conformance.hunt.language.types import BOOL, I32, U32, U64, Array
 REVISION = 3
 """Raise it when a seed starts to give another program, so that no hunt resumes across that."""
 
-_NODES = 1000
+_NODES = 850
 """Probes are added up to this size. Past it, compilers slow down more than programs grow."""
 _MOST_OBSERVED = 16
 _CHANCES = {"int128": 0.2, "floats": 0.3, "simd": 0.3, "video": 0.25, "block": 0.3, "blocks": 0.15}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from conformance.hunt.language.tree import Call, Dispatch, Given, Literal, Op, Program, Thread, Var
-from conformance.hunt.language.types import Node
+from conformance.hunt.language.types import Node, Scalar
 
 T = TypeVar("T")
 
@@ -40,7 +40,7 @@ def rewrite(item: T, change: Callable[[Any], Any]) -> T:
     rebuilt: Any = item
     if (kind := type(rebuilt)) is tuple:
         rebuilt = tuple([rewrite(part, change) for part in rebuilt])
-    elif kind in _LEAVES:
+    elif kind in _LEAVES or (kind is Var and type(rebuilt.type) is Scalar):
         rebuilt = change(rebuilt)
     elif kind in _PARTS:
         rebuilt = change(kind(*[rewrite(getattr(item, n), change) for n in kind.__match_args__]))
