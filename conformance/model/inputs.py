@@ -1,7 +1,7 @@
 """Inputs as a case describes them: recipes, which become bytes once a producer is chosen."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
 from conformance.model.kinds import Kind
@@ -103,3 +103,21 @@ class StepInput(Delivery):
     @property
     def kind(self) -> Kind:
         return self.recipe.kind
+
+    @property
+    def parts(self) -> Sequence["StepInput"]:
+        """The inputs that this one is made of."""
+        match self.recipe:
+            case Archived(parts) | Compiled(sources=parts):
+                return parts
+            case Cut(whole):
+                return [replace(self, recipe=whole)]
+        return ()
+
+
+def texts_in(inputs: Sequence[StepInput]) -> Iterator[tuple[str, str]]:
+    """The name and text of each source and PTX module that these inputs are made of."""
+    for item in inputs:
+        yield from texts_in(item.parts)
+        if isinstance(item.recipe, Blob) and (item.kind.is_source or item.kind == Kind.PTX):
+            yield item.name, item.recipe.data.decode(errors="replace")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from conformance.binaries.releases import first_to_know
 from conformance.cases.faults import Fault, of_toolkit
 from conformance.model.case import Case
-from conformance.model.inputs import Blob, Compiled, StepInput
+from conformance.model.inputs import texts_in
 from conformance.model.launch import Evidence, Launch
 from conformance.model.result import Result
 from conformance.model.versions import numbers, spans
@@ -33,7 +33,7 @@ def _paragraphs(
     yield result.known_issue
     yield "## Program"
     for step in case.steps:
-        for name, source in _sources(step.inputs):
+        for name, source in texts_in(step.inputs):
             yield f"`{name}`:\n\n{_fenced(source)}"
         options = " ".join(f"{name}={value}" for name, value in step.options.given().items())
         yield f"Linked with `{options}`." if options else ""
@@ -54,14 +54,6 @@ def _paragraphs(
     yield f"## Workaround\n\n{fault.cure}" if fault.cure else ""
     yield "## To reproduce\n\n`README.md` says how to run the stand-alone programs in this folder."
     yield "\n".join(f"- <{address}>" for address in fault.references)
-
-
-def _sources(inputs: Sequence[StepInput]) -> Iterator[tuple[str, str]]:
-    for item in inputs:
-        if isinstance(item.recipe, Compiled):
-            yield from _sources(item.recipe.sources)
-        elif isinstance(item.recipe, Blob) and (item.kind.is_source or item.kind == "ptx"):
-            yield item.name, item.recipe.data.decode(errors="replace")
 
 
 def _launch(launch: Launch) -> str:

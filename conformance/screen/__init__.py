@@ -1,6 +1,6 @@
 """Run two builds of a kernel on made-up inputs, and say whether they compute the same values.
 
-docs/screen.md says how the inputs are made, and which differences are harmless.
+docs/emulator.md says how the inputs are made, and which differences are harmless.
 """
 
 from conformance.screen.answers import compare, is_identical, sides_with, where_they_part

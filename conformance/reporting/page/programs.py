@@ -9,8 +9,7 @@ from typing import Any
 from conformance.backends.nvjitlink_api import flags_for
 from conformance.binaries.names import short_name
 from conformance.model.case import Case, Step
-from conformance.model.inputs import Archived, Blob, Compiled, Cut, Earlier, StepInput
-from conformance.model.kinds import Kind
+from conformance.model.inputs import Blob, Compiled, Earlier, StepInput, texts_in
 from conformance.model.launch import Argument, Launch, Number
 from conformance.reporting.page.blocks import MOST_LOG_CHARACTERS, clipped
 
@@ -23,7 +22,7 @@ def program_of(case: Case) -> list[dict[str, Any]]:
     given: set[tuple[str, str]] = set()
     steps = []
     for step in case.steps:
-        sources = [one for one in dict.fromkeys(_sources(step.inputs)) if one not in given]
+        sources = [one for one in dict.fromkeys(_sources(step)) if one not in given]
         given.update(sources)
         launches = list(map(launch_of, step.launches))
         builds = [*_compilations(step.inputs), _last_build(case, step)]
@@ -36,7 +35,7 @@ def texts_of(case: Case) -> dict[str, str]:
     texts: dict[str, set[bytes]] = defaultdict(set)
     waiting = [item for step in case.steps for item in step.inputs]
     for item in waiting:
-        waiting += _parts(item)
+        waiting += item.parts
         if isinstance(item.recipe, Blob) and item.kind.is_source:
             texts[item.name].add(item.recipe.data)
         for name, data in item.recipe.files.items() if isinstance(item.recipe, Compiled) else ():
@@ -76,27 +75,15 @@ def _argument(one: Argument, place: int) -> dict[str, str]:
     }
 
 
-def _parts(item: StepInput) -> Sequence[StepInput]:
-    match item.recipe:
-        case Archived(parts) | Compiled(sources=parts):
-            return parts
-        case Cut(whole):
-            return [replace(item, recipe=whole)]
-    return ()
-
-
-def _sources(inputs: Sequence[StepInput]) -> Iterator[tuple[str, str]]:
-    for item in inputs:
-        yield from _sources(_parts(item))
-        if isinstance(item.recipe, Blob) and (item.kind.is_source or item.kind == Kind.PTX):
-            text = item.recipe.data.decode(errors="replace").strip("\n")
-            yield item.name, clipped(text, MOST_LOG_CHARACTERS)
+def _sources(step: Step) -> Iterator[tuple[str, str]]:
+    for name, text in texts_in(step.inputs):
+        yield name, clipped(text.strip("\n"), MOST_LOG_CHARACTERS)
 
 
 def _compilations(inputs: Sequence[StepInput]) -> Iterator[tuple[str, str]]:
     """Each tool, with its flags, its inputs and its output."""
     for item in inputs:
-        yield from _compilations(_parts(item))
+        yield from _compilations(item.parts)
         if isinstance(recipe := item.recipe, Compiled):
             words = [*recipe.flags, *(one.name for one in recipe.sources)]
             yield _TOOLS.get(recipe.producer, recipe.producer), f"{shlex.join(words)} → {item.name}"
