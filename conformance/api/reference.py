@@ -35,7 +35,7 @@ def link(cell: Cell, with_workarounds: bool, screening: Screening | None = None)
 
 
 def _holding_ltoir(cell: Cell) -> list[bool] | None:
-    """For each input, whether it holds LTO-IR. Nothing when the inputs cannot be made."""
+    """Whether each input holds LTO-IR, or `None` if the inputs cannot be made."""
     try:
         if cell.gap():
             return None

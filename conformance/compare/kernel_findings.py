@@ -1,4 +1,4 @@
-"""From the answers on a pair's kernels to its findings, and its gaps."""
+"""Turn the answers on a pair's kernels into its findings and its gaps."""
 
 from collections.abc import Iterator
 

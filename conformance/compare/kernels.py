@@ -33,7 +33,7 @@ _NOT_ASSEMBLED = "the run did not link its output to machine code"
 class Kernel:
     found: Screened
     question: Question | None = field(default=None, repr=False)
-    """Without one, the screen was not asked."""
+    """What the screen was asked, if it was."""
     old: Figures = field(default_factory=dict)
     new: Figures = field(default_factory=dict)
     is_new: bool = False
@@ -52,7 +52,7 @@ class Kernel:
 
 @dataclass
 class Kernels:
-    """Those of one pair of cells."""
+    """The kernels of one pair of cells."""
 
     each: list[Kernel] = field(default_factory=list)
     stated: list[Stated] = field(default_factory=list)
@@ -62,7 +62,7 @@ class Kernels:
 
 
 Screen = dict[tuple[str, str], Kernels]
-"""By `Pair.cells`."""
+"""The kernels of each pair, by `Pair.cells`."""
 
 
 def screen(

@@ -18,7 +18,7 @@ _LABEL = re.compile(r"\.L_\w+")
 
 class Line(NamedTuple):
     offset: int | None
-    """In its function. A label has none."""
+    """The instruction's offset in its function. A label has none."""
     text: str
     origins: tuple[tuple[str, int], ...] = ()
     """The file and line that it came from, and then those into which that was inlined."""
@@ -51,7 +51,7 @@ def disassemble(cubin: bytes) -> dict[str, list[Line]]:
 
 
 def as_text(cubin: bytes) -> str:
-    """For a diff: each function's name, then its instructions."""
+    """The listing as text for a diff: each function's name, then its instructions."""
     return "\n".join(
         "\n    ".join([f"{name}:", *(line.text for line in lines)])
         for name, lines in sorted(disassemble(cubin).items())

@@ -102,7 +102,7 @@ class Builds:
 
     @cached_property
     def with_lines(self) -> Build | None:
-        """With line information, which seldom changes the code."""
+        """A build with line information, which seldom changes the code."""
         steps = tuple(map(_with_lines, self.cell.case.steps))
         return _build(f"{self.release} -lineinfo", _cell(self.cell, steps))
 

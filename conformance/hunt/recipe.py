@@ -1,4 +1,4 @@
-"""From a seed and a program's number to its cells."""
+"""Make a program's cells from a seed and the program's number."""
 
 import itertools
 import random

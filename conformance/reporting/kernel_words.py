@@ -35,7 +35,7 @@ _WRONG = {
 
 class Figure(NamedTuple):
     text: str
-    """As in `22 → 24`, or just `22`."""
+    """The figure on both sides, as in `22 → 24`, or just `22`."""
     trend: int = 0
     """1 if it is known to have grown, and -1 if to have shrunk."""
 

@@ -14,7 +14,7 @@ _INSTALLED = "installed"
 
 
 def rerun_command(result: Result, header: Header) -> str:
-    """Empty for files that were given with no suite: no run folder says how they are built."""
+    """The command that runs the cell alone. Files given with no suite have none."""
     is_one_link = result.case.partition("/arch=")[0] == "link" and not result.suite
     if is_one_link or result.source == GIVEN_AS_FILES:
         return ""

@@ -31,7 +31,7 @@ class Harm(StrEnum):
 
     @property
     def takes_a_launch(self) -> bool:
-        """Such harm says nothing of its cause, as a crash's address or a refusal's words do."""
+        """Whether only a launch shows it. Such harm gives no clue to its cause, as a crash does."""
         return self in (Harm.WRONG_VALUE, Harm.FAILED_LAUNCH)
 
 
@@ -70,7 +70,7 @@ class HuntFinding:
     producer: str = ""
     arch: str = "sm_90"
     evidence: str = ""
-    """For a harm that takes a launch: `launched` on a GPU, or `emulated`."""
+    """How its values were seen, if that took a launch: `launched` on a GPU, or `emulated`."""
     releases: dict[str, bool | None] = field(default_factory=dict)
     """Whether it shows on each linker that was tried. `None` if that could not be told."""
     cells: list[str] = field(default_factory=list)

@@ -82,7 +82,7 @@ class KernelCode:
 
     @cached_property
     def instructions(self) -> dict[int, Instruction | None]:
-        """By address, without padding. `None` stands for one that cannot even be read."""
+        """The instructions by address, without padding. `None` is one that cannot be read."""
         found: dict[int, Instruction | None] = {}
         for pc in (pc for span in self.sections for pc in span):
             found[pc] = None

@@ -44,7 +44,7 @@ class Log(Coverage):
         super().__init__(state)
         self.all: list[Access] = []
         self.doubts: defaultdict[int, set[tuple[int, int]]] = defaultdict(set)
-        """By address: the trials and the threads."""
+        """The trials and threads that did something doubtful, by the instruction's address."""
         self.met_nan = np.zeros(len(state.trials), bool)
         self.exchanges = False
         """Whether any thread got a value from another."""

@@ -26,7 +26,7 @@ class Inputs:
         self.words: dict[Word, int] = {}
         """Each word of the parameters, with its size."""
         self.types: dict[Word, list[str]] = {}
-        """For those that the kernel reads, the floating-point type of each half, if any."""
+        """The floating-point type, if any, of each half of each word that the kernel reads."""
         for number, holder in enumerate(layout.holders):
             for at in range(0, holder.size, 8) if holder.parameter_at is not None else ():
                 word, start = Word(number, at), (holder.parameter_at or 0) + at & -4

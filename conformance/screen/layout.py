@@ -12,7 +12,7 @@ from conformance.screen.builds import KernelCode
 from conformance.screen.fillings import Filling, fill
 
 EVERY_WORD = -1
-"""As the offset of a pointer: the whole buffer is an array of pointers."""
+"""The offset that makes a whole buffer an array of pointers."""
 _FIRST_SIZE, _LARGEST_BUFFER, _ROOM_IN_FRONT = 2 << 10, 64 << 10, 2 << 10
 _MOST_BUFFERS, _MOST_POINTERS_IN_AN_ARRAY = 40, 64
 _DYNAMIC_SHARED = 32 << 10
@@ -61,13 +61,13 @@ class Sample:
     block: tuple[int, ...]
     grid: tuple[int, ...] = (1, 1, 1)
     words: dict[Word, int]
-    """Of the parameters."""
+    """The value of each word of the parameters."""
     ends: dict[Word, tuple[Word, int]] = field(default_factory=dict)
     """Words that lie so many bytes past another's pointer, as the end of a range does."""
     fillings: dict[int, Filling | None] = field(default_factory=dict)
-    """By holder. `None` leaves a variable as it is."""
+    """What each buffer or variable is filled with. `None` leaves a variable as it is."""
     otherwise: Filling
-    """For buffers that were found later."""
+    """The filling of the buffers that were found later."""
     is_tame: bool = True
 
 

@@ -50,7 +50,7 @@ class Note(NamedTuple):
     role: str
     """`marked`, `on the way` to the output, its `store`, or an `input` of the marked one."""
     results: str
-    """As in `R5 = -3`."""
+    """What the instruction wrote, as in `R5 = -3`."""
 
 
 @dataclass(frozen=True)

@@ -26,9 +26,9 @@ class Coverage(Observer):
     def __init__(self, state: State) -> None:
         self.state = state
         self.trials: dict[int, int] = {}
-        """By address, with a bit for each trial."""
+        """The trials that ran each instruction, as bits, by its address."""
         self.first_accesses: dict[int, tuple[int, int, Use]] = {}
-        """By address: a place, a size and a use."""
+        """The place, size and use of each instruction's first access, by its address."""
         self._last: tuple[Selection | None, int] = None, 0
 
     def executes(self, instruction: Instruction, threads: Selection) -> None:
@@ -73,7 +73,7 @@ class Emulation:
         ]
 
     def variables_used(self) -> tuple[set[str], set[str]]:
-        """Those that some instruction first accessed, and those that any trial changed."""
+        """The variables that some instruction first accessed, and those that any trial changed."""
         image, memory = self.build.image, self.state.memory
         read: set[str] = set()
         written: set[str] = set()

@@ -81,7 +81,7 @@ class Trace(Coverage):
         super().__init__(state)
         self.events: list[Event] = []
         self._makers: dict[tuple[Batch, int], Array] = {}
-        """By batch and slot."""
+        """The events that wrote each thread's registers, by batch and slot."""
         self._words = 0
         self._by_word: dict[int, dict[int, list[HeldValue]]] = {}
 

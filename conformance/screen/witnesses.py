@@ -19,7 +19,7 @@ _SLACK = 16
 
 
 def witness_of(old: KernelCode, new: KernelCode, difference: Mismatch) -> Witness | None:
-    """Nothing, if the difference does not show again in the launch that would be handed over."""
+    """The witness, or `None` if the difference does not show again in its own launch."""
     launch, places = difference.launch, list(range(len(difference.launch.arguments)))
     if any(isinstance(one, Raw) for one in launch.arguments):
         launch, places = _written_out(old, new, difference)

@@ -213,6 +213,7 @@ def test_the_summary_has_the_same_table(real_upgrade, opened):
     )
     counts = page.locator("#answers .muted").all_inner_texts()
     assert sum(map(int, counts)) == len(on_page)
+    page.goto("about:blank")  # a report's timers would outlive its elements
     page.set_content(MarkdownIt().enable("table").render((real_upgrade / "summary.md").read_text()))
     rows = page.locator("table").first.locator("tbody tr").all_inner_texts()
     assert [[cells[1], *cells[4:]] for row in rows for cells in [row.split("\t")]] == on_page

@@ -57,4 +57,5 @@ def test_a_written_case_reads_back_with_the_same_meaning(tmp_path):
 def test_every_built_in_case_survives_a_suite_file_unchanged(tmp_path):
     for number, case in enumerate(selection.gather([]).cases):
         (again,) = reader.load(writer.write(case, tmp_path / str(number))).cases
-        assert replace(again, suite=None) == case
+        again = replace(again, suite=None)
+        assert again == case or repr(again) == repr(case)  # a NaN equals nothing

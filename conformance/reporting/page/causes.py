@@ -22,7 +22,7 @@ class Cause:
     details: list[str] = field(default_factory=list)
     """What is particular to each cell, if anything is."""
     name: str = ""
-    """For addresses, where the cause alone does not tell it from others."""
+    """Its name in addresses, where the cause alone does not tell it from others."""
     hunted: dict[str, Any] | None = None
 
     def described(self, looks: Mapping[Look, int]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from conformance.reporting.rerun import rerun_command
 from conformance.runs.run_folder import Run
 
 _MOST_NAMES = 100
-"""Of a step's inputs, symbols or kernels."""
+"""The most inputs, symbols or kernels that the page lists for a step."""
 _REMEMBERED_ARTIFACTS = 4096
 
 

@@ -33,7 +33,7 @@ class Document:
     def __init__(self, looks: Sequence[Look]) -> None:
         """`looks` are in the order of the legend, the gravest of each group first."""
         self.columns: dict[tuple[str, Column], int] = {}
-        """By side and column."""
+        """Each column's number, by its side and itself."""
         self.looks = {
             look: number
             for number, look in enumerate([*looks, *GRADES.values(), *EVIDENCE.values()])

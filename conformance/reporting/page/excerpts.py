@@ -20,7 +20,7 @@ _BEFORE, _AFTER = 6, 4
 
 
 def parting_of(kernel: Kernel) -> dict[str, Any] | None:
-    """Nothing, if the emulator cannot trace the witness, or there is no disassembler."""
+    """Where the builds part, or `None` if the witness cannot be traced or disassembled."""
     from conformance import screen  # NumPy is slow to import, and often not needed
 
     asked, witness = kernel.question, kernel.found.answer.witness

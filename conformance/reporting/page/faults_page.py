@@ -29,7 +29,7 @@ MEANINGS = {
     Grade.MISUSE: "The caller breaks a rule, or relies on what nobody promised, and pays for it",
 }
 SHOWN_ON = Path(__file__).with_name("shown_on.json")
-"""By fault, the architectures for which the emulator shows it. docs/tools has what measures it."""
+"""The file of the architectures on which each fault shows. docs/tools measures them."""
 _SHELL = Shell("releases", ("bars", "fault", "faults"))
 _ARCHS = [f"sm_{number}" for number in ARCHS]
 _UNGRADED = Look("grade", "not graded", "○", "warn")
@@ -136,7 +136,7 @@ def _described(
 
 
 def _evidence(issue: KnownIssue) -> str:
-    """Nothing, for a fault that shows without running a kernel."""
+    """How the fault's values were seen. One that needs no kernel to run has no evidence."""
     return "emulated" if issue.emulated else "launched" if issue.executed else ""
 
 

@@ -24,7 +24,7 @@ Cubin = tuple[Run, str]
 class Listings:
     def __init__(self, texts: Texts) -> None:
         self.stored: dict[str, Text] = {}
-        """By artifact. Its name is a hash, so both sides of a comparison can share one."""
+        """The listings by artifact. Its name is a hash, so both sides can share one."""
         self.notes: list[str] = []
         self._texts = texts
 

@@ -22,7 +22,7 @@ SEALS = (
     Look("verdict", "bad", "✕", "bad"),
     Look("verdict", "unsure", "?", "unsure"),
 )
-"""By exit status."""
+"""The look of a verdict, by its exit status."""
 
 GRADES = {
     grade: Look("grade", grade, glyph, tone)

@@ -86,7 +86,7 @@ def render(run: Run, tally: Tally) -> Iterator[str]:
 
 
 def _has_several_targets(run: Run) -> bool:
-    """For any one backend."""
+    """Whether any one backend has several targets."""
     first: dict[str, Column] = {}
     columns = map(Column.of, run.results())
     return any(first.setdefault(column.backend, column) != column for column in columns)

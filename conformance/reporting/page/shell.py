@@ -19,7 +19,7 @@ _SHARED_SCRIPTS = ("dom", "words", "parts", "address", "theme", "code", "program
 @dataclass(frozen=True)
 class Shell:
     folder: str
-    """In `assets`. It holds body.html, a style sheet of its own name, and the scripts."""
+    """The page's folder in `assets`, with body.html, its style sheet and its scripts."""
     scripts: Sequence[str]
     """They are joined in this order, and share one scope."""
 

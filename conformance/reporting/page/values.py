@@ -14,7 +14,7 @@ from conformance.reporting.page.programs import spelled
 from conformance.runs import arrays
 
 _MOST_ELEMENTS = 256
-"""Of one argument: so many of the wrong ones, or of the first ones."""
+"""The most elements shown of one argument: the wrong ones, or else the first."""
 _FIRST_RIGHT = 8
 
 

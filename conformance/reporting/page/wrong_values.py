@@ -14,7 +14,7 @@ class _Launched(NamedTuple):
     is_right: bool
     is_surprise: bool
     cubins: dict[int, str]
-    """By step. A wrong cell has only those that went wrong."""
+    """The cubins by step. A wrong cell has only those that went wrong."""
 
 
 class WrongValues:
