@@ -154,7 +154,9 @@ def _natural_alignment(of: Type) -> int:
 
 def _hidden_byte_parameters(program: tree.Program) -> _Change:
     def change(node: Any) -> Any:
-        if type(node) is tree.Given and node.uniform and node.type is I8:
+        # The low byte of a wider parameter is loaded as a byte too.
+        source = node.operand if type(node) is tree.Cast else node
+        if type(source) is tree.Given and source.uniform and node.type is I8:
             return _hidden(node)
         if type(node) is tree.Function:
             first = (tree.Assign(one, _hidden(one)) for one in node.parameters if one.type is I8)

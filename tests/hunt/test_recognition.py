@@ -12,7 +12,7 @@ from conformance.hunt.generation.idioms import op
 from conformance.hunt.generation.programs import generate
 from conformance.hunt.inquiry import Errand, Inquiry
 from conformance.hunt.language import tree
-from conformance.hunt.language.types import I32, U8, U64, Array
+from conformance.hunt.language.types import I8, I16, I32, U8, U32, U64, Array
 from conformance.hunt.recipe import Recipe
 from conformance.hunt.routes import Route
 from conformance.hunt.subject import Subject
@@ -66,6 +66,13 @@ def known(subject, release, shows):
 )
 def test_a_fault_is_known_only_if_it_ends_where_that_fault_does(release, wrong_on, fault):
     assert known(CLAMP, release, lambda _, there: in_range(there, wrong_on)) == fault
+
+
+@pytest.mark.parametrize("passed", [I8, U32])
+def test_the_cure_for_a_byte_parameter_covers_the_low_byte_of_a_wider_one(passed):
+    byte, one = tree.cast(I8, tree.Given(passed, (96,), uniform=True)), tree.Literal(I16, 1)
+    sad = observing(op("sad_s16", one, one, tree.cast(I16, byte)))
+    assert known(sad, "13.5.79", lambda tried, _: tried == sad) == "sad-s16-loses-sign"
 
 
 def test_a_fault_that_still_lasts_is_known_only_if_its_cure_works():
