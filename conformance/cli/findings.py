@@ -31,10 +31,11 @@ def conclude(comparison: Comparison, out: Path | None, as_json: bool) -> int:
     status, sentence = comparison.verdict()
     if not as_json:
         show(comparison, out)
-    if out:
-        _report(comparison, out, quietly=as_json)
-    if not as_json:
+        if out:
+            _report(comparison, out)
         return status
+    if out:
+        folder.write_reports(comparison, out)
     for record in records(comparison):
         emit(record | {"folder": out and str(out)} if record["type"] == "summary" else record)
     if status == 2:
@@ -56,11 +57,10 @@ def conclude_timing(before: Comparison, timed: Comparison, out: Path) -> int:
     return timed.verdict()[0]
 
 
-def _report(comparison: Comparison, out: Path, quietly: bool = False) -> None:
+def _report(comparison: Comparison, out: Path) -> None:
     """Comes after the verdict, since disassembling for the page takes seconds."""
     folder.write_reports(comparison, out)
-    if not quietly:
-        say(f"Report: {out / 'report.html'}")
+    say(f"Report: {out / 'report.html'}")
 
 
 def show(comparison: Comparison, out: Path | None) -> None:

@@ -27,7 +27,7 @@ def differences(pair: Pair) -> Iterator[Difference]:
     for fault in (has[name] for name in has if name not in {*had, *struck}):
         harms = fault.grade and fault.grade.is_defect
         change = Change.FAULT_GAINED if harms else Change.WORSE_MESSAGE
-        yield Difference(change, told(fault), fault.name, fault.grade, fault.name)
+        yield Difference(change, fault.reason_and_cure, fault.name, fault.grade, fault.name)
     for fault in (had[name] for name in had if name not in {*has, *struck}):
         yield Difference(Change.FAULT_LOST, fault.reason, fault.name, fault.grade, fault.name)
 
@@ -36,10 +36,6 @@ def _behind_failures(result: Result) -> list[str]:
     failed = {failure.step for failure in result.failures}
     steps = (step for at, step in enumerate(result.steps, 1) if at in failed)
     return [result.fault, *(name for step in steps for name in step.faults)]
-
-
-def told(fault: Fault) -> str:
-    return f"{fault.reason} {fault.cure}".strip()
 
 
 def _met(result: Result, step: StepRecord, mixed: bool) -> dict[str, Fault]:

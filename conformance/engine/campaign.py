@@ -13,11 +13,10 @@ from conformance.model.case import Step
 from conformance.model.digest import digest
 from conformance.model.errors import UsageError
 from conformance.model.library import Library
-from conformance.model.plain import from_plain
-from conformance.model.result import Outcome, Result
+from conformance.model.result import Outcome
 from conformance.model.suite import Suite
 from conformance.runs import run_folder
-from conformance.runs.run_folder import MOST_BYTES_HELD, Header, Run
+from conformance.runs.run_folder import Header, Run
 from conformance.runs.run_writer import new_header, record_of
 from conformance.worker.gpu import find_gpu
 
@@ -41,8 +40,6 @@ class Campaign:
         settings = self.settings
         cells = [cell for cell in self.plan.cells if cell.id not in self.done]
         writer = settings.writer(self.header, self.earlier)
-        # Read as they come, while the controller is idle, so that the reports need not wait.
-        held: list[Result] = []
 
         def store(record: dict[str, Any], artifacts: Mapping[str, bytes]) -> None:
             if record["cell"] not in self.done:
@@ -51,17 +48,13 @@ class Campaign:
                 writer.append(record, artifacts)
                 self.done.add(record["cell"])
                 on_result(record)
-                if writer.size <= MOST_BYTES_HELD:
-                    held.append(from_plain(Result, record))
 
         with writer:
             _carry_out(replace(self.plan, cells=cells), settings, store)
             already_closed = not cells and self.earlier and self.earlier.finished
             if len(self.done) == len(self.plan.cells) and not already_closed:
                 writer.finish()
-        run = run_folder.read(settings.out)
-        run.held = held if len(held) == run.count else None
-        return run
+        return run_folder.read(settings.out)
 
 
 def _carry_out(

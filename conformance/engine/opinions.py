@@ -118,7 +118,7 @@ def faults_in(
 def fit_in_words(names: Iterable[str], versions: Mapping[str, str]) -> str:
     """Names every fault that fits, since the cure for one need not cure another."""
     fitting = filter(None, (faults.named(name, versions) for name in names))
-    told = [f"the known fault {one.name}: {one.reason} {one.cure}".strip() for one in fitting]
+    told = [f"the known fault {one.name}: {one.reason_and_cure}" for one in fitting]
     return f"this fits {' Or it is '.join(told)}" if told else ""
 
 

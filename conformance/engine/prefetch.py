@@ -11,7 +11,7 @@ from conformance.engine.targets import NotInstalled, Target
 from conformance.model import inputs
 from conformance.model.case import Step
 from conformance.model.errors import Unsupported
-from conformance.model.inputs import Compiled, Recipe
+from conformance.model.inputs import Compiled
 from conformance.model.kinds import Kind
 from conformance.model.library import Library
 from conformance.toolkits import Toolkit
@@ -66,16 +66,13 @@ def _fetch(stage: Stage, need: str) -> None:
 
 def _needs(step: Step) -> Iterator[str]:
     yield step.producer or "linker"
-    pending: list[Recipe] = [item.recipe for item in step.inputs]
+    pending = list(step.inputs)
     while pending:
-        match recipe := pending.pop():
+        item = pending.pop()
+        pending += item.parts
+        match recipe := item.recipe:
             case Compiled():
                 yield recipe.producer
-                pending += [source.recipe for source in recipe.sources]
-            case inputs.Archived():
-                pending += [member.recipe for member in recipe.members]
-            case inputs.Cut():
-                pending.append(recipe.whole)
             case inputs.ToolkitFile():
                 yield recipe.name
             case inputs.Blob(kind=Kind.CUDA) if INCLUDE.search(recipe.data):

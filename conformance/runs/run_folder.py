@@ -18,7 +18,7 @@ from conformance.model.plain import from_plain
 from conformance.model.result import FORMAT, Outcome, Result, Status
 from conformance.runs import migration
 
-MOST_BYTES_HELD = 96 << 20
+_MOST_BYTES_HELD = 96 << 20
 """The results of a smaller file stay in memory, where they take a few times as much."""
 RESULTS = "results.jsonl"
 WITNESSES = "witnesses"
@@ -104,7 +104,7 @@ class Run:
 
     def hold(self) -> None:
         """Keeps the results in memory for many readers, unless the run is too large for that."""
-        if self.held is None and self.intact_bytes <= MOST_BYTES_HELD:
+        if self.held is None and self.intact_bytes <= _MOST_BYTES_HELD:
             self.held = list(self.results())
 
     def results(self) -> Iterator[Result]:

@@ -117,10 +117,6 @@ class RunWriter:
             while line:
                 line = line[self._file.write(line) :]
 
-    @property
-    def size(self) -> int:
-        return self._file.tell()
-
     def withdraw(self, cell: str) -> None:
         """Make room for another result of a cell that ended in an error."""
         self.append({"type": "retry", "cell": cell})

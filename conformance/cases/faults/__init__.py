@@ -33,6 +33,10 @@ class Fault:
     issues: tuple[KnownIssue, ...]
 
     @property
+    def reason_and_cure(self) -> str:
+        return f"{self.reason} {self.cure}".strip()
+
+    @property
     def archs(self) -> str:
         """The architectures that it is narrowed to, as in `sm_120, sm_121`. Empty for all."""
         if not all(issue.archs for issue in self.issues):

@@ -112,7 +112,7 @@ def _attempt(
         if not wider or _is_the_companions_fault(wider.result):
             break
         together, finished = [*together, *more], wider
-    if screen and any(one.makes_machine_code for one in together) and _kernels(finished):
+    if screen and any(one.makes_machine_code for one in together) and _has_kernels(finished):
         finished = Screening().run(Cell(_case(together, options), target))
     met = met_faults.in_result(finished.result, way.piece.name)
     state, message = _state(finished.result, met)
@@ -155,11 +155,10 @@ def _missing(result: Result) -> list[str]:
     return undefined_in(result.steps[-1]) if result.steps else []
 
 
-def _kernels(finished: Finished) -> list[str] | None:
-    """The kernels in a link's output, or None if it did not pass with a cubin."""
-    passed = finished.result.steps[-1:] if finished.result.outcome == Outcome.PASS else []
-    paths = [step.artifacts[Kind.CUBIN] for step in passed if Kind.CUBIN in step.artifacts]
-    return cubin.read(finished.artifacts[paths[0]]).kernels if paths else None
+def _has_kernels(finished: Finished) -> bool:
+    """Whether the link passed, and gave a cubin with a kernel."""
+    path = finished.result.steps[-1].artifacts.get(Kind.CUBIN) if finished.result.passed else None
+    return bool(path and cubin.read(finished.artifacts[path]).kernels)
 
 
 def _is_the_companions_fault(result: Result) -> bool:
